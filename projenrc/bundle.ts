@@ -1,0 +1,60 @@
+import * as fs from 'node:fs';
+import * as os from 'node:os';
+import * as path from 'node:path';
+import { build } from 'esbuild';
+
+interface Program {
+  readonly entry: string;
+  /** Files and folders that go beside the bundle, by their name there. With a Dockerfile, they make an image's build context. */
+  readonly files?: Record<string, string>;
+  readonly external?: string[];
+}
+
+const PROGRAMS: Record<string, Program> = {
+  handler: { entry: 'src/runtime/handler/main.ts' },
+  operator: {
+    entry: 'src/runtime/operator/main.ts',
+    files: { Dockerfile: 'src/runtime/operator/Dockerfile', render: 'src/runtime/operator/render' },
+  },
+  xds: { entry: 'src/runtime/xds/main.ts', files: { Dockerfile: 'src/runtime/xds/Dockerfile' } },
+  // The user's own copy of the CDK must be the one that synthesizes.
+  cli: { entry: 'src/cli/main.ts', external: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] },
+};
+
+const ROOT = path.join(__dirname, '..');
+
+async function bundle(name: string): Promise<void> {
+  const program = PROGRAMS[name];
+  if (!program) {
+    throw new Error(`There is no program '${name}'. Name one of: ${Object.keys(PROGRAMS).join(', ')}.`);
+  }
+  const folder = path.join(ROOT, 'assets', name);
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [program.entry],
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    mainFields: ['module', 'main'],
+    external: program.external,
+    minify: true,
+    keepNames: true,
+    write: false,
+    logLevel: 'warning',
+  });
+  fs.mkdirSync(folder, { recursive: true });
+  // Renamed into place, so that a running suite never loads half a bundle.
+  const draft = path.join(ROOT, 'assets', `.${name}-${process.pid}`);
+  fs.writeFileSync(draft, outputFiles[0].contents, { mode: 0o755 });
+  fs.renameSync(draft, path.join(folder, 'index.js'));
+  for (const [target, source] of Object.entries(program.files ?? {})) {
+    fs.rmSync(path.join(folder, target), { recursive: true, force: true });
+    fs.cpSync(path.join(ROOT, source), path.join(folder, target), { recursive: true, filter: (file) => !/(_test\.go|testdata)$/.test(file) });
+  }
+}
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PROGRAMS);
+Promise.all(names.map(bundle)).catch((error: Error) => {
+  process.stderr.write(`${error.message}${os.EOL}`);
+  process.exitCode = 1;
+});

@@ -1,0 +1,67 @@
+import { JsonFile, awscdk } from 'projen';
+
+const CONSTRUCTS = ['access', 'nodes', 'companions', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
+const PROGRAMS = ['handler', 'operator', 'xds'];
+const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', '@peculiar/[^/]+'];
+
+/** Sets up jest, the type check and ESLint, with the import rules that keep the two wings apart. */
+export function addChecks(project: awscdk.AwsCdkConstructLibrary): void {
+  addJest(project);
+  addTypeCheck(project);
+  addImportRules(project);
+}
+
+function addJest(project: awscdk.AwsCdkConstructLibrary): void {
+  project.deps.removeDependency('ts-jest');
+  const shared = {
+    transform: { '^.+\\.[tj]s$': ['@swc/jest', { jsc: { target: 'es2022', transform: { useDefineForClassFields: false } } }] },
+    transformIgnorePatterns: [`/node_modules/(?!(${ESM_ONLY.join('|')})/)`, '<rootDir>/(assets|lib)/'],
+    moduleNameMapper: { '^cdk-eks-access$': '<rootDir>/src/index.ts' },
+    setupFiles: ['<rootDir>/test/environment.ts'],
+  };
+  Object.assign(project.jest!.config, shared, { roots: ['<rootDir>/src', '<rootDir>/test'], testTimeout: 60_000 });
+  new JsonFile(project, 'integ/jest.config.json', {
+    marker: false,
+    obj: { ...shared, rootDir: '..', roots: ['<rootDir>/src', '<rootDir>/integ'], testMatch: ['<rootDir>/integ/**/*.test.ts'], testTimeout: 180_000 },
+  });
+}
+
+function addTypeCheck(project: awscdk.AwsCdkConstructLibrary): void {
+  // Editors and ESLint look for the nearest file named tsconfig.json.
+  for (const folder of ['src/runtime', 'src/cli', 'test', 'integ', 'examples']) {
+    const up = '../'.repeat(folder.split('/').length);
+    new JsonFile(project, `${folder}/tsconfig.json`, { obj: { extends: `${up}tsconfig.dev.json`, include: ['**/*.ts'] } });
+  }
+  new JsonFile(project, 'tsconfig.check.json', {
+    obj: {
+      extends: './tsconfig.dev.json',
+      compilerOptions: { noEmit: true, incremental: true },
+      include: ['src/**/*.ts', 'integ/**/*.ts', 'examples/**/*.ts', 'projenrc/**/*.ts', '.projenrc.ts'],
+      exclude: ['**/*.test.ts'],
+    },
+  });
+  project.testTask.spawn(project.addTask('typecheck', { description: 'Check the types of the source', exec: 'tsc -p tsconfig.check.json' }));
+}
+
+function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
+  const eslint = project.eslint!;
+  eslint.addIgnorePattern('src/runtime/xds/gen/');
+  eslint.addRules({
+    'import/no-restricted-paths': ['error', {
+      zones: [
+        { target: [...CONSTRUCTS, './src/index.ts'], from: ['./src/runtime', './src/cli'], message: 'Constructs reach programs by asset path alone.' },
+        { target: './src/runtime', from: './src', except: ['./runtime', './contract'], message: 'The two wings meet only in contract/.' },
+        { target: './src/contract', from: './src', except: ['./contract'], message: 'contract/ depends on neither wing.' },
+        ...PROGRAMS.map((program) => ({
+          target: `./src/runtime/!(${program})/**`,
+          from: `./src/runtime/${program}`,
+          message: 'Nothing else in runtime/ imports a program.',
+        })),
+      ],
+    }],
+  });
+  eslint.addOverride({
+    files: ['src/runtime/**', 'src/contract/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] }] },
+  });
+}

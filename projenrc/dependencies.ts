@@ -1,0 +1,42 @@
+/** Shipped inside the package, because the constructs load them at synth. */
+export const BUNDLED_DEPENDENCIES: string[] = [
+  'smol-toml@1.9.1',
+  'yaml@2.9.1',
+];
+
+/** The programs' libraries are here too: esbuild bundles them, so users install none of them. */
+export const DEV_DEPENDENCIES: string[] = [
+  // Build and test
+  '@swc/core@1.16.31',
+  '@swc/jest@0.2.39',
+  'aws-cdk@2.1149.0',
+  'cdk-nag@3.1.0',
+  'esbuild@0.28.2',
+  'fast-check@4.11.1',
+  'playwright-core@1.66.1',
+  'tsx@4.23.16',
+
+  // AWS. Releases after early January 2027 need Node 22.
+  '@aws-sdk/client-auto-scaling@3.1178.0',
+  '@aws-sdk/client-eks@3.1193.0',
+  '@aws-sdk/client-iam@3.1189.0',
+  '@aws-sdk/client-sts@3.1193.0',
+  '@smithy/signature-v4@5.7.6',
+
+  // Kubernetes. client-node 2 crashes on load on Node 20.
+  '@kubernetes/client-node@1.4.0',
+
+  // The programs
+  'commander@14.0.3',
+  'pino@10.4.0',
+  'prom-client@15.1.3',
+
+  // The gateway
+  '@bufbuild/buf@1.76.0',
+  '@bufbuild/protobuf@2.17.0',
+  '@bufbuild/protoc-gen-es@2.17.0',
+  '@grpc/grpc-js@1.14.7',
+  '@grpc/grpc-js-xds@1.14.1',
+  '@peculiar/x509@3.1.0',
+  'jose@6.3.1',
+];

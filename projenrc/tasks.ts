@@ -1,0 +1,34 @@
+import { awscdk } from 'projen';
+
+/** Adds the commands that the README names. */
+export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
+  project.tasks.addEnvironment('JSII_SILENCE_WARNING_END_OF_LIFE_NODE_VERSION', '20');
+
+  const bundle = project.addTask('bundle', {
+    description: 'Bundle the programs into assets/',
+    exec: 'tsx projenrc/bundle.ts',
+    receiveArgs: true,
+  });
+  project.preCompileTask.spawn(bundle);
+  project.testTask.prependSpawn(bundle);
+  // An install from a git URL runs this, and has nothing to load without it.
+  project.setScript('prepare', 'projen bundle && projen compile');
+
+  // Maven, pip and Go need their own toolchains, so `build` packs for npm alone.
+  project.packageTask.reset('jsii-pacmak --target js');
+
+  const tools = project.addTask('tools', {
+    description: 'Install the pinned programs of the test bed into .tools/bin',
+    exec: 'tsx integ/bed/tools/main.ts',
+    receiveArgs: true,
+  });
+  const onTheBed = (name: string, description: string, command: string): void => {
+    const task = project.addTask(name, { description });
+    task.spawn(tools);
+    task.spawn(bundle);
+    task.exec(command, { receiveArgs: true });
+  };
+  onTheBed('integ', 'Run the integration suites on the test bed', 'bash integ/bed/isolate.sh jest --config integ/jest.config.json');
+  onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
+  onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
+}

@@ -1,0 +1,78 @@
+/**
+ * What the access constructs send to the handler.
+ *
+ * Deployed stacks store these properties, and old shapes keep arriving after an upgrade: add, never change.
+ * Every scalar is a string, because CloudFormation delivers nothing else.
+ */
+
+/** The value of `FormatVersion` in every custom resource. */
+export const RESOURCE_FORMAT_VERSION = '1';
+
+/** The group that stands for cluster-wide admin in aws-auth. Entries refuse `system:masters`, so that could not migrate. */
+export const CLUSTER_ADMINS_GROUP = 'eks-access:cluster-admins';
+
+/**
+ * The handler's environment variables.
+ *
+ * Its way in is here and not among a resource's properties, so that a Delete uses today's way in and not that of the last update.
+ */
+export const HANDLER_ENVIRONMENT = {
+  /** The one cluster that this handler serves. */
+  clusterName: 'CLUSTER_NAME',
+  /** The role to assume for Kubernetes calls, unless the live mode is `API`. Without it, the handler uses its own access entry. */
+  adminRoleArn: 'ADMIN_ROLE_ARN',
+} as const;
+
+export const RESOURCE_TYPES = {
+  awsAuth: 'Custom::EksAccessAwsAuth',
+  adoptedEntry: 'Custom::EksAccessAdoptedEntry',
+  permissionSetRole: 'Custom::EksAccessPermissionSetRole',
+  kubernetesResources: 'Custom::EksAccessKubernetesResources',
+} as const;
+
+export interface CommonProperties {
+  readonly FormatVersion: string;
+  readonly ClusterName: string;
+  /** How many seconds CloudFormation waits for the answer. */
+  readonly ServiceTimeout?: string;
+}
+
+export interface AwsAuthRowProperties {
+  /** A role or a user, path included. The handler strips a role's path. */
+  readonly Arn: string;
+  /** Absent: the name that EKS would give the principal's access entry, so that a migration keeps it. */
+  readonly Username?: string;
+  readonly Groups?: string[];
+}
+
+/**
+ * A set of aws-auth rows.
+ *
+ * A row that leaves the set stays in aws-auth until the stack's clean-up, so rows may move between resources with no gap.
+ */
+export interface AwsAuthProperties extends CommonProperties {
+  /** The mode that the app declares. Absent in the cluster's own stack, where a mode change must be the only change. */
+  readonly DeclaredMode?: string;
+  readonly Rows?: AwsAuthRowProperties[];
+  readonly Accounts?: string[];
+}
+
+export interface AccessPolicyProperties {
+  readonly PolicyArn: string;
+  readonly AccessScope: { readonly Type: string; readonly Namespaces?: string[] };
+}
+
+/** An access entry that exists already. The fields are those of `AWS::EKS::AccessEntry`. Its attribute is `AccessEntryArn`. */
+export interface AdoptedEntryProperties extends CommonProperties {
+  readonly PrincipalArn: string;
+  readonly Type: string;
+  readonly Username?: string;
+  readonly KubernetesGroups?: string[];
+  readonly AccessPolicies?: AccessPolicyProperties[];
+  readonly Tags?: { readonly Key: string; readonly Value: string }[];
+}
+
+/** Finds the role of an IAM Identity Center permission set in this account. Its attribute is `Arn`, path included. */
+export interface PermissionSetRoleProperties extends CommonProperties {
+  readonly PermissionSetName: string;
+}
