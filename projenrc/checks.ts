@@ -2,7 +2,7 @@ import { JsonFile, awscdk } from 'projen';
 
 const CONSTRUCTS = ['access', 'nodes', 'companions', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
 const PROGRAMS = ['handler', 'operator', 'xds'];
-const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', '@peculiar/[^/]+'];
+const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', 'asn1js', '@peculiar/[^/]+'];
 
 /** Sets up jest, the type check and ESLint, with the import rules that keep the two wings apart. */
 export function addChecks(project: awscdk.AwsCdkConstructLibrary): void {

@@ -39,4 +39,5 @@ export const DEV_DEPENDENCIES: string[] = [
   '@grpc/grpc-js-xds@1.14.1',
   '@peculiar/x509@3.1.0',
   'jose@6.3.1',
+  'reflect-metadata@0.2.2',
 ];
