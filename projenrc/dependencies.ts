@@ -33,8 +33,8 @@ export const DEV_DEPENDENCIES: string[] = [
 
   // The gateway
   '@bufbuild/buf@1.76.0',
-  '@bufbuild/protobuf@2.17.0',
-  '@bufbuild/protoc-gen-es@2.17.0',
+  '@bufbuild/protobuf@2.13.0',
+  '@bufbuild/protoc-gen-es@2.13.0', // 2.14 needs Node 22
   '@grpc/grpc-js@1.14.7',
   '@grpc/grpc-js-xds@1.14.1',
   '@peculiar/x509@3.1.0',
