@@ -28,8 +28,10 @@ export const DEV_DEPENDENCIES: string[] = [
 
   // The programs
   'commander@14.0.3',
+  'lru-cache@11.5.4',
   'pino@10.4.0',
   'prom-client@15.1.3',
+  'tar-stream@3.3.0',
 
   // The gateway
   '@bufbuild/buf@1.76.0',
