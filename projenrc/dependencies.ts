@@ -41,5 +41,6 @@ export const DEV_DEPENDENCIES: string[] = [
   '@grpc/grpc-js-xds@1.14.1',
   '@peculiar/x509@3.1.0',
   'jose@6.3.1',
+  're2js@2.10.0',
   'reflect-metadata@0.2.2',
 ];

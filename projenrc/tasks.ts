@@ -14,6 +14,8 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
   // An install from a git URL runs this, and has nothing to load without it.
   project.setScript('prepare', 'projen bundle && projen compile');
 
+  project.addTask('xds-types', { description: 'Regenerate the types of the xDS protocol', exec: 'tsx projenrc/xds-types.ts' });
+
   // Maven, pip and Go need their own toolchains, so `build` packs for npm alone.
   project.packageTask.reset('jsii-pacmak --target js');
 
