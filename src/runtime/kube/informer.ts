@@ -54,6 +54,11 @@ export class Informer<T = KubeObject> {
     return this.listed;
   }
 
+  /** The resourceVersion that the cache has reached. Undefined while it must list again. */
+  public get position(): string | undefined {
+    return this.resourceVersion;
+  }
+
   public get size(): number {
     return this.cache.size;
   }

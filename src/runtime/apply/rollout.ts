@@ -1,0 +1,129 @@
+import { ApplyError } from './errors';
+import { applyRank, identityOf, inOrder, isApiService, isNamespace } from './kinds';
+import { Pass, PassInput } from './pass';
+import { Desired } from './plan';
+import { deleteIfOurs, refOfItem } from './remove';
+import { ObjectWriter, WriteSettings } from './write';
+import { InventoryItem } from '../../contract/apply';
+import { ObjectRef } from '../kube';
+
+export interface ApplyInput extends PassInput {
+  readonly objects: readonly unknown[];
+  /** For namespaced objects that name none. */
+  readonly namespace: string;
+  /** Awaited before the first write of any new item, and before a purge. If it throws, the pass ends there. */
+  readonly saveInventory: (inventory: InventoryItem[]) => Promise<void>;
+  /** Objects under `OnObjectOrComponentChange` are applied again when this changes. */
+  readonly revision?: string;
+  /** Vouches that an object has not changed since the last pass, which saves reading it. */
+  readonly unchanged?: (ref: ObjectRef) => boolean;
+  /** If false, only definitions, earlier waves and what is to be purged must become ready. Default: true. */
+  readonly waitForReadiness?: boolean;
+}
+
+/** The applying half of a pass: waves, their stages and ranks, and purges. */
+export class Rollout {
+  /** The objects that joined the inventory in this pass. */
+  private readonly fresh = new Set<Desired>();
+
+  constructor(
+    private readonly pass: Pass,
+    private readonly input: ApplyInput,
+    private readonly settings: WriteSettings,
+    private readonly desired: Desired[],
+  ) {}
+
+  /** Returns whether every wave is through. */
+  public async advance(): Promise<boolean> {
+    await this.enlist();
+    const waves = [...new Set(this.desired.flatMap(({ applyOrder, purgeOrder }) => [applyOrder, purgeOrder ?? applyOrder]))].sort((a, b) => a - b);
+    for (const wave of waves) {
+      const mustBeReady = this.input.waitForReadiness !== false || wave !== waves.at(-1);
+      const members = this.desired.filter(({ applyOrder }) => applyOrder === wave);
+      for (const stage of inOrder(members, ({ ref, managed }) => [managed ? 2 : Number(isApiService(ref))])) {
+        if (!await this.applyStage(stage, mustBeReady)) {
+          return false;
+        }
+      }
+      if (!await this.purge(this.desired.filter(({ purgeOrder }) => purgeOrder === wave))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private async enlist(): Promise<void> {
+    for (const object of this.desired.filter(({ unresolved }) => !unresolved)) {
+      if (!this.pass.items.has(object.id)) {
+        this.pass.items.set(object.id, { ...object.ref, phase: 'Scheduled' });
+        this.fresh.add(object);
+      }
+      const { deletePolicy } = object.policies;
+      Object.assign(this.itemOf(object), {
+        apiVersion: object.ref.apiVersion,
+        deletePolicy: deletePolicy === 'Delete' ? undefined : deletePolicy,
+        ownDeletePolicy: object.ownDeletePolicy || undefined,
+        deleteOrder: object.deleteOrder || undefined,
+        defines: object.defines,
+      });
+    }
+    if (this.fresh.size === 0) {
+      return;
+    }
+    try {
+      await this.input.saveInventory(this.pass.inventory());
+    } catch (error) {
+      // Were they returned, a later pass would take them for saved.
+      this.fresh.forEach(({ id }) => this.pass.items.delete(id));
+      throw error;
+    }
+    this.fresh.forEach((object) => { this.itemOf(object).phase = 'Unwritten'; });
+  }
+
+  private async applyStage(stage: Desired[], mustBeReady: boolean): Promise<boolean> {
+    for (const rank of inOrder(stage, ({ ref }) => [applyRank(ref)])) {
+      await this.pass.each(rank, ({ ref }) => ref, (object) => this.applyObject(object, mustBeReady));
+      if (this.pass.waiting.some(({ ref }) => isNamespace(ref))) {
+        break;
+      }
+    }
+    return this.pass.waiting.length === 0;
+  }
+
+  private async applyObject(object: Desired, mustBeReady: boolean): Promise<void> {
+    const { ref, unresolved } = object;
+    if (unresolved) {
+      if (!object.managed) {
+        throw ApplyError.from(unresolved, ref);
+      }
+      this.pass.waiting.push({ ref, message: `the cluster does not serve ${ref.kind} in ${ref.apiVersion} yet`, failed: false });
+      return;
+    }
+    const writer = new ObjectWriter(this.pass, this.settings, object, this.itemOf(object));
+    const obstacle = await writer.reconcile(this.fresh.delete(object));
+    if (obstacle && (mustBeReady || !writer.isInPlace || object.defines || object.purgeOrder !== undefined)) {
+      this.pass.waiting.push({ ref, ...obstacle });
+    }
+  }
+
+  private async purge(objects: Desired[]): Promise<boolean> {
+    const items = objects.map((object) => this.itemOf(object)).filter(({ phase }) => phase !== 'Completed');
+    const starting = items.filter(({ phase }) => phase !== 'Completing');
+    if (starting.length > 0) {
+      // Saved first, or a Job that was purged just before a crash would look lost and run again.
+      await this.input.saveInventory(this.pass.inventory().map((item) =>
+        starting.includes(this.pass.items.get(identityOf(item))!) ? { ...item, phase: 'Completing' } : item));
+      starting.forEach((item) => { item.phase = 'Completing'; });
+    }
+    await this.pass.each(items, refOfItem, async (item) => {
+      if (await deleteIfOurs(this.pass, item, 'Completing')) {
+        item.phase = 'Completed';
+      }
+    });
+    return this.pass.waiting.length === 0;
+  }
+
+  private itemOf(object: Desired): InventoryItem {
+    return this.pass.items.get(object.id)!;
+  }
+}
