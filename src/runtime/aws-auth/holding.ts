@@ -1,0 +1,124 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Draft } from './draft';
+import { Claim, Holding, Loan, stackName } from './ownership';
+import { Mapping, Row, rowInForce } from './read';
+import { PrincipalArn, defaultUsername, parsePrincipalArn } from '../../contract/arn';
+
+/** What makes a node's row work, on any system. */
+const NODE_GROUPS = ['system:bootstrappers', 'system:nodes', 'eks:kube-proxy-windows'];
+
+/** One principal's rows, sorted into ours and other people's, and the rules by which they follow the claims on them. */
+export class PrincipalRows {
+  private readonly rows: Row[];
+  private readonly loans = new Map<Row, Loan>();
+  private readonly own?: Row;
+
+  public constructor(private readonly draft: Draft, private readonly holding: Holding) {
+    this.rows = draft.rows(holding.arn);
+    for (const loan of holding.loans ?? []) {
+      const holders = this.rows.filter((row) => !this.loans.has(row) && row.groups.some((group) => loan.groups.includes(group)));
+      const named = holders.filter((row) => row.username === loan.username);
+      const inPlace = (row: Row) => row === this.rows[loan.at];
+      const holder = named.find(inPlace) ?? named.at(-1) ?? holders.find(inPlace);
+      if (holder) {
+        this.loans.set(holder, loan);
+      }
+    }
+    const { own } = holding;
+    if (own) {
+      const rest = this.rows.filter((row) => !this.loans.has(row));
+      const unwidened = rest.filter((row) => row.username === own.username && row.groups.every((group) => own.groups.includes(group)));
+      this.own = unwidened.find((row) => row.groups.length === own.groups.length) ?? unwidened[0];
+      if (!this.own && rest.length > 0) {
+        // Someone has built on our row, so it is theirs now. We will take back our groups, except those that their nodes would need.
+        const [row] = rest;
+        const groups = own.groups.filter((group) => !(isNode(row) && NODE_GROUPS.includes(group)));
+        this.loans.set(row, { at: this.rows.indexOf(row), username: row.username, groups });
+      }
+    }
+  }
+
+  /** Whether a row that is not ours is there. It outlasts our claims. */
+  public get shared(): boolean {
+    return this.rows.some((row) => row !== this.own);
+  }
+
+  /** Throws if the claim needs a username that would take rights from someone else. */
+  public admit({ owner, username }: Claim): void {
+    const { arn, claims } = this.holding;
+    // What a stack holds already it may claim again, or a rollback could fail.
+    if (username === undefined || claims.some((claim) => claim.owner.stack === owner.stack && claim.username === username)) {
+      return;
+    }
+    const refuse = (holder: string, fix: string): never => {
+      const remedy = isNode({ username }) ? 'Give the nodes a role of their own' : `Leave out the username, ${fix}`;
+      throw new Error(`${arn} cannot have the username '${username}' in aws-auth, because ${holder}, and rights may be bound to that. ${remedy}`);
+    };
+    const inForce = rowInForce(this.rows);
+    if (inForce && inForce !== this.own) {
+      if (inForce.username !== username) {
+        refuse(`its row, ${inForce.key}[${inForce.index}], has the username '${inForce.username}'`, 'give the same one, or change that row first');
+      }
+      return;
+    }
+    const current = usernameOf(arn, claims);
+    const rival = claims.find((claim) => claim.owner.stack !== owner.stack && (claim.username !== undefined || isNode({ username })));
+    if (rival && current !== username) {
+      refuse(`the stack ${stackName(rival.owner)} maps it as '${rival.username ?? current}'`, 'here or there, or give the same one');
+    }
+  }
+
+  /**
+   * Drafts the changes that make the rows follow `claims`, and returns what we then hold.
+   *
+   * Without `mayAdd` no row or group is added, so that a Delete never brings back what someone has revoked by hand.
+   */
+  public follow(claims: Claim[], mayAdd: boolean): Holding {
+    const { arn } = this.holding;
+    const groups = [...new Set(claims.flatMap((claim) => claim.groups))];
+    const inForce = rowInForce(this.rows);
+    const loans = this.rows.filter((row) => row !== this.own).flatMap((row) => {
+      const wanted = !mayAdd || row === inForce ? groups : [];
+      return this.lend(row, wanted, mayAdd) ?? [];
+    });
+    let own: Mapping | undefined;
+    if (claims.length > 0 && (this.own || (mayAdd && !inForce))) {
+      own = { username: usernameOf(arn, claims), groups: groups.filter((group) => mayAdd || this.own!.groups.includes(group)) };
+    }
+    if (own && !this.own) {
+      this.draft.addRow(arn, own);
+    } else if (!own && this.own) {
+      this.draft.removeRow(this.own);
+    } else if (own && this.own && !isSame(own, this.own)) {
+      this.draft.replaceRow(this.own, own);
+    }
+    return { arn, claims, own, loans: loans.length > 0 ? loans : undefined };
+  }
+
+  private lend(row: Row, wanted: string[], mayAdd: boolean): Loan | undefined {
+    const loan = this.loans.get(row);
+    const lent = row.groups.filter((group) => loan?.groups.includes(group));
+    const add = mayAdd ? wanted.filter((group) => !row.groups.includes(group)) : [];
+    const remove = lent.filter((group) => !wanted.includes(group));
+    const field = loan?.field || !this.draft.hasGroupsField(row) || undefined;
+    if (add.length + remove.length > 0) {
+      this.draft.regroup(row, add, remove, field === true);
+    }
+    const groups = [...lent.filter((group) => wanted.includes(group)), ...add];
+    return groups.length > 0 ? { at: this.rows.indexOf(row), username: row.username, groups, field } : undefined;
+  }
+}
+
+/** The newest claim names the row, except that nodes keep their name for as long as any claim of theirs lasts. */
+function usernameOf(arn: string, claims: Claim[]): string {
+  const named = claims.filter((claim) => claim.username !== undefined);
+  return (named.filter(isNode).at(-1) ?? named.at(-1))?.username ?? defaultUsername(parsePrincipalArn(arn) as PrincipalArn);
+}
+
+function isNode({ username }: { username?: string }): boolean {
+  return username?.startsWith('system:node:') ?? false;
+}
+
+function isSame(a: Mapping, b: Mapping): boolean {
+  return a.username === b.username && isDeepStrictEqual(new Set(a.groups), new Set(b.groups));
+}

@@ -1,0 +1,71 @@
+import { handover } from './owner';
+import { Resource, ResourceResult } from './resource';
+import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
+import { AwsAuthProperties } from '../../contract/resources';
+import { RowRequest, writeAwsAuth } from '../aws-auth';
+
+export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context) => {
+  const { ClusterName, DeclaredMode, Rows = [], Accounts = [] } = request.properties;
+  const content = Rows.map(({ Arn, Username, Groups = [] }) => JSON.stringify([Arn, Username, [...Groups].sort()])).sort();
+  const { owner, physicalId, unchanged, releases } = handover(request, [ClusterName, content, [...Accounts].sort()]);
+  const claim = request.type === 'Delete' ? undefined : { owner, rows: rowsOf(request.properties), accounts: accountsOf(request.properties) };
+  const notes: string[] = [];
+  let data: ResourceResult['data'];
+  try {
+    const cluster = await context.cluster();
+    data = { AuthenticationMode: cluster.mode };
+    const declared = DeclaredMode && DeclaredMode !== cluster.mode ? `, not ${DeclaredMode} as the app declares` : '';
+    const mode = `The authentication mode of the cluster '${ClusterName}' is ${cluster.mode}${declared}`;
+    if (cluster.mode === 'API') {
+      const ignored = `${mode}, so it ignores aws-auth`;
+      if (claim) {
+        throw new Error(`${ignored}. Declare the mode API, and the same grants become access entries`);
+      }
+      return { physicalId, note: ignored };
+    }
+    if (declared) {
+      notes.push(`${mode}. The rows work in both, but declare ${cluster.mode}`);
+    }
+    const client = await context.connect(cluster);
+    const options = { signal: context.signal, willWrite: () => context.willWrite(physicalId) };
+    const { stillMapped } = await context.persist(() => writeAwsAuth(client, { claim, release: releases }, options));
+    if (stillMapped.length > 0) {
+      notes.push(`Still in aws-auth, because someone else wrote or changed their rows: ${stillMapped.join(', ')}`);
+    }
+  } catch (error) {
+    if (!unchanged) {
+      throw error;
+    }
+    notes.push(`The rows have not changed, and could not be checked: ${(error as Error).message}`);
+  }
+  return { physicalId, data, note: notes.join('. ') };
+};
+
+/** Tokens have values by now, so two rows may turn out to be for one principal. */
+function rowsOf({ Rows = [] }: AwsAuthProperties): RowRequest[] {
+  const rows = new Map<string, RowRequest>();
+  for (const { Arn, Username, Groups = [] } of Rows) {
+    const parsed = parsePrincipalArn(Arn);
+    if ('problem' in parsed) {
+      throw new Error(`A row of aws-auth cannot be written: ${parsed.problem}`);
+    }
+    const arn = awsAuthArn(parsed);
+    if (Username === '' || Groups.includes('')) {
+      throw new Error(`${Arn} has an empty ${Username === '' ? 'username' : 'group'}. Give a name, or leave it out`);
+    }
+    const earlier = rows.get(arn.toLowerCase());
+    if (Username && earlier?.username && Username !== earlier.username) {
+      throw new Error(`${arn} is given the usernames '${earlier.username}' and '${Username}'. A principal has one: make them the same`);
+    }
+    rows.set(arn.toLowerCase(), { arn, username: Username ?? earlier?.username, groups: [...new Set([...earlier?.groups ?? [], ...Groups])] });
+  }
+  return [...rows.values()];
+}
+
+function accountsOf({ Accounts = [] }: AwsAuthProperties): string[] {
+  const invalid = Accounts.find((account) => !isAccountId(account));
+  if (invalid !== undefined) {
+    throw new Error(`'${invalid}' is not an account id. Give all 12 digits`);
+  }
+  return Accounts;
+}

@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import { ResourceRequest } from './resource';
+import { Owner, ownerId } from '../aws-auth';
+
+const PREFIX = 'v1/';
+
+/** What a request does to the owners of something shared. */
+export interface Handover {
+  /** Who claims, or in a Delete who leaves. */
+  readonly owner: Owner;
+  readonly physicalId: string;
+  /** An Update to the content that is already in force, as when a failed Update is rolled back. It must not fail. */
+  readonly unchanged: boolean;
+  releases(owner: Owner): boolean;
+}
+
+/**
+ * An owner is one content of one resource, and the physical id names it. Every change of content is therefore a replacement: the new
+ * owner claims, and the old one keeps its claim until CloudFormation deletes it in the clean-up, when nothing can roll back any more.
+ *
+ * @param content must be the same for the same meaning, in every release
+ */
+export function handover({ type, stackId, logicalId, physicalId }: ResourceRequest<unknown>, content: unknown): Handover {
+  const stack = `${stackId.split('/')[1] ?? 'stack'}/${digest(stackId, 8)}`;
+  const derived: Owner = { stack, resource: logicalId, revision: digest(JSON.stringify(content), 16) };
+  // An id that CloudFormation invented names nobody, but its properties name the owner that the cancelled Create may have recorded.
+  const [, revision] = /^v1\/.*\/([\da-f]{16})$/.exec(physicalId ?? '') ?? [];
+  const current = revision ? { ...derived, revision } : undefined;
+  if (type === 'Delete') {
+    const owner = current ?? derived;
+    return { owner, physicalId: PREFIX + ownerId(owner), unchanged: false, releases: (other) => ownerId(other) === ownerId(owner) };
+  }
+  return {
+    owner: derived,
+    physicalId: PREFIX + ownerId(derived),
+    unchanged: revision === derived.revision,
+    // CloudFormation never heard of the owner that a failed Update wrote, and gives up on one whose clean-up failed.
+    releases: (other) => type === 'Update' && other.stack === stack && other.resource === logicalId
+      && other.revision !== derived.revision && other.revision !== revision,
+  };
+}
+
+export function digest(text: string, length: number): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, length);
+}
