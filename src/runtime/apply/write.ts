@@ -106,8 +106,10 @@ export class ObjectWriter {
       this.checkAdoption(live);
     }
     const known = item.uid === uid;
-    const outdated = ours && annotations[ANNOTATIONS.digest] === desired.digest ? false : !(known && item.digest === desired.digest);
-    if (ours && !outdated && !this.needsRepair(live)) {
+    const stamp = annotations[ANNOTATIONS.digest];
+    // Annotations that were stripped by hand are drift, and no reason to recreate.
+    const outdated = !(ours || known) || (stamp ?? item.digest) !== desired.digest;
+    if (ours && stamp === desired.digest && !this.needsRepair(live)) {
       Object.assign(item, { uid, digest: desired.digest });
       return live;
     }

@@ -1,5 +1,6 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
+import * as tls from 'node:tls';
 import { ConnectionError, apiError } from './errors';
 import { toJson } from './objects';
 import { backoffDelay, sleep } from './timing';
@@ -71,6 +72,7 @@ export class Transport {
   private readonly url: URL;
   private readonly requests: http.Agent;
   private readonly watches: http.Agent;
+  private context?: { readonly cert?: string; readonly value: tls.SecureContext };
 
   constructor(private readonly options: ConnectionOptions) {
     if (!URL.canParse(options.server) || !/^https?:\/\//i.test(options.server)) {
@@ -81,7 +83,6 @@ export class Transport {
       keepAlive: true,
       keepAliveMsecs: 15_000,
       noDelay: true,
-      ca: options.ca,
       rejectUnauthorized: !options.insecureSkipTlsVerify,
       ...options.serverName && { servername: options.serverName },
     };
@@ -171,8 +172,7 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const outgoing = (this.url.protocol === 'https:' ? https : http).request({
         agent,
-        cert,
-        key,
+        ...this.url.protocol === 'https:' && this.tlsOptions(cert?.toString(), key),
         method,
         host: this.url.hostname.replace(/^\[|\]$/g, ''),
         port: this.url.port,
@@ -218,6 +218,14 @@ export class Transport {
       });
       outgoing.end(body);
     });
+  }
+
+  /** Node would otherwise parse the certificates again for each socket. `cert` is there to name the pool. */
+  private tlsOptions(cert: string | undefined, key: Credentials['key']): { cert?: string; secureContext: tls.SecureContext } {
+    if (!this.context || this.context.cert !== cert) {
+      this.context = { cert, value: tls.createSecureContext({ ca: this.options.ca, cert, key }) };
+    }
+    return { cert, secureContext: this.context.value };
   }
 
   private read({ response }: Exchange, request: Request): Promise<string> {
