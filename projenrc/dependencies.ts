@@ -20,6 +20,7 @@ export const DEV_DEPENDENCIES: string[] = [
   '@aws-sdk/client-auto-scaling@3.1178.0',
   '@aws-sdk/client-eks@3.1193.0',
   '@aws-sdk/client-iam@3.1189.0',
+  '@aws-sdk/client-s3@3.1193.0',
   '@aws-sdk/client-sts@3.1193.0',
   '@smithy/signature-v4@5.7.6',
 
