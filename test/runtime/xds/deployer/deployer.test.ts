@@ -1,0 +1,107 @@
+import { accessObjects, workloadObjects } from '../../../../src/runtime/xds/deployer/manifests';
+import { parametersRefs, resolveParameters } from '../../../../src/runtime/xds/deployer/parameters';
+import { newCa } from '../certificates/credentials';
+
+const gateway = { namespace: 'web', name: 'edge', uid: 'u1', labels: {}, annotations: {}, ports: [{ port: 80, containerPort: 10080 }] };
+const settings = { image: 'envoy:v1', audience: 'xds', tokenLifetimeSeconds: 900, xds: { host: 'xds.test', port: 1, serverName: 'xds.test' } };
+const byKind = (objects) => Object.fromEntries(objects.map((object) => [object.kind, object]));
+const workload = (parameters = {}, changes = {}, other = {}) => byKind(workloadObjects({ ...gateway, ...changes }, { ...settings, ...other }, parameters));
+
+describe("a Gateway's objects", () => {
+  test('the pod has a token for our audience, and none for the API', () => {
+    const { spec } = workload().Deployment.spec.template;
+    expect(spec.automountServiceAccountToken).toBe(false);
+    expect(spec.volumes.flatMap((volume) => volume.projected?.sources ?? [])).toEqual([
+      { serviceAccountToken: { audience: 'xds', expirationSeconds: 900, path: 'token' } },
+    ]);
+  });
+
+  test('a new bootstrap replaces the pods, and a new listener does not', () => {
+    const { template } = workload().Deployment.spec;
+    expect(workload({}, { ports: [{ port: 443, containerPort: 10443 }] }).Deployment.spec.template).toEqual(template);
+    expect(workload({}, {}, { xds: { ...settings.xds, port: 2 } }).Deployment.spec.template).not.toEqual(template);
+  });
+
+  test('the ConfigMap holds every root, and no key', async () => {
+    const roots = [(await newCa()).root, (await newCa()).root];
+    const { data } = byKind(accessObjects(gateway, settings, roots)).ConfigMap;
+    expect(data['ca.crt']).toBe(roots.join(''));
+    expect(data.roots).toMatch(/^[0-9a-f]{16},[0-9a-f]{16}$/);
+    expect(JSON.stringify(data)).not.toContain('PRIVATE KEY');
+  });
+
+  test("infrastructure's labels and annotations reach everything, but cannot replace ours or steer the apply engine", () => {
+    const changed = {
+      ...gateway,
+      labels: { 'team': 'a', 'app.kubernetes.io/managed-by': 'other' },
+      annotations: { 'note': 'b', 'eks-access.dev/adoption-policy': 'always' },
+    };
+    const objects = [...accessObjects(changed, settings, []), ...workloadObjects(changed, settings, {})];
+    for (const { metadata } of [...objects, byKind(objects).Deployment.spec.template]) {
+      expect(metadata.labels).toEqual({ 'team': 'a', 'app.kubernetes.io/managed-by': 'eks-access-xds', 'gateway.networking.k8s.io/gateway-name': 'edge' });
+      expect(metadata.annotations.note).toBe('b');
+      expect(Object.keys(metadata.annotations)).not.toContain('eks-access.dev/adoption-policy');
+    }
+  });
+
+  test('the replica count is left to others unless it is given', () => {
+    expect(workload().Deployment.spec).not.toHaveProperty('replicas');
+    expect(workload({ replicas: 0 }).Deployment.spec.replicas).toBe(0);
+  });
+
+  test('settings for load balancers stay off a ClusterIP Service', () => {
+    const service = { loadBalancerClass: 'a/b', loadBalancerSourceRanges: ['10.0.0.0/8'], externalTrafficPolicy: 'Local' };
+    expect(workload({ service }).Service.spec).toMatchObject(service);
+    expect(Object.keys(workload({ service: { ...service, type: 'ClusterIP' } }).Service.spec)).toEqual(['type', 'selector', 'ports']);
+  });
+
+  test('an image with no shell drains by sleeping', () => {
+    const [container] = workload({}, {}, { image: 'envoy:distroless-v1' }).Deployment.spec.template.spec.containers;
+    expect(container.lifecycle).toEqual({ preStop: { sleep: { seconds: 15 } } });
+  });
+});
+
+describe('parameters', () => {
+  const ref = (name) => ({ group: '', kind: 'ConfigMap', namespace: 'web', name });
+  const configMap = (parameters, version = '1'): any => ({ metadata: { labels: { 'eks-access.dev/proxy-parameters': version } }, data: { parameters } });
+  const read = (found) => resolveParameters([ref('p')], () => found);
+
+  test("a Gateway's override its class's", () => {
+    const maps = {
+      class: configMap('{ replicas: 2, concurrency: 4, service: { type: NodePort, annotations: { a: "1", b: "1" } } }'),
+      own: configMap('{ replicas: 3, service: { annotations: { b: "2" } } }'),
+    };
+    expect(resolveParameters([ref('class'), ref('own')], (_, name) => maps[name]))
+      .toEqual({ replicas: 3, concurrency: 4, service: { type: 'NodePort', annotations: { a: '1', b: '2' } } });
+  });
+
+  test('a Gateway cannot reach into another namespace', () => {
+    const object = { spec: { infrastructure: { parametersRef: { ...ref('p'), namespace: 'other' } } } };
+    expect(parametersRefs({ namespace: 'web', object, gatewayClass: { spec: {} } } as any)).toEqual([ref('p')]);
+  });
+
+  test.each(['replicas: 2\n', '\uFEFFreplicas: 2\r\n', '{"replicas":2}', '\uFEFF{\r\n\t"replicas": 2\r\n}', '---\n# two\nreplicas: 2'])('%j is read', (text) => {
+    expect(read(configMap(text)).replicas).toBe(2);
+  });
+
+  test.each([
+    [undefined, 'does not exist, or lacks the label'],
+    [configMap('{}', '2'), 'this release reads version "1"'],
+    [configMap(undefined), "has no key 'parameters'"],
+    [configMap('a: ['), 'holds no valid YAML'],
+    [configMap('['.repeat(30_000)), 'ConfigMap web/p'],
+    [configMap('#'.repeat(40_000)), 'the limit is 32768'],
+    [configMap('- 1'), 'the parameters must be a map'],
+    [configMap('image: mine'), 'image is unknown. Use one of replicas'],
+    [configMap('constructor: 1'), 'constructor is unknown'],
+    [configMap('replicas: -1'), 'replicas must be a whole number from 0 to 10000, got -1'],
+    [configMap('service: { annotations: { internal: true } }'), 'service.annotations.internal must be a string (quote it), got true'],
+    [configMap('resources: { limits: { memory: 1GB } }'), 'resources.limits.memory must be a quantity'],
+  ])('bad parameters are explained: %#', (found, message) => {
+    expect(() => read(found)).toThrow(message);
+  });
+
+  test('another kind is refused', () => {
+    expect(() => resolveParameters([{ ...ref('p'), kind: 'Secret' }], () => undefined)).toThrow('Name a ConfigMap');
+  });
+});
