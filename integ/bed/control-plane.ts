@@ -63,11 +63,12 @@ export class ControlPlane {
   public readonly issuer: string;
   /** A member of `system:masters`. */
   public readonly admin: KubeClient;
+  public readonly adminKeyPair = this.authority.client('admin', 'system:masters');
+  public readonly serverKeyPair: KeyPair;
   /** The path of the admin's kubeconfig. */
   public readonly kubeconfig: string;
 
   private readonly processes: BedProcess[] = [];
-  private readonly serving: KeyPair;
   private readonly signingKeyFile = path.join(this.folder, 'service-accounts.key');
   private apiServer?: BedProcess;
   private kubeconfigs = 0;
@@ -75,9 +76,9 @@ export class ControlPlane {
   private constructor(private readonly options: ControlPlaneOptions, public readonly port: number, private readonly etcdPort: number) {
     this.server = `https://127.0.0.1:${port}`;
     this.issuer = options.issuer ?? this.server;
-    this.serving = this.authority.server('kube-apiserver', [...SERVER_NAMES, ...options.serverNames ?? []]);
+    this.serverKeyPair = this.authority.server('kube-apiserver', [...SERVER_NAMES, ...options.serverNames ?? []]);
     fs.writeFileSync(this.signingKeyFile, this.serviceAccountKey, { mode: 0o600 });
-    const { cert, key } = this.authority.client('admin', 'system:masters');
+    const { cert, key } = this.adminKeyPair;
     this.admin = new KubeClient(this.server, { ca: this.ca, cert, key });
     this.kubeconfig = this.writeKubeconfig({ 'client-certificate-data': base64(cert), 'client-key-data': base64(key) });
   }
@@ -127,13 +128,14 @@ export class ControlPlane {
       // The `kubernetes` Service may not have a loopback endpoint.
       '--endpoint-reconciler-type=none',
       `--etcd-servers=http://127.0.0.1:${this.etcdPort}`,
-      `--tls-cert-file=${this.serving.certFile}`,
-      `--tls-private-key-file=${this.serving.keyFile}`,
+      `--tls-cert-file=${this.serverKeyPair.certFile}`,
+      `--tls-private-key-file=${this.serverKeyPair.keyFile}`,
       `--client-ca-file=${this.authority.root.certFile}`,
       '--authorization-mode=Node,RBAC',
       '--service-cluster-ip-range=10.96.0.0/16',
       `--service-account-issuer=${this.issuer}`,
-      `--service-account-jwks-uri=${this.server}/openid/v1/jwks`,
+      // As on EKS, the discovery document names an address for the keys that clients cannot reach.
+      '--service-account-jwks-uri=https://127.0.0.1:1/openid/v1/jwks',
       `--service-account-key-file=${this.signingKeyFile}`,
       `--service-account-signing-key-file=${this.signingKeyFile}`,
       '--profiling=false',
@@ -185,6 +187,7 @@ export class ControlPlane {
       '--bind-address=127.0.0.1',
       '--secure-port=0',
       '--leader-elect=false',
+      '--use-service-account-credentials',
       `--service-account-private-key-file=${this.signingKeyFile}`,
       `--root-ca-file=${this.authority.root.certFile}`,
       // By default it creates this folder under /usr.

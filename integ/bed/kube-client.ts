@@ -13,7 +13,7 @@ export interface KubeCredentials {
   readonly ca: string;
   readonly cert?: string;
   readonly key?: string;
-  readonly token?: string;
+  readonly token?: string | (() => string);
 }
 
 export class KubeError extends Error {
@@ -33,7 +33,7 @@ export class KubeClient {
   ) {}
 
   /** A client that has this bearer token and no other credential. */
-  public withToken(token: string): KubeClient {
+  public withToken(token: string | (() => string)): KubeClient {
     return new KubeClient(this.server, { ca: this.credentials.ca, token }, this.agent);
   }
 
@@ -44,7 +44,7 @@ export class KubeClient {
     const all = {
       'content-type': 'application/json',
       'content-length': Buffer.byteLength(payload),
-      ...(token ? { authorization: `Bearer ${token}` } : {}),
+      ...(token ? { authorization: `Bearer ${typeof token === 'string' ? token : token()}` } : {}),
       ...headers,
     };
     return new Promise((resolve, reject) => {

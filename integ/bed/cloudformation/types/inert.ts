@@ -1,0 +1,43 @@
+import { ACCOUNT, REGION } from '../../aws/service';
+import { Properties, ResourceType, generatedName, inOneStep } from '../resource';
+
+type Attributes = (id: string, properties: Properties) => Record<string, unknown>;
+
+const arn = (service: string, kind: string): Attributes => (id) => ({ Arn: `arn:aws:${service}:${REGION}:${ACCOUNT}:${kind}${id}` });
+
+/** Types that have no bearing on access. They take their turn and have attributes, and do nothing. */
+const ATTRIBUTES: Record<string, Attributes | undefined> = {
+  'AWS::CDK::Metadata': undefined,
+  'AWS::CloudFormation::WaitConditionHandle': undefined,
+  'AWS::EC2::EgressOnlyInternetGateway': undefined,
+  'AWS::EC2::EIP': (id) => ({ AllocationId: id }),
+  'AWS::EC2::InternetGateway': undefined,
+  'AWS::EC2::LaunchTemplate': (id) => ({ LaunchTemplateId: id, LatestVersionNumber: '1' }),
+  'AWS::EC2::NatGateway': undefined,
+  'AWS::EC2::Route': undefined,
+  'AWS::EC2::RouteTable': undefined,
+  'AWS::EC2::SecurityGroup': (id) => ({ GroupId: id }),
+  'AWS::EC2::SecurityGroupEgress': undefined,
+  'AWS::EC2::SecurityGroupIngress': undefined,
+  'AWS::EC2::Subnet': (_, { AvailabilityZone }) => ({ AvailabilityZone }),
+  'AWS::EC2::SubnetRouteTableAssociation': undefined,
+  'AWS::EC2::VPC': (_, { CidrBlock }) => ({ CidrBlock }),
+  'AWS::EC2::VPCGatewayAttachment': undefined,
+  'AWS::EKS::Addon': arn('eks', 'addon/'),
+  'AWS::Events::Rule': arn('events', 'rule/'),
+  'AWS::IAM::InstanceProfile': (id) => ({ Arn: `arn:aws:iam::${ACCOUNT}:instance-profile/${id}` }),
+  'AWS::KMS::Key': arn('kms', 'key/'),
+  'AWS::Lambda::EventInvokeConfig': undefined,
+  'AWS::Lambda::Permission': undefined,
+  'AWS::Logs::LogGroup': arn('logs', 'log-group:'),
+};
+
+export const INERT_TYPES: Record<string, ResourceType> = Object.fromEntries(Object.entries(ATTRIBUTES).map(([name, attributes]) => [
+  name,
+  inOneStep({
+    put(resource, context) {
+      resource.physicalId ??= generatedName(resource, context);
+      resource.attributes = attributes?.(resource.physicalId, resource.properties) ?? {};
+    },
+  }),
+]));
