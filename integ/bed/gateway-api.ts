@@ -1,0 +1,67 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { ControlPlane } from './control-plane';
+import { eventually } from './eventually';
+import { KubeObject } from './kube-client';
+import { BedProcess, freePort } from './processes';
+import { REPOSITORY } from './tools/installer';
+import { gatewayApiCrds } from './tools/installers/gateway-api-crds';
+
+export const GATEWAY_API = '/apis/gateway.networking.k8s.io/v1';
+
+export interface XdsProcessOptions {
+  /** An address that its clients can reach. */
+  readonly host: string;
+  /** The GatewayClass to create for it. */
+  readonly className: string;
+  /** The class's settings for proxies. */
+  readonly parameters: object;
+  /** @default - the admin's */
+  readonly kubeconfig?: string;
+  /** Flags for Node.js itself. */
+  readonly nodeFlags?: string[];
+}
+
+export interface XdsProcess {
+  readonly process: BedProcess;
+  readonly namespace: string;
+  /** `host:port`. */
+  readonly address: string;
+}
+
+/** Installs the Gateway API's standard CRDs, and waits until they are served. */
+export async function installGatewayApi(plane: ControlPlane): Promise<void> {
+  const folder = gatewayApiCrds();
+  const crds: KubeObject[] = fs.readdirSync(folder)
+    .flatMap((file) => parseAllDocuments(fs.readFileSync(path.join(folder, file), 'utf8')).map((document) => document.toJS()))
+    .filter((object) => object?.kind === 'CustomResourceDefinition');
+  await Promise.all(crds.map(async (crd) => {
+    await plane.admin.create(crd);
+    await eventually(() => plane.admin.get(`${GATEWAY_API}/${crd.spec.names.plural}`));
+  }));
+}
+
+/** Runs the bundled xDS control plane outside the cluster, and waits until it has accepted a GatewayClass. */
+export async function runXds(plane: ControlPlane, options: XdsProcessOptions): Promise<XdsProcess> {
+  const namespace = await plane.namespace('xds');
+  const address = `${options.host}:${await freePort()}`;
+  const bundle = path.join(REPOSITORY, 'assets', 'xds', 'index.js');
+  const args = [...options.nodeFlags ?? [], bundle, '--namespace', namespace, '--listen', address];
+  const started = plane.run('xds', process.execPath, args, { KUBECONFIG: options.kubeconfig ?? plane.kubeconfig });
+  await plane.admin.post(`/api/v1/namespaces/${namespace}/configmaps`, {
+    metadata: { name: 'proxies', labels: { 'eks-access.dev/proxy-parameters': '1' } },
+    data: { parameters: JSON.stringify(options.parameters) },
+  });
+  await plane.admin.create({
+    apiVersion: 'gateway.networking.k8s.io/v1',
+    kind: 'GatewayClass',
+    metadata: { name: options.className },
+    spec: { controllerName: 'eks-access.dev/xds-gateway', parametersRef: { group: '', kind: 'ConfigMap', namespace, name: 'proxies' } },
+  });
+  await eventually(async () => {
+    const { status } = await plane.admin.get(`${GATEWAY_API}/gatewayclasses/${options.className}`);
+    return status.conditions.some((condition: KubeObject) => condition.type === 'Accepted' && condition.status === 'True');
+  }, { signal: started.signal });
+  return { process: started, namespace, address };
+}

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import * as readline from 'node:readline';
+import { ECHO_SERVER, OUTPUT, SUITE } from './programs';
+import { Outcomes, problemsOf, summaryOf } from './results';
+import { ControlPlane } from '../bed/control-plane';
+import { installGatewayApi, runXds } from '../bed/gateway-api';
+import { BedNode } from '../bed/node';
+import { REPOSITORY } from '../bed/tools/installer';
+
+const CLASS_NAME = 'eks-access';
+const REPORT = path.join(OUTPUT, 'report.yaml');
+
+/** Runs the named tests, or the whole suite, and returns what went wrong. */
+async function run(tests: string[]): Promise<string[]> {
+  fs.rmSync(REPORT, { force: true });
+  const plane = await ControlPlane.start({ controllers: true });
+  try {
+    await installGatewayApi(plane);
+    const node = await BedNode.start(plane);
+    try {
+      node.addImage('gateway-api/echo-basic', { entrypoint: ['/echo-basic'], files: { '/echo-basic': ECHO_SERVER }, user: '65532:65532' });
+      // The suite waits for this pod, but only its tests of UDPRoute send it anything.
+      node.addImage('coredns/coredns', { entrypoint: ['sh', '-c', 'trap "exit 0" TERM; sleep infinity & wait'] });
+      const xds = await runXds(plane, { host: node.address, className: CLASS_NAME, parameters: { concurrency: 1, drainSeconds: 0 } });
+      const outcomes = await runSuite(plane.kubeconfig, tests.length > 0 ? [`-test.run=^TestConformance$/^(${tests.join('|')})$`] : reportFlags());
+      fs.writeFileSync(path.join(OUTPUT, 'control-plane.log'), xds.process.log());
+      fs.writeFileSync(path.join(OUTPUT, 'pods.log'), node.describe(200));
+      const report = fs.existsSync(REPORT) ? fs.readFileSync(REPORT, 'utf8') : undefined;
+      process.stdout.write(summaryOf(outcomes, report));
+      return problemsOf(outcomes, tests, report);
+    } finally {
+      await node.stop();
+    }
+  } finally {
+    await plane.stop();
+  }
+}
+
+function reportFlags(): string[] {
+  const { name, version, repository } = JSON.parse(fs.readFileSync(path.join(REPOSITORY, 'package.json'), 'utf8'));
+  return [
+    '--conformance-profiles=GATEWAY-HTTP,GATEWAY-GRPC',
+    `--report-output=${REPORT}`,
+    `--organization=${name}`,
+    `--project=${name}`,
+    `--version=${version}`,
+    `--url=${repository.url}`,
+    `--contact=${repository.url}`,
+  ];
+}
+
+/** No features are named, so the suite tests those that the GatewayClass advertises. */
+async function runSuite(kubeconfig: string, flags: string[]): Promise<Outcomes> {
+  const log = fs.openSync(path.join(OUTPUT, 'suite.log'), 'w');
+  const args = ['-test.v', '-test.timeout=60m', `--gateway-class=${CLASS_NAME}`, '--cleanup-base-resources=false', ...flags];
+  const suite = spawn(SUITE, args, { env: { KUBECONFIG: kubeconfig }, stdio: ['ignore', 'pipe', log] });
+  const tests = new Map<string, string>();
+  readline.createInterface({ input: suite.stdout! }).on('line', (line) => {
+    fs.writeSync(log, `${line}\n`);
+    const [, verdict, name] = /^(?:=== RUN  | {4}--- (PASS|FAIL|SKIP):) TestConformance\/(\w+)(?: \(|$)/.exec(line) ?? [];
+    if (verdict) {
+      tests.set(name, verdict);
+    } else if (name && process.stdout.isTTY) {
+      process.stdout.write(`${name}\x1b[K\r`);
+    }
+  });
+  const [exitCode] = await once(suite, 'close');
+  fs.closeSync(log);
+  return { exitCode, tests };
+}
+
+process.stdout.write(`Running the suite. Its logs and its report go to ${path.relative(REPOSITORY, OUTPUT)}.\n`);
+void run(process.argv.slice(2)).catch((error: Error) => [error.stack!]).then((problems) => {
+  problems.forEach((problem) => process.stderr.write(`${problem}\n`));
+  process.exitCode = problems.length > 0 ? 1 : 0;
+});
