@@ -1,0 +1,3 @@
+export * from './renderer';
+export * from './types';
+export * from './values';

@@ -1,0 +1,64 @@
+/** A run of this many characters of a secret is masked, because libraries shorten what they quote and templates cut and join. */
+const FRAGMENT = 6;
+const MASK = '***';
+
+/** Hides the scalars within `secrets` in a message: as they are, escaped, base64-encoded or decoded, in either case, whole or in part. */
+export function mask(message: string, secrets: readonly unknown[]): string {
+  const folded = fold(message);
+  const places = new Map<string, number[]>();
+  for (let at = 0; at + FRAGMENT <= folded.length; at++) {
+    const fragment = folded.slice(at, at + FRAGMENT);
+    places.set(fragment, places.get(fragment)?.concat(at) ?? [at]);
+  }
+
+  const hidden = new Array<boolean>(message.length).fill(false);
+  for (const spelling of new Set(scalars(secrets).flatMap(spellings).map(fold))) {
+    if (spelling.length < FRAGMENT) {
+      wordPlaces(folded, spelling).forEach((at) => hidden.fill(true, at, at + spelling.length));
+    }
+    for (let start = 0; start + FRAGMENT <= spelling.length && places.size > 0; start++) {
+      const fragment = spelling.slice(start, start + FRAGMENT);
+      places.get(fragment)?.forEach((at) => hidden.fill(true, at, at + FRAGMENT));
+      places.delete(fragment);
+    }
+  }
+  return hidden.map((isHidden, at) => (!isHidden ? message[at] : hidden[at - 1] ? '' : MASK)).join('');
+}
+
+/** Lower case that keeps every index, which `toLowerCase` does not. */
+function fold(text: string): string {
+  return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
+}
+
+function scalars(value: unknown): string[] {
+  if (value instanceof Uint8Array) {
+    return [Buffer.from(value).toString()];
+  }
+  if (typeof value === 'object' && value !== null) {
+    return (value instanceof Map ? [...value.values()] : Object.values(value)).flatMap(scalars);
+  }
+  return typeof value === 'string' || typeof value === 'number' ? [String(value)] : [];
+}
+
+function spellings(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const decoded = Buffer.from(secret, 'base64');
+  const plain = decoded.toString('base64') === secret ? [secret, decoded.toString()] : [secret];
+  // Go prints a []byte as a list of numbers.
+  return [...plain, ...plain.map((text) => JSON.stringify(text).slice(1, -1)), bytes.toString('base64'), `[${bytes.subarray(0, 256).join(' ')}]`]
+    .map((text) => text.trim())
+    .filter((text) => text !== '');
+}
+
+/** Where a short secret stands as a word. A line or column number that happens to equal it tells nothing, and is needed. */
+function wordPlaces(message: string, word: string): number[] {
+  const found: number[] = [];
+  for (let at = message.indexOf(word); at >= 0; at = message.indexOf(word, at + 1)) {
+    const before = message.slice(Math.max(0, at - 16), at);
+    const isPosition = /^\d+$/.test(word) && /(\bline |\bdocument |\.(ya?ml|tpl|txt|json):(\d+:)?)$/.test(before);
+    if (!isPosition && !/[a-z0-9]$/.test(before) && !/[a-z0-9]/.test(message[at + word.length] ?? '')) {
+      found.push(at);
+    }
+  }
+  return found;
+}

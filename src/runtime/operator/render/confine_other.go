@@ -1,0 +1,6 @@
+//go:build !linux
+
+package main
+
+// denySystemCalls does nothing here: seccomp is Linux's.
+func denySystemCalls() {}
