@@ -1,0 +1,69 @@
+import { mergeValues, parseValues } from '../../../../src/runtime/operator/generate';
+
+describe('parseValues', () => {
+  test.each([
+    ['0644', 420],
+    ['0o644', 420],
+    ['yes', true],
+    ['off', false],
+    ['"yes"', 'yes'],
+    ['1e3', 1000],
+    ['e3', 'e3'],
+    ['.', '.'],
+    ['1:30', '1:30'],
+    ['2026-01-02', '2026-01-02'],
+    ['111122223333', 111122223333],
+    ['012345670123', '012345670123'],
+    ['9007199254740993', '9007199254740993'],
+    ['~', null],
+  ])('reads %s as %j', (text, value) => {
+    expect(parseValues(`a: ${text}`, 'values')).toEqual({ a: value });
+  });
+
+  const clean = 'name: wéb\nscript: |\n  one\n  two\n';
+  test.each<[string, string | Buffer]>([
+    ['a byte order mark', Buffer.from(`\uFEFF${clean}`)],
+    ['CRLF', clean.replace(/\n/g, '\r\n')],
+    ['UTF-16', Buffer.from(`\uFEFF${clean}`, 'utf16le')],
+    ['JSON with tabs', JSON.stringify({ name: 'wéb', script: 'one\ntwo\n' }, null, '\t')],
+    ['several documents', `---\nname: old\n---\n${clean}---\n`],
+    ['a merge key', '<<: { name: wéb }\nscript: "one\\ntwo\\n"'],
+  ])('reads a file with %s', (_, content) => {
+    expect(parseValues(content, 'values')).toEqual({ name: 'wéb', script: 'one\ntwo\n' });
+  });
+
+  test.each(['', '# nothing\n', 'null'])('reads %j as no values', (text) => {
+    expect(parseValues(text, 'values')).toEqual({});
+  });
+
+  test.each<[string | Buffer, string]>([
+    ['a: 1\npassword: "hunter2', 'is not valid YAML at line 2'],
+    ['password: *hunter2', 'has an alias'],
+    ['hunter2', 'must hold a mapping'],
+    ['a: .inf', 'has a value that reads as an infinite number'],
+    ['a: &a [*a]', 'is nested more than 100 levels'],
+    [Buffer.from('a: hunter2\xe9', 'latin1'), 'is not UTF-8'],
+  ])('refuses %j without quoting it', (content, message) => {
+    expect(() => parseValues(content, 'Secret a/b')).toThrow(`Secret a/b ${message}`);
+    expect(() => parseValues(content, 'Secret a/b')).not.toThrow('hunter2');
+  });
+
+  test('refuses a file that is too large or too deep', () => {
+    expect(() => parseValues('#'.repeat(2 ** 20 + 1), 'values')).toThrow('values is larger than 1 MiB');
+    expect(() => parseValues(`a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'values')).toThrow(/^values is (nested|not valid)/);
+  });
+});
+
+describe('mergeValues', () => {
+  test('merges mappings, replaces lists, keeps nulls and changes no layer', () => {
+    const first = { image: { name: 'web', tag: '1' }, ports: [80, 443], probe: { path: '/' } };
+    const before = structuredClone(first);
+    expect(mergeValues(first, undefined, { image: { tag: '2' }, ports: [8080], probe: null }))
+      .toEqual({ image: { name: 'web', tag: '2' }, ports: [8080], probe: null });
+    expect(first).toEqual(before);
+  });
+
+  test('treats __proto__ as any other key', () => {
+    expect(JSON.stringify(mergeValues(parseValues('__proto__: { a: 1 }', 'values'), JSON.parse('{"__proto__":{"b":2}}')))).toBe('{"__proto__":{"a":1,"b":2}}');
+  });
+});
