@@ -1,1 +1,11 @@
-export {};
+export * from './access/cluster';
+export type { IAccessManagedCluster } from './access/cluster-base';
+export * from './access/cluster-props';
+export * from './access/grant';
+export * from './access/grant-options';
+export * from './access/modes';
+export * from './access/policy';
+export * from './access/principal';
+export * from './nodes/image';
+export * from './nodes/nodegroup';
+export * from './nodes/nodegroup-props';

@@ -1,0 +1,303 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import * as eks from 'aws-cdk-lib/aws-eks-v2';
+import * as iam from 'aws-cdk-lib/aws-iam';
+import * as kms from 'aws-cdk-lib/aws-kms';
+import * as logs from 'aws-cdk-lib/aws-logs';
+import { AccessMechanism, AuthenticationMode } from './modes';
+
+/** How this library gets into a cluster, new or existing. */
+export interface AccessOptions {
+  /**
+   * How grants and nodegroups are written. Only `API_AND_CONFIG_MAP` leaves a choice, and with an `adminRole` it must be made.
+   *
+   * @default - `AWS_AUTH` in `CONFIG_MAP` mode, otherwise `ACCESS_ENTRIES`
+   */
+  readonly accessMechanism?: AccessMechanism;
+
+  /**
+   * A role that is already a cluster admin, for the Lambda function to assume. Required in `CONFIG_MAP` mode, and unused in `API` mode.
+   *
+   * It must trust the account's roles under the path `/eks-access/`.
+   *
+   * @default - the function gets an access entry of its own
+   */
+  readonly adminRole?: iam.IRole;
+
+  /**
+   * Where the Lambda function runs. The subnets must reach the cluster's endpoint, and the EKS, STS and S3 APIs.
+   *
+   * @default - the private subnets with egress if the endpoint is private or restricted, otherwise outside the VPC
+   */
+  readonly handlerSubnets?: ec2.SubnetSelection;
+
+  /**
+   * Creates the kubectl provider of aws-eks-v2 and makes it an admin, for that module's `ServiceAccount`, `HelmChart` and `KubernetesManifest`.
+   *
+   * @default - no kubectl provider
+   */
+  readonly kubectlProviderOptions?: eks.KubectlProviderOptions;
+}
+
+/** Settings of the `vpc-cni` add-on. */
+export interface VpcCniOptions {
+  /**
+   * The add-on's version.
+   *
+   * @default - EKS's default for the cluster's version
+   */
+  readonly addonVersion?: string;
+
+  /**
+   * The add-on's configuration. A Windows nodegroup adds `enableWindowsIpam`.
+   *
+   * @default - none
+   */
+  readonly configurationValues?: Record<string, any>;
+
+  /**
+   * The role of the add-on's service account.
+   *
+   * @default - the add-on uses each node's role
+   */
+  readonly serviceAccountRole?: iam.IRole;
+}
+
+/** Properties of an `AccessManagedCluster`. */
+export interface AccessManagedClusterProps extends AccessOptions {
+  /** The Kubernetes version. */
+  readonly version: eks.KubernetesVersion;
+
+  /**
+   * Where the cluster looks up IAM principals. A change cannot be rolled back, so deploy it by itself.
+   *
+   * @default AuthenticationMode.API
+   */
+  readonly authenticationMode?: AuthenticationMode;
+
+  /**
+   * The mode that the deployed cluster is in, so that synth can refuse a change that EKS would refuse, or that skips a step.
+   *
+   * @default - the change is not checked
+   */
+  readonly previousAuthenticationMode?: AuthenticationMode;
+
+  /**
+   * Whether the role that creates the cluster, which is CloudFormation's execution role, becomes an admin. A change replaces the cluster.
+   *
+   * @default true
+   */
+  readonly bootstrapClusterCreatorAdminPermissions?: boolean;
+
+  /**
+   * The cluster's name. A change replaces the cluster.
+   *
+   * @default - CloudFormation generates one
+   */
+  readonly clusterName?: string;
+
+  /**
+   * The VPC.
+   *
+   * @default - a new one, with public and private subnets that are tagged for load balancers, and a NAT gateway in each zone
+   */
+  readonly vpc?: ec2.IVpc;
+
+  /**
+   * The subnets for the control plane's network interfaces, in at least two zones.
+   *
+   * @default - the private subnets, else the isolated ones, else the public ones
+   */
+  readonly vpcSubnets?: ec2.SubnetSelection[];
+
+  /**
+   * Security groups for the control plane's network interfaces, besides the one that EKS creates.
+   *
+   * @default - none
+   */
+  readonly securityGroups?: ec2.ISecurityGroup[];
+
+  /**
+   * Who can reach the Kubernetes API. Limit the public side with `onlyFrom()`.
+   *
+   * @default EndpointAccess.PUBLIC_AND_PRIVATE
+   */
+  readonly endpointAccess?: eks.EndpointAccess;
+
+  /**
+   * The address family of pods and Services. A change replaces the cluster.
+   *
+   * @default IpFamily.IP_V4
+   */
+  readonly ipFamily?: eks.IpFamily;
+
+  /**
+   * The range of Service addresses: private, from /12 to /24, and clear of the VPC. A change replaces the cluster.
+   *
+   * @default - 172.20.0.0/16, or none for IPv6
+   */
+  readonly serviceIpv4Cidr?: string;
+
+  /**
+   * The control plane's logs to send to CloudWatch.
+   *
+   * @default - none
+   */
+  readonly clusterLogging?: eks.ClusterLoggingTypes[];
+
+  /**
+   * How long those logs are kept. It needs a `clusterName`, because their log group must exist before the cluster does.
+   *
+   * @default - for ever
+   */
+  readonly logRetention?: logs.RetentionDays;
+
+  /**
+   * The key that encrypts Kubernetes Secrets. A change replaces the cluster.
+   *
+   * @default - a key that AWS owns
+   */
+  readonly secretsEncryptionKey?: kms.IKeyRef;
+
+  /**
+   * The role of the control plane. A change replaces the cluster.
+   *
+   * @default - a new role with `AmazonEKSClusterPolicy`
+   */
+  readonly role?: iam.IRole;
+
+  /**
+   * Whether EKS installs the VPC CNI, kube-proxy and CoreDNS at creation. A change replaces the cluster.
+   *
+   * @default true
+   */
+  readonly bootstrapSelfManagedAddons?: boolean;
+
+  /**
+   * Creates the `vpc-cni` add-on with these settings. Use this in place of an `Addon` if the cluster has Windows nodes.
+   *
+   * @default - the add-on is created only for Windows nodes
+   */
+  readonly vpcCni?: VpcCniOptions;
+
+  /**
+   * Tags for the cluster.
+   *
+   * @default - none
+   */
+  readonly tags?: Record<string, string>;
+
+  /**
+   * What happens to the cluster, and to the role, VPC and log group that it creates, when it leaves the stack.
+   *
+   * Grants are always removed.
+   *
+   * @default RemovalPolicy.DESTROY
+   */
+  readonly removalPolicy?: RemovalPolicy;
+
+  /**
+   * Whether the stack has an output with the `aws eks update-kubeconfig` command.
+   *
+   * @default true
+   */
+  readonly outputConfigCommand?: boolean;
+}
+
+/** Options of `AccessManagedCluster.fromLookup`. */
+export interface ClusterLookupOptions extends AccessOptions {
+  /** The cluster's name. */
+  readonly clusterName: string;
+
+  /**
+   * The cluster's VPC.
+   *
+   * @default - looked up when something needs it
+   */
+  readonly vpc?: ec2.IVpc;
+}
+
+/** What nodes and functions need to know of an existing cluster. Using something that needs a missing one is an error that names it. */
+export interface ExistingClusterOptions extends AccessOptions {
+  /**
+   * The Kubernetes version, for nodegroups without a pinned AMI.
+   *
+   * @default - unknown
+   */
+  readonly version?: eks.KubernetesVersion;
+
+  /**
+   * The cluster's VPC, for nodegroups and restricted endpoints.
+   *
+   * @default - unknown
+   */
+  readonly vpc?: ec2.IVpc;
+
+  /**
+   * The URL of the Kubernetes API, for nodegroups.
+   *
+   * @default - unknown
+   */
+  readonly clusterEndpoint?: string;
+
+  /**
+   * The cluster's CA certificate in base64, for nodegroups.
+   *
+   * @default - unknown
+   */
+  readonly clusterCertificateAuthorityData?: string;
+
+  /**
+   * The security group that EKS created for the cluster, for nodegroups and restricted endpoints.
+   *
+   * @default - unknown
+   */
+  readonly clusterSecurityGroupId?: string;
+
+  /**
+   * The range of Service addresses, IPv4 or IPv6, for nodegroups.
+   *
+   * @default - unknown
+   */
+  readonly serviceCidr?: string;
+
+  /**
+   * The address family of pods and Services.
+   *
+   * @default - that of `serviceCidr`, else IPv4
+   */
+  readonly ipFamily?: eks.IpFamily;
+
+  /**
+   * Who can reach the Kubernetes API.
+   *
+   * @default - anyone
+   */
+  readonly endpointAccess?: eks.EndpointAccess;
+
+  /**
+   * The cluster's OpenID Connect provider, for the IAM roles of service accounts.
+   *
+   * @default - unknown
+   */
+  readonly openIdConnectProvider?: iam.IOpenIdConnectProvider;
+}
+
+/** Options of `AccessManagedCluster.fromCluster`. Each one that is given overrides what the wrapped cluster says. */
+export interface FromClusterOptions extends ExistingClusterOptions {
+  /**
+   * The cluster's authentication mode. Required if the wrapped cluster is itself imported.
+   *
+   * @default - that of the wrapped cluster
+   */
+  readonly authenticationMode?: AuthenticationMode;
+}
+
+/** An existing cluster. */
+export interface ClusterAttributes extends ExistingClusterOptions {
+  /** The cluster's name. */
+  readonly clusterName: string;
+
+  /** The mode that the cluster is in now. */
+  readonly authenticationMode: AuthenticationMode;
+}

@@ -1,0 +1,90 @@
+import { Stack } from 'aws-cdk-lib';
+import { AccessPolicy } from './policy';
+import { AccessPrincipal } from './principal';
+
+/** What an access entry is for. Changing the type of a deployed entry takes two deployments, or a new role. */
+export enum AccessEntryType {
+  /** A person or a program. */
+  STANDARD = 'STANDARD',
+  /** Self-managed Linux and Bottlerocket nodes. */
+  EC2_LINUX = 'EC2_LINUX',
+  /** Self-managed Windows nodes. */
+  EC2_WINDOWS = 'EC2_WINDOWS',
+  /** A Fargate pod execution role. */
+  FARGATE_LINUX = 'FARGATE_LINUX',
+  /** EKS Hybrid Nodes. */
+  HYBRID_LINUX = 'HYBRID_LINUX',
+  /** EKS Auto Mode nodes. The only node type that takes policies. */
+  EC2 = 'EC2',
+  /** SageMaker HyperPod nodes. */
+  HYPERPOD_LINUX = 'HYPERPOD_LINUX',
+}
+
+/** Which resource holds a principal's access entry. */
+export interface AccessEntryOptions {
+  /**
+   * Names the entry, so that its logical id does not depend on how the principal is written.
+   *
+   * Required when a token hides the principal's account or name. To keep a deployed entry through a refactoring, give its logical id.
+   *
+   * @default - the logical id follows from the cluster and the principal
+   */
+  readonly entryId?: string;
+
+  /**
+   * The stack that holds the entry, or the aws-auth row. A deployed entry cannot move in one deployment: it would collide with itself.
+   *
+   * @default - a grant's own stack. For a nodegroup, its role's stack if this app creates the role, otherwise the cluster's
+   */
+  readonly entryStack?: Stack;
+
+  /**
+   * Takes over an entry that exists already, such as the one that EKS makes for the cluster's creator, and puts it back on deletion.
+   *
+   * This needs the Lambda function, and cannot be switched on or off for a deployed entry.
+   *
+   * @default false
+   */
+  readonly adopt?: boolean;
+}
+
+/** Who may do what. */
+export interface GrantOptions extends AccessEntryOptions {
+  /** Who the grant is for. Grants for one principal merge into one entry. */
+  readonly principal: AccessPrincipal;
+
+  /**
+   * What EKS lets the principal do.
+   *
+   * @default - nothing beyond what RBAC gives its groups and its username
+   */
+  readonly policies?: AccessPolicy[];
+
+  /**
+   * The groups that RBAC sees the principal in.
+   *
+   * @default - none
+   */
+  readonly kubernetesGroups?: string[];
+
+  /**
+   * The name that RBAC and the audit log see. It may hold `{{SessionName}}`, after a colon.
+   *
+   * @default - a user's ARN, or the ARN of a role's session
+   */
+  readonly username?: string;
+
+  /**
+   * What the entry is for.
+   *
+   * @default AccessEntryType.STANDARD
+   */
+  readonly type?: AccessEntryType;
+
+  /**
+   * Tags for the entry. A `STANDARD` entry also gets its stack's `Tags`. A node's entry does not, since tagging one has failed stack updates.
+   *
+   * @default - none
+   */
+  readonly tags?: Record<string, string>;
+}

@@ -1,0 +1,56 @@
+import { Token } from 'aws-cdk-lib';
+import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
+
+/** Where an access policy applies. */
+export interface AccessPolicyOptions {
+  /**
+   * The namespaces. A name may hold a wildcard, as in `dev-*`.
+   *
+   * @default - the whole cluster
+   */
+  readonly namespaces?: string[];
+}
+
+/** One of the sets of Kubernetes permissions that EKS defines, with its scope. */
+export class AccessPolicy {
+  /** Everything. At cluster scope, this is the one policy that falls back to aws-auth. */
+  public static clusterAdmin(options?: AccessPolicyOptions): AccessPolicy {
+    return AccessPolicy.of(CLUSTER_ADMIN_POLICY, options);
+  }
+
+  /** What `edit` allows, plus Roles and RoleBindings. It does not cover custom resources. */
+  public static admin(options?: AccessPolicyOptions): AccessPolicy {
+    return AccessPolicy.of('AmazonEKSAdminPolicy', options);
+  }
+
+  /** Reading everything, Secrets included. */
+  public static adminView(options?: AccessPolicyOptions): AccessPolicy {
+    return AccessPolicy.of('AmazonEKSAdminViewPolicy', options);
+  }
+
+  /** Reading and writing workloads, Services, ConfigMaps and Secrets, and running commands in pods. */
+  public static edit(options?: AccessPolicyOptions): AccessPolicy {
+    return AccessPolicy.of('AmazonEKSEditPolicy', options);
+  }
+
+  /** Reading the usual namespaced objects and pod logs, but not Secrets. */
+  public static view(options?: AccessPolicyOptions): AccessPolicy {
+    return AccessPolicy.of('AmazonEKSViewPolicy', options);
+  }
+
+  /** Any access policy, by its name (`AmazonEKSSecretReaderPolicy`) or its ARN. A string that is one token counts as a name. */
+  public static of(name: string, options: AccessPolicyOptions = {}): AccessPolicy {
+    const { namespaces } = options;
+    return new AccessPolicy(name, Array.isArray(namespaces) && !Token.isUnresolved(namespaces) ? [...namespaces] : namespaces);
+  }
+
+  /** @internal */
+  public readonly _name: string;
+  /** @internal */
+  public readonly _namespaces?: string[];
+
+  private constructor(name: string, namespaces?: string[]) {
+    this._name = name;
+    this._namespaces = namespaces;
+  }
+}

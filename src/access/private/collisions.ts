@@ -1,0 +1,123 @@
+import { Stack } from 'aws-cdk-lib';
+import { IConstruct } from 'constructs';
+import type { Binding } from './binding';
+import { ClusterAccess } from './cluster-access';
+import { describePrincipal } from './declaration';
+import { identifyPrincipal } from './identity';
+import { clusterResources } from './neighbours';
+import { warn } from '../../private/diagnostics';
+import { literal } from '../../private/tokens';
+import { AuthenticationMode } from '../modes';
+
+interface RoleHolder {
+  readonly principalArn?: string;
+  readonly nodeRole?: string;
+  readonly podExecutionRoleArn?: string;
+}
+
+const STOCK_EXECUTION_ROLE = /\/cdk-[^/]*-cfn-exec-role-[^/]*$/;
+
+/** Finds principals that would get two entries: one from this library, and one from EKS, another module or another spelling. */
+export function collisionProblems(root: IConstruct, access: ClusterAccess, bindings: Binding[]): string[] {
+  const byKey = new Map(bindings.map((binding) => [binding.merged.first.principal.identity?.key, binding]));
+  byKey.delete(undefined);
+  const find = (arn: string | undefined): Binding | undefined =>
+    (typeof arn === 'string' ? byKey.get(identifyPrincipal(arn, access.stack.account).identity?.key) : undefined);
+
+  warnOfUnknownAccount(access, byKey);
+  const adminRole = find(access.settings.adminRole?.roleArn);
+  if (adminRole?.hasEntry && !adminRole.merged.isAdmin && access.cluster.authenticationMode !== AuthenticationMode.API) {
+    warn(adminRole.merged.first.source, 'adminRoleDemoted', 'This entry is for the adminRole, and overrides whatever makes that role an admin today. '
+      + 'Add AccessPolicy.clusterAdmin(), unless one of its groups is bound to cluster-admin.');
+  }
+  return [
+    ...neighbourProblems(root, access, bindings, find),
+    ...creatorProblems(access, bindings, adminRole),
+    ...opaqueProblems(bindings),
+    ...permissionSetProblems(byKey),
+  ];
+}
+
+function about(binding: Binding): string {
+  return `${binding.merged.first.source.node.path}: ${describePrincipal(binding.merged.first)}`;
+}
+
+function neighbourProblems(root: IConstruct, access: ClusterAccess, bindings: Binding[], find: (arn?: string) => Binding | undefined): string[] {
+  const ours = new Set<IConstruct | undefined>(bindings);
+  const types = ['AWS::EKS::AccessEntry', 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile'];
+  return clusterResources<RoleHolder>(root, access, ...types).filter((other) => !ours.has(other.node.scope)).flatMap((other) => {
+    const binding = find(other.principalArn ?? other.nodeRole ?? other.podExecutionRoleArn);
+    if (!binding) {
+      return [];
+    }
+    if (other.principalArn) {
+      return [`${about(binding)} also has the access entry ${other.node.path}, and EKS allows one. Declare its access in one of the two places.`];
+    }
+    if (binding.hasEntry && !binding.merged.adopt) {
+      return [`${about(binding)} is also the role of ${other.node.path}, whose access entry EKS creates itself. Use a separate role, or adopt: true.`];
+    }
+    warn(binding.merged.first.source, 'sharedWithManagedNodes', `${other.node.path} uses the same role. When that is deleted, `
+      + "EKS may take the role's access away from everything else that uses it. Use a separate role.");
+    return [];
+  });
+}
+
+function creatorProblems(access: ClusterAccess, bindings: Binding[], adminRole: Binding | undefined): string[] {
+  if (!access.settings.creatorIsAdmin) {
+    return [];
+  }
+  const executionRole = access.stack.synthesizer.cloudFormationExecutionRole;
+  const migrating = access.cluster.authenticationMode === AuthenticationMode.API_AND_CONFIG_MAP;
+  return bindings
+    .filter((binding) => binding.hasEntry && !binding.merged.adopt)
+    .filter((binding) => {
+      const { shape } = binding.merged.first.principal;
+      const stock = STOCK_EXECUTION_ROLE.test(shape) && (executionRole ?? '').includes('${');
+      return (migrating && binding === adminRole) || stock || sameRole(shape, executionRole);
+    })
+    .map((binding) => `${about(binding)} is the cluster's creator, whose access entry EKS creates itself. Add adopt: true.`);
+}
+
+/** Compares an ARN with a synthesizer's, in which the partition is a placeholder. */
+export function sameRole(arn: string, synthesizerArn: string | undefined): boolean {
+  const tail = (text: string): string => text.slice(text.indexOf(':iam::')).toLowerCase();
+  return synthesizerArn !== undefined && arn.includes(':iam::') && tail(arn) === tail(synthesizerArn);
+}
+
+/** An entryId is a promise that its grants mean one principal, and that no other grant does. This checks what can be checked of it. */
+function opaqueProblems(bindings: Binding[]): string[] {
+  const seen = new Map<string, Binding>();
+  return bindings.filter((binding) => !binding.merged.first.principal.identity).flatMap((binding) => {
+    const { declarations, entryId } = binding.merged;
+    const [value, ...others] = declarations.map(({ principal }) => JSON.stringify(binding.stack.resolve(principal.arn)));
+    const stranger = declarations[others.findIndex((other) => other !== value) + 1];
+    if (stranger !== declarations[0]) {
+      return [`${about(binding)} shares the entryId '${entryId}' with a different token in ${stranger.source.node.path}. Give each its own entryId.`];
+    }
+    const key = `${Stack.of(binding).node.path}:${value}`;
+    const twin = seen.get(key);
+    seen.set(key, binding);
+    return twin ? [`${about(binding)} is the same token as in ${twin.merged.first.source.node.path}. Give both the same entryId.`] : [];
+  });
+}
+
+function permissionSetProblems(byKey: Map<string | undefined, Binding>): string[] {
+  return [...byKey].flatMap(([key, binding]) => {
+    const name = /^own\/role\/awsreservedsso_(.+)_[0-9a-f]{16}$/.exec(key!)?.[1];
+    const twin = name && byKey.get(`own/permission-set/${name}`);
+    return twin ? [`${about(binding)} is the role of the permission set in ${twin.merged.first.source.node.path}. Name it in one way.`] : [];
+  });
+}
+
+function warnOfUnknownAccount(access: ClusterAccess, byKey: Map<string | undefined, Binding>): void {
+  if (literal(access.stack.account) !== undefined) {
+    return;
+  }
+  for (const [key, binding] of byKey) {
+    const twin = /^\d{12}\//.test(key!) && byKey.get(`own${key!.slice(12)}`);
+    if (twin) {
+      warn(binding.merged.first.source, 'possiblySamePrincipal', `${twin.merged.first.source.node.path} names a principal of the same name in the `
+        + `stack's own account. If that account is ${key!.slice(0, 12)}, the two will collide. Write both in one way, or give the stack an env.`);
+    }
+  }
+}

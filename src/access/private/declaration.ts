@@ -1,0 +1,181 @@
+import { Aws, Token } from 'aws-cdk-lib';
+import { IConstruct } from 'constructs';
+import { ClusterAccess } from './cluster-access';
+import { PrincipalSpelling, identifyPrincipal } from './identity';
+import { UNKNOWN, isAccountId, shown } from '../../contract/arn';
+import { CLUSTER_ADMIN_POLICY, Entry, NODE_ROWS, entryOnlyProblems, meaningProblems, policyName } from '../../contract/entries';
+import { fail, failOn, warn } from '../../private/diagnostics';
+import { masked, maskedList } from '../../private/tokens';
+import { AccessEntryType, GrantOptions } from '../grant-options';
+import { AuthenticationMode } from '../modes';
+
+export interface ScopedPolicy {
+  readonly arn: string;
+  /** Undefined for cluster scope. */
+  readonly namespaces?: string[];
+}
+
+/** One grant or nodegroup's request, checked by itself. */
+export interface Declaration {
+  readonly source: IConstruct;
+  readonly principal: PrincipalSpelling;
+  /** Set in place of an ARN, which is then looked up at deploy time. */
+  readonly permissionSet?: string;
+  readonly type: AccessEntryType;
+  readonly username?: string;
+  readonly groups: string[];
+  readonly policies: ScopedPolicy[];
+  readonly tags: Record<string, string>;
+  readonly entryId?: string;
+  readonly adopt: boolean;
+  /** Set for the handler, which cannot write its own row. */
+  readonly entryOnly?: boolean;
+}
+
+const ENABLE_ENTRIES = 'Enable access entries: authentication mode API_AND_CONFIG_MAP with accessMechanism BOTH or ACCESS_ENTRIES, or mode API';
+
+const KNOWN_POLICIES = new RegExp('^(AmazonEKS(ClusterAdmin|Admin|AdminView|Edit|View|SecretReader|SecretAdmin|AutoNode|LoadBalancing(Cluster)?'
+  + '|Networking(Cluster)?|ACK|ArgoCD(Cluster)?|KRO|Event|PodIdentity)'
+  + '|AmazonSagemakerHyperpod(Cluster|Controller|Space|SpaceTemplate|SystemNamespace|UserCluster)'
+  + '|AIDevOpsAgentAccess|AmazonAIOpsAssistant|AmazonARCRegionSwitchScaling|AmazonEMRJob)Policy$');
+const SERVICE_POLICIES = /^AmazonEKS(BlockStorage(Cluster)?|Compute(Cluster)?|Hybrid|ClusterInsights)Policy$/;
+
+/** Checks a grant for a role, a user or a permission set against the cluster's mechanism. */
+export function parseDeclaration(source: IConstruct, access: ClusterAccess, options: GrantOptions): Declaration {
+  const { _kind: kind, _value: value } = options.principal;
+  const groups = options.kubernetesGroups ?? [];
+  for (const list of [groups, ...(options.policies ?? []).map((policy) => policy._namespaces ?? [])]) {
+    if (!Array.isArray(list) || list.some((item) => typeof item !== 'string')) {
+      fail(source, `${JSON.stringify(list)} is not a list of strings. Give groups and namespaces as in ['name'].`);
+    }
+  }
+  const declaration: Declaration = {
+    source,
+    principal: kind === 'permission-set' ? permissionSetSpelling(source, value) : identifyPrincipal(value, access.stack.account),
+    permissionSet: kind === 'permission-set' ? value : undefined,
+    type: options.type ?? AccessEntryType.STANDARD,
+    username: options.username,
+    groups: Token.isUnresolved(groups) ? groups : [...groups],
+    policies: (options.policies ?? []).map((policy) => ({ arn: policyArn(policy._name, access), namespaces: policy._namespaces })),
+    tags: { ...options.tags },
+    entryId: options.entryId,
+    adopt: options.adopt ?? false,
+  };
+
+  const entry = asEntry(declaration);
+  // One grant may name a policy twice, since its scopes are merged.
+  failOn(source, [
+    ...meaningProblems({ ...entry, AccessPolicies: [] }, access.context),
+    ...(entry.AccessPolicies ?? []).flatMap((policy) => meaningProblems({ PrincipalArn: UNKNOWN, Type: entry.Type, AccessPolicies: [policy] }, access.context)),
+  ]);
+  checkEntryId(declaration);
+  if (!access.settings.provisional) {
+    if (access.writesEntries) {
+      failOn(source, entryOnlyProblems(entry, access.context));
+    } else {
+      checkFallback(declaration, entry, access);
+    }
+  }
+  warnOfLikelyMistakes(declaration, entry);
+  return declaration;
+}
+
+/** Checks a grant for a whole account, and returns the account's id. */
+export function parseAccount(source: IConstruct, access: ClusterAccess, options: GrantOptions): string {
+  const account = options.principal._value;
+  if (typeof account !== 'string' || !(Token.isUnresolved(account) || isAccountId(account))) {
+    fail(source, `${JSON.stringify(account)} is not an account id. Give all 12 digits, as a string.`);
+  }
+  if (options.policies?.length || options.kubernetesGroups?.length || options.username || (options.type ?? 'STANDARD') !== 'STANDARD') {
+    fail(source, `the account ${shown(masked(account))} can have no policies, groups, username or type. Bind its principals' ARNs with RBAC.`);
+  }
+  if (!access.writesRows && !access.settings.provisional) {
+    fail(source, `no access entry admits a whole account, such as ${shown(masked(account))}. Grant each role, or use accessMechanism AWS_AUTH or BOTH.`);
+  }
+  return account;
+}
+
+/** Whether a policy is cluster-wide admin. */
+export function isClusterAdmin(policy: ScopedPolicy): boolean {
+  return policy.namespaces === undefined && policyName(masked(policy.arn)) === CLUSTER_ADMIN_POLICY;
+}
+
+/** A principal as messages name it. */
+export function describePrincipal({ permissionSet, principal }: Declaration): string {
+  if (permissionSet) {
+    return `the permission set ${permissionSet}`;
+  }
+  return principal.identity?.construct?.node.path.replace(/\/Resource$/, '') ?? `'${shown(principal.shape)}'`;
+}
+
+function permissionSetSpelling(source: IConstruct, name: string): PrincipalSpelling {
+  if (!/^[\w+=,.@-]{1,32}$/.test(name)) {
+    fail(source, `'${shown(masked(name))}' is not the name of a permission set. Give 1 to 32 letters, digits and _+=,.@-, known at synth.`);
+  }
+  return { arn: '', shape: UNKNOWN, identity: { key: `own/permission-set/${name.toLowerCase()}`, label: `sso ${name.toLowerCase()}` } };
+}
+
+function policyArn(nameOrArn: string, access: ClusterAccess): string {
+  const partition = nameOrArn.split(':')[1];
+  // An ARN of another partition is kept as it is, for the rules to refuse.
+  const plain = !Token.isUnresolved(nameOrArn) && (access.context.partition ?? partition) === partition;
+  const name = nameOrArn.startsWith('arn:') ? plain && policyName(nameOrArn) : nameOrArn;
+  return name === false || name === undefined ? nameOrArn : `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/${name}`;
+}
+
+function asEntry(declaration: Declaration): Entry {
+  return {
+    PrincipalArn: declaration.principal.shape,
+    Type: declaration.type,
+    Username: declaration.username && masked(declaration.username),
+    KubernetesGroups: maskedList(declaration.groups),
+    AccessPolicies: declaration.policies.map(({ arn, namespaces }) => ({
+      PolicyArn: masked(arn),
+      AccessScope: namespaces ? { Type: 'namespace', Namespaces: maskedList(namespaces) } : { Type: 'cluster' },
+    })),
+    Tags: Object.entries(declaration.tags).map(([key, value]) => ({ Key: masked(key), Value: masked(value) })),
+  };
+}
+
+function checkEntryId({ source, entryId, principal }: Declaration): void {
+  if (entryId === undefined && !principal.identity) {
+    fail(source, `the principal '${shown(principal.shape)}' is known only at deploy time, so its entry has no stable name. `
+      + "Give an entryId, such as entryId: 'ci-role', and the same one in every grant for this principal.");
+  }
+  if (entryId !== undefined && !/^[\w .@-]{1,128}$/.test(entryId)) {
+    fail(source, `entryId '${shown(masked(entryId))}' is invalid. Give 1 to 128 letters, digits, spaces and _.@-, known at synth.`);
+  }
+}
+
+function checkFallback({ source, type, policies, groups }: Declaration, entry: Entry, access: ClusterAccess): void {
+  const policy = policies.find((candidate) => !isClusterAdmin(candidate));
+  if (policy) {
+    const name = `${shown(policyName(masked(policy.arn)) ?? masked(policy.arn))}${policy.namespaces ? ' with namespace scope' : ''}`;
+    fail(source, `aws-auth cannot say ${name}; only cluster-wide clusterAdmin() falls back. ${ENABLE_ENTRIES}. Or use kubernetesGroups and RBAC.`);
+  }
+  const hybridWithoutEntries = type === AccessEntryType.HYBRID_LINUX && access.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP;
+  if (type !== AccessEntryType.STANDARD && (!NODE_ROWS[type] || hybridWithoutEntries)) {
+    fail(source, `aws-auth cannot admit nodes of type ${type}. ${ENABLE_ENTRIES}.`);
+  }
+  if (groups.includes('system:masters')) {
+    fail(source, "the group 'system:masters' can never move to an access entry. Grant AccessPolicy.clusterAdmin(), which works in aws-auth too.");
+  }
+  const obstacles = entryOnlyProblems(entry, access.context);
+  if (obstacles.length > 0) {
+    warn(source, 'cannotMigrate', `This works in aws-auth, but will not as an access entry: ${obstacles.join('. Also, ')}.`);
+  }
+}
+
+function warnOfLikelyMistakes({ source, principal }: Declaration, entry: Entry): void {
+  if (principal.shape.endsWith(':root')) {
+    warn(source, 'rootPrincipal', `'${shown(principal.shape)}' admits the account's root user alone, not its roles and users. Grant each role.`);
+  }
+  for (const { PolicyArn } of entry.AccessPolicies ?? []) {
+    const name = policyName(PolicyArn) ?? UNKNOWN;
+    if (SERVICE_POLICIES.test(name)) {
+      warn(source, 'servicePolicy', `EKS keeps ${name} for its own service-linked roles, and will probably refuse it here. Choose another policy.`);
+    } else if (!KNOWN_POLICIES.test(name) && !name.includes(UNKNOWN)) {
+      warn(source, 'unknownPolicy', `'${name}' is no access policy that this library knows. Check its spelling with: aws eks list-access-policies`);
+    }
+  }
+}

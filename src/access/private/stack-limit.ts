@@ -1,0 +1,24 @@
+import { CfnResource, Stack } from 'aws-cdk-lib';
+
+const RESOURCE_LIMIT = 500;
+const LIMIT_CONTEXT = '@aws-cdk/core:stackResourceLimit';
+
+const watched = new WeakSet<Stack>();
+
+/** Gets ahead of the CDK's own error for an overfull stack, which would invite moving deployed entries. */
+export function watchResourceLimit(stack: Stack): void {
+  if (watched.has(stack)) {
+    return;
+  }
+  watched.add(stack);
+  stack.node.addValidation({
+    validate: () => {
+      const limit = Number(stack.node.tryGetContext(LIMIT_CONTEXT) ?? RESOURCE_LIMIT);
+      const count = stack.node.findAll().filter((child) => CfnResource.isCfnResource(child) && Stack.of(child) === stack).length;
+      return limit > 0 && count > limit
+        ? [`This stack has ${count} resources, and CloudFormation allows ${limit}. Put new grants in another stack. `
+          + 'Leave deployed ones where they are: a moved entry collides with itself.']
+        : [];
+    },
+  });
+}

@@ -1,0 +1,11 @@
+/** The type of the cloud assembly's metadata that says which construct asked for a principal's access. */
+export const DECLARED_BY_METADATA = 'cdk-eks-access:declared-by';
+
+/** It is in the stack that holds the entry or the row, once for each grant or nodegroup. */
+export interface DeclaredBy {
+  readonly version: 1;
+  /** The path of the grant or nodegroup. */
+  readonly construct: string;
+  /** The principal's ARN, or the account's id, as that stack's template writes it. */
+  readonly principalArn: unknown;
+}
