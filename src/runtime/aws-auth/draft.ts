@@ -66,7 +66,8 @@ export class Draft {
       if (wasBlank) {
         blanks[key] = this.data[key] ?? null;
       }
-      data[key] = spliceList(wasBlank ? parseList(key, '') : list, edit);
+      const mark = this.data[key]?.startsWith('\ufeff') ? '\ufeff' : '';
+      data[key] = mark + spliceList(wasBlank ? parseList(key, '') : list, edit);
       checkSize(data);
       checkMeaning(list, edit, data[key]);
       if (data[key].trim() === '' && key in blanks) {

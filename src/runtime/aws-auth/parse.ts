@@ -9,6 +9,7 @@ export type Value = string | number | boolean | null | Value[] | { [key: string]
 /** The text under one key of aws-auth, with what is needed to edit it in place. */
 export interface ParsedList {
   readonly key: ListKey;
+  /** Without a byte-order mark, which `yaml` misreads before a dash. */
   readonly text: string;
   readonly items: Value[];
   /** The list, the null that stands for it, or nothing. */
@@ -38,7 +39,8 @@ const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const NUMBER = /^[-+]?(0x[\da-fA-F_]+|0o[0-7_]+|0b[01_]+|(\d[\d_]*(\.[\d_]*)?|\.\d[\d_]*)([eE][-+]?\d+)?)$/;
 
 /** Parses as the authenticator's YAML 1.1 library does, which is not how `yaml` would on its own. */
-export function parseList(key: ListKey, text: string): ParsedList {
+export function parseList(key: ListKey, whole: string): ParsedList {
+  const text = whole.replace(/^\ufeff/, '');
   if (BLANK.test(text.trim())) {
     return { key, text, items: [], end: text.length, aliases: [] };
   }

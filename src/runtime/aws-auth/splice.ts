@@ -179,7 +179,7 @@ class Splicer {
 
   private lineStart(offset: number): number {
     let start = offset;
-    while (start > 0 && !'\r\n\ufeff'.includes(this.text[start - 1])) {
+    while (start > 0 && !'\r\n'.includes(this.text[start - 1])) {
       start--;
     }
     return start;
