@@ -109,7 +109,7 @@ function specSchema(): Schema {
     dependencies: list('Components that must be ready before this one is applied, and that are deleted after it.', reference('A Component.')),
     suspend: flag('Stop applying. Deletion still runs.'),
     requeueInterval: duration('How often to render and check again. Default: 10m.'),
-    retryInterval: duration('The longest pause after a failure. Default: requeueInterval.'),
+    retryInterval: duration('The longest pause after a failure. Default: 1m, or requeueInterval if that is shorter.'),
     reapplyInterval: duration('How often to write unchanged objects again. Default: 60m.'),
     timeout: duration('When to report an error if the objects are not ready. Work goes on. Default: requeueInterval.'),
     adoptionPolicy: choice('Whether to take over objects that exist already.', ADOPTION_POLICIES),

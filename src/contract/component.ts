@@ -3,15 +3,16 @@
  *
  * Clusters store these shapes: within one API version, add and never change.
  */
+import { POLICY_VALUES } from './apply';
 
 export const COMPONENT_GROUP = 'components.eks-access.dev';
 export const COMPONENT_VERSION = 'v1alpha1';
 export const COMPONENT_API_VERSION = `${COMPONENT_GROUP}/${COMPONENT_VERSION}`;
 
-export const ADOPTION_POLICIES = ['Never', 'IfUnowned', 'Always'] as const;
-export const UPDATE_POLICIES = ['Recreate', 'Replace', 'SsaMerge', 'SsaOverride'] as const;
+export const ADOPTION_POLICIES = POLICY_VALUES.adoptionPolicy;
+export const UPDATE_POLICIES = POLICY_VALUES.updatePolicy;
 export const DELETE_POLICIES = ['Delete', 'Orphan'] as const;
-export const MISSING_NAMESPACES_POLICIES = ['Create', 'DoNotCreate'] as const;
+export const MISSING_NAMESPACES_POLICIES = POLICY_VALUES.missingNamespacesPolicy;
 export const COMPONENT_STATES = ['Pending', 'Processing', 'Ready', 'Error', 'DeletionPending', 'Deleting'] as const;
 
 export const FLUX_GROUP = 'source.toolkit.fluxcd.io';

@@ -1,0 +1,98 @@
+import { Events } from './events';
+import { Metrics } from './metrics';
+import { Pass } from './pass';
+import { inventoryOf, someOf, withInventory } from './status';
+import { Sighting, Watches } from './watches';
+import { InventoryItem } from '../../../contract/apply';
+import { ApplyEngine, DeleteInput, OWNER_LABEL, PassResult, identityOf } from '../../apply';
+import { KubeObject, ObjectRef, describeRef } from '../../kube';
+import { Connection } from '../identity/connections';
+
+export interface ApplierParts {
+  readonly engine: ApplyEngine;
+  readonly watches: Watches;
+  readonly events: Events;
+  readonly metrics: Metrics;
+  /** The uid of this cluster's kube-system namespace. It keeps apart the operators that share a target. */
+  readonly clusterId: string;
+}
+
+/** Runs the apply engine for a Component, and turns what it did into inventory, watches, events and metrics. */
+export class Applier {
+  public constructor(private readonly parts: ApplierParts) {}
+
+  public async apply(pass: Pass, target: Connection, objects: KubeObject[], saveInventory: (items: InventoryItem[]) => Promise<void>):
+  Promise<PassResult> {
+    const { metadata, spec } = pass.component;
+    this.noteTarget(pass, target);
+    const vouched = new Map<string, Sighting>();
+    const last = new Map(pass.lastSightings
+      .filter(({ connection, labelSelector, name }) => connection.id === target.id && labelSelector === OWNER_LABEL && name !== undefined)
+      .map((sighting) => [identityOf(sighting as ObjectRef), sighting]));
+    const result = await this.parts.engine.apply({
+      ...this.common(pass, target),
+      namespace: spec.namespace || metadata.namespace,
+      objects,
+      saveInventory,
+      revision: pass.status.processingDigest,
+      unchanged: (ref) => {
+        const sighting = last.get(identityOf(ref));
+        const unchanged = !pass.thorough && sighting !== undefined && this.parts.watches.vouchesFor(sighting);
+        if (unchanged) {
+          vouched.set(identityOf(ref), sighting);
+        }
+        return unchanged;
+      },
+    });
+    return this.note(pass, target, result, vouched);
+  }
+
+  public async delete(pass: Pass, target: Connection): Promise<PassResult> {
+    this.noteTarget(pass, target);
+    return this.note(pass, target, await this.parts.engine.delete(this.common(pass, target)), new Map());
+  }
+
+  private noteTarget(pass: Pass, { server }: Connection): void {
+    const inventory = inventoryOf(pass.status);
+    if (server !== pass.status.target && inventory.length > 0) {
+      const message = `The target changed from ${pass.status.target ?? 'this cluster'} to ${server ?? 'this cluster'}. `
+        + `If that is another cluster, these stay in the old one: ${someOf(inventory.map(describeRef), 20)}.`;
+      pass.log.warn({ from: pass.status.target, to: server, objects: inventory.map(describeRef) }, 'The target changed');
+      this.parts.events.record(pass.component, 'Warning', 'TargetChanged', message);
+    }
+    pass.status = { ...pass.status, target: server };
+  }
+
+  private common({ key, component, status, intervals, signal }: Pass, { client }: Connection): DeleteInput {
+    const { additionalManagedTypes, adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy } = component.spec;
+    const policies = { adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy, reapplyIntervalMs: intervals.reapplyMs };
+    return { client, owner: `${this.parts.clusterId}/${key}`, inventory: inventoryOf(status), policies, additionalManagedTypes, signal };
+  }
+
+  private note(pass: Pass, connection: Connection, result: PassResult, sightings: Map<string, Sighting>): PassResult {
+    pass.status = withInventory(pass.status, result.inventory);
+    const listed = new Set(result.inventory.map(identityOf));
+    for (const { ref, resourceVersion } of result.observed) {
+      const { apiVersion, kind, namespace, name } = ref;
+      sightings.set(identityOf(ref), { connection, apiVersion, kind, namespace, name, labelSelector: OWNER_LABEL, resourceVersion });
+    }
+    sightings.forEach((sighting, key) => listed.has(key) && pass.sightings.push(sighting));
+
+    const changes = result.changes.map(({ ref, action }) => `${action} ${describeRef(ref)}`);
+    if (changes.length > 0) {
+      pass.changedObjects = true;
+      pass.log.info({ changes }, 'Changed objects');
+    }
+    result.changes.forEach(({ action }) => this.parts.metrics.operations.inc({ action }));
+    const repaired = result.changes.filter(({ action }) => action === 'Repaired').map(({ ref }) => describeRef(ref));
+    if (repaired.length > 0) {
+      this.parts.events.record(pass.component, 'Warning', 'DriftRepaired', `Undid changes to ${someOf(repaired)}.`);
+    }
+    return result;
+  }
+}
+
+/** What a pass still waits for. */
+export function waitingMessage(waiting: PassResult['waiting']): string {
+  return waiting.length === 0 ? 'Work is in progress.' : `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`))}`;
+}

@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import { Access, SecretData, SecretValue } from './access';
+import { Pass } from './pass';
+import { ANNOTATIONS } from '../../../contract/apply';
+import { Connection } from '../identity/connections';
+import { Offer } from '../sources/archives';
+
+/** Everything that a render depends on, but for its lookups. */
+export interface Inputs {
+  readonly offer: Offer;
+  readonly valuesFrom: readonly SecretValue[];
+  readonly substituteFrom: readonly SecretData[];
+  /** A new one is a new revision, which runs upgrade hooks again. */
+  readonly digest: string;
+}
+
+/** These say when to work, not what to apply. */
+const SCHEDULING = ['suspend', 'sticky', 'requeueInterval', 'retryInterval', 'reapplyInterval', 'timeout'];
+
+export async function readInputs(pass: Pass, access: Access, local: Connection, offer: Offer): Promise<Inputs> {
+  const { spec, metadata } = pass.component;
+  const valuesFrom: SecretValue[] = [];
+  for (const reference of spec.valuesFrom ?? []) {
+    valuesFrom.push(await access.secretValue(pass, local, reference, 'values'));
+  }
+  const substituteFrom: SecretData[] = [];
+  for (const { name } of spec.postBuild?.substituteFrom ?? []) {
+    substituteFrom.push(await access.secret(pass, local, name));
+  }
+  // The API server sorts keys, so this text is stable. A Secret's uid is a salt that readers of the status need not know.
+  const digest = createHash('sha256').update(JSON.stringify([
+    Object.entries(spec).filter(([field]) => !SCHEDULING.includes(field)),
+    Object.entries(metadata.annotations ?? {}).filter(([name]) => name !== ANNOTATIONS.digest),
+    offer.artifact.digest,
+    valuesFrom.map(({ uid, bytes }) => [uid, bytes.toString('base64')]),
+    substituteFrom,
+  ])).digest('hex');
+  return { offer, valuesFrom, substituteFrom, digest };
+}

@@ -1,0 +1,48 @@
+import { sightingOf } from './pass';
+import { Sighting } from './watches';
+import { ApiCatalog, KubeClient } from '../../kube';
+import { Capabilities, Lookups } from '../generate/types';
+import { Connection } from '../identity/connections';
+
+const LONGEST_LIST = 5000;
+
+/** Serves a template's lookups with one connection's rights, and notes what they saw. */
+export function lookupsOf(connection: Connection, sightings: Sighting[], signal: AbortSignal): Lookups {
+  const { client } = connection;
+  const scope = async (query: { apiVersion: string; kind: string; namespace: string }): Promise<string | undefined> =>
+    (await client.discovery.resolve(query)).namespaced && query.namespace ? query.namespace : undefined;
+  return {
+    async get(query): Promise<object | undefined> {
+      const ref = { ...query, namespace: await scope(query) };
+      const object = await client.get(ref, { signal });
+      sightings.push(sightingOf(connection, ref, object));
+      return object;
+    },
+    async list(query): Promise<object[]> {
+      const { apiVersion, kind, labelSelector } = query;
+      const namespace = await scope(query);
+      const { items, resourceVersion } = await client.list(query, { namespace, labelSelector, max: LONGEST_LIST + 1, signal });
+      if (items.length > LONGEST_LIST) {
+        throw new Error(`The list holds more than ${LONGEST_LIST} objects. Narrow it with a namespace or a label selector.`);
+      }
+      sightings.push({ connection, apiVersion, kind, namespace, labelSelector, resourceVersion, count: items.length });
+      return items;
+    },
+  };
+}
+
+const capabilities = new WeakMap<ApiCatalog, Capabilities>();
+
+/** The same object for as long as the client keeps its catalog. Groups that do not answer are left out. */
+export async function capabilitiesOf({ discovery }: KubeClient): Promise<Capabilities> {
+  const [catalog, version] = await Promise.all([discovery.all(), discovery.serverVersion()]);
+  if (!capabilities.has(catalog)) {
+    const apiResources = catalog.groupVersions.map((groupVersion) => ({
+      groupVersion,
+      resources: catalog.resources.filter(({ apiVersion }) => apiVersion === groupVersion)
+        .map(({ plural, singular, kind, namespaced, verbs }) => ({ name: plural, singularName: singular, kind, namespaced, verbs })),
+    }));
+    capabilities.set(catalog, { version, apiResources });
+  }
+  return capabilities.get(catalog)!;
+}

@@ -1,0 +1,81 @@
+import { deserialize, serialize } from 'node:v8';
+import { LRUCache } from 'lru-cache';
+import { Inputs } from './inputs';
+import { capabilitiesOf, lookupsOf } from './lookups';
+import { Pass } from './pass';
+import { Sighting, Watches } from './watches';
+import { RenderedObject, Renderer, mergeValues, parseValues } from '../generate';
+import { Connection } from '../identity/connections';
+
+const CACHE_BYTES = 32 * 1024 * 1024;
+
+interface Rendering {
+  readonly identity: string;
+  readonly lookups: readonly Sighting[];
+  /** Serialized: it takes less room, and each pass gets a copy of its own. */
+  readonly objects: Buffer;
+}
+
+/**
+ * A Component's objects. They are rendered again when an input or a looked-up object changes, and at each interval.
+ *
+ * In between the last result stands, which spares the renderer and lets a template with a random value settle.
+ */
+export class Manifests {
+  private readonly recent = new LRUCache<string, Rendering>({ maxSize: CACHE_BYTES, sizeCalculation: ({ objects }) => objects.length });
+
+  public constructor(private readonly renderer: Renderer, private readonly watches: Watches) {}
+
+  public async of(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection): Promise<RenderedObject[]> {
+    const identity = [inputs.digest, revision, local.id, target.id].join(' ');
+    const last = this.recent.get(pass.key);
+    if (!pass.thorough && last?.identity === identity && last.lookups.every((lookup) => this.watches.vouchesFor(lookup))) {
+      pass.sightings.push(...last.lookups);
+      return deserialize(last.objects);
+    }
+    this.forget(pass.key);
+    const lookups: Sighting[] = [];
+    try {
+      const objects = await this.render(pass, inputs, revision, local, target, lookups);
+      this.recent.set(pass.key, { identity, lookups, objects: serialize(objects) });
+      return objects;
+    } finally {
+      // A failed render is watched too: the object that it missed may appear.
+      pass.sightings.push(...lookups);
+    }
+  }
+
+  public forget(key: string): void {
+    this.recent.delete(key);
+  }
+
+  private async render(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection, lookups: Sighting[]):
+  Promise<RenderedObject[]> {
+    const { component, signal } = pass;
+    const { metadata, spec } = component;
+    const secretValues = inputs.valuesFrom.map(({ bytes, origin }) => parseValues(bytes, origin));
+    const secretVariables = Object.fromEntries(inputs.substituteFrom
+      .flatMap(({ data }) => Object.entries(data))
+      .map(([name, value]) => [name, Buffer.from(value ?? '', 'base64').toString()]));
+    const { substitute, patches, images } = spec.postBuild ?? {};
+    return this.renderer.render({
+      source: await inputs.offer.load(),
+      path: spec.path,
+      values: mergeValues(...secretValues, spec.values ?? {}),
+      release: {
+        name: spec.name || metadata.name,
+        namespace: spec.namespace || metadata.namespace,
+        revision,
+        component,
+        componentDigest: inputs.digest,
+      },
+      postBuild: { substitute: { ...secretVariables, ...substitute }, patches, images },
+      secrets: [secretValues, secretVariables],
+      target: lookupsOf(target, lookups, signal),
+      local: lookupsOf(local, lookups, signal),
+      capabilities: () => capabilitiesOf(target.client),
+      tenant: metadata.namespace,
+      signal,
+    });
+  }
+}

@@ -1,0 +1,132 @@
+import { Access } from './access';
+import { Applier, waitingMessage } from './applier';
+import { Dependencies } from './dependencies';
+import { Events } from './events';
+import { Metrics } from './metrics';
+import { Ending, Pass } from './pass';
+import { inventoryOf, someOf, withInventory } from './status';
+import { ComponentStore } from './store';
+import { InventoryItem } from '../../../contract/apply';
+import { ApplyError, identityOf } from '../../apply';
+import { KubeObject, describeRef, isUnauthorized, keyOf, refOf } from '../../kube';
+import { Connection } from '../identity/connections';
+import { Refusal, Waiting } from '../setback';
+
+export interface TeardownParts {
+  readonly store: ComponentStore;
+  readonly access: Access;
+  readonly dependencies: Dependencies;
+  readonly applier: Applier;
+  readonly events: Events;
+  readonly metrics: Metrics;
+  readonly finalizer: string;
+}
+
+/** The garbage collector's own, which ask nothing of us. */
+const COLLECTOR_FINALIZERS = ['foregroundDeletion', 'orphan'];
+
+/** Deletes a Component's objects, as the tenant, and then lets the Component go. */
+export class Teardown {
+  public constructor(private readonly parts: TeardownParts) {}
+
+  /** Resolves to nothing once the Component has been let go. */
+  public async advance(pass: Pass): Promise<Ending | undefined> {
+    const { store, access, finalizer } = this.parts;
+    const { metadata } = pass.component;
+    if (!metadata.finalizers?.includes(finalizer)) {
+      return undefined;
+    }
+    const namespace = await access.connections.operator.client.get(
+      { apiVersion: 'v1', kind: 'Namespace', name: metadata.namespace }, { metadataOnly: true, signal: pass.signal });
+    const ending = namespace?.metadata.deletionTimestamp
+      ? await this.withNamespace(pass, namespace)
+      : this.heldUp(pass, false) ?? await this.deleteObjects(pass, () => access.target(pass, access.local(pass)));
+    if (!ending) {
+      await store.removeFinalizer(pass.component);
+    }
+    return ending;
+  }
+
+  private heldUp({ component }: Pass, namespaceIsGoing: boolean): Ending | undefined {
+    const { namespace, finalizers = [] } = component.metadata;
+    const dependants = this.parts.dependencies.holdingUp(component)
+      .filter(({ metadata }) => !namespaceIsGoing || metadata.namespace === namespace || metadata.deletionTimestamp);
+    const foreign = namespaceIsGoing ? [] : finalizers.filter((each) => ![this.parts.finalizer, ...COLLECTOR_FINALIZERS].includes(each));
+    const message = dependants.length > 0
+      ? `Waiting for the Components that depend on this one to be deleted: ${someOf(dependants.map(keyOf).sort())}.`
+      : foreign.length > 0 && `Waiting for other finalizers to be removed: ${someOf(foreign)}.`;
+    return message ? { state: 'DeletionPending', reason: 'DeletionBlocked', message } : undefined;
+  }
+
+  private async deleteObjects(pass: Pass, connect: () => Promise<Connection>): Promise<Ending | undefined> {
+    if (inventoryOf(pass.status).length === 0) {
+      return undefined;
+    }
+    const result = await this.parts.applier.delete(pass, await connect());
+    if (result.error) {
+      throw result.error;
+    }
+    const reason = result.blocked ? 'DeletionBlocked' : 'DeletionProcessing';
+    return result.done ? undefined : { state: 'Deleting', reason, message: waitingMessage(result.waiting), progressing: true };
+  }
+
+  /**
+   * A namespace takes the tenant's RoleBindings and Secrets with it, in no order. We delete what the tenant's remaining rights allow,
+   * never with our own, and name the rest. Whatever else stands in the way gets until the Component's timeout.
+   */
+  private async withNamespace(pass: Pass, namespace: KubeObject): Promise<Ending | undefined> {
+    const { access } = this.parts;
+    const connect = async (): Promise<Connection> => {
+      const last = access.connections.lastRemote(pass.key);
+      return access.target(pass, access.local(pass)).catch((error: unknown) => last && hasLostAccess(error) ? last : Promise.reject(error));
+    };
+    // The namespace controller deletes the others.
+    const outside = (): InventoryItem[] => inventoryOf(pass.status).filter((item) => pass.status.target || item.namespace !== namespace.metadata.name);
+    const overdue = Date.now() - Date.parse(namespace.metadata.deletionTimestamp!) > pass.intervals.timeoutMs;
+    let why: string;
+    try {
+      if (!pass.status.target) {
+        // It may own the namespace that it lives in, and each would wait for the other.
+        pass.status = withInventory(pass.status, inventoryOf(pass.status).filter((item) => identityOf(item) !== identityOf(refOf(namespace))));
+      }
+      const ending = (overdue ? undefined : this.heldUp(pass, true)) ?? await this.deleteObjects(pass, connect).catch((error: unknown) => {
+        if (!hasLostAccess(error)) {
+          throw error;
+        }
+        pass.status = withInventory(pass.status, outside());
+        return outside().length > 0 ? this.deleteObjects(pass, connect) : undefined;
+      });
+      if (!ending || !overdue) {
+        return ending;
+      }
+      why = ending.message;
+    } catch (error) {
+      if (pass.signal.aborted || !(overdue || hasLostAccess(error))) {
+        throw error;
+      }
+      why = (error as Error).message;
+    }
+    this.leaveBehind(pass, namespace, outside(), why);
+    return undefined;
+  }
+
+  /** A terminating namespace takes no new Event, so this one is about the Namespace itself, and lands in `default`. */
+  private leaveBehind(pass: Pass, namespace: KubeObject, items: InventoryItem[], why: string): void {
+    const objects = items.filter(({ phase }) => phase !== 'Unwritten' && phase !== 'Completed').map(describeRef);
+    if (objects.length > 0) {
+      const { target } = pass.status;
+      pass.log.warn({ objects, target, why }, 'Left objects behind, because the namespace is being deleted');
+      this.parts.metrics.leftBehind.inc(objects.length);
+      this.parts.events.record(namespace, 'Warning', 'ObjectsLeftBehind',
+        `Component ${pass.key} could not delete these${target ? ` from ${target}` : ''}: ${someOf(objects, 20)}.`);
+    }
+  }
+}
+
+/** Whether waiting cannot help, given that nothing can be created in the namespace any more. */
+function hasLostAccess(error: unknown): boolean {
+  if (error instanceof ApplyError) {
+    return error.reason === 'Forbidden' || isUnauthorized(error.cause) || error.cause instanceof Refusal;
+  }
+  return error instanceof Refusal || error instanceof Waiting;
+}

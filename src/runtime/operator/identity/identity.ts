@@ -1,0 +1,83 @@
+import { ComponentSpec } from '../../../contract/component';
+import { Refusal } from '../setback';
+
+/** Whom the local client impersonates. */
+export interface Identity {
+  readonly user: string;
+  readonly groups: readonly string[];
+}
+
+/** Lets the Components of one namespace, or of every namespace (`*`), act as a user or a group. */
+export interface IdentityGrant {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface IdentityPolicy {
+  readonly defaultServiceAccount?: string;
+  readonly users: readonly IdentityGrant[];
+  readonly groups: readonly IdentityGrant[];
+}
+
+const ACCOUNT_PREFIX = 'system:serviceaccount:';
+const LABEL = '[a-z0-9](?:[-a-z0-9]*[a-z0-9])?';
+const ACCOUNT_NAME = new RegExp(`^${LABEL}(?:\\.${LABEL})*$`);
+const GRANT = new RegExp(`^(\\*|${LABEL})=(.+)$`);
+// HTTP trims a header's ends and carries only ASCII faithfully, so anything else would reach the API server as another name.
+const HEADER_SAFE = /^[!-~](?:[ -~]*[!-~])?$/;
+
+export function isServiceAccountName(name: string): boolean {
+  return name.length <= 253 && ACCOUNT_NAME.test(name);
+}
+
+/** Parses a flag's `NAMESPACE=NAME`. */
+export function parseGrant(flag: string, text: string): IdentityGrant {
+  const [, namespace, name] = GRANT.exec(text) ?? [];
+  if (!name || !HEADER_SAFE.test(name)) {
+    throw new Error(`${flag}: '${text}' is not NAMESPACE=NAME. Give the Components' namespace, or * for all, and a name in printable ASCII.`);
+  }
+  return { namespace, name };
+}
+
+/** The namespace and name in a service account's user name. The namespace is empty in the relative form. */
+export function serviceAccountOf(user: string): { namespace: string; name: string } | undefined {
+  const [namespace, name, ...rest] = user.slice(ACCOUNT_PREFIX.length).split(':');
+  return user.startsWith(ACCOUNT_PREFIX) && name !== undefined && rest.length === 0 ? { namespace, name } : undefined;
+}
+
+/**
+ * The local identity of a Component: its own choice, else the default service account, else `undefined` for the operator itself.
+ *
+ * @param namespace the Component's `metadata.namespace`. `spec.namespace` is the tenant's to choose, and plays no part.
+ */
+export function identityOf(namespace: string, spec: Pick<ComponentSpec, 'serviceAccountName' | 'impersonation'>, policy: IdentityPolicy):
+Identity | undefined {
+  const { impersonation, serviceAccountName } = spec;
+  if (!impersonation) {
+    const name = serviceAccountName || policy.defaultServiceAccount;
+    return name ? { user: ownAccount(namespace, name), groups: [] } : undefined;
+  }
+  if (serviceAccountName) {
+    throw new Refusal('InvalidSpec', 'Both spec.serviceAccountName and spec.impersonation are given. Remove one.');
+  }
+  const allowed = (kind: 'user' | 'group', name: string): string => {
+    if (!policy[`${kind}s`].some((grant) => grant.name === name && [namespace, '*'].includes(grant.namespace))) {
+      throw new Refusal('IdentityNotAllowed', `Components in namespace ${namespace} may not act as the ${kind} '${name}'. `
+        + `Use one of the namespace's service accounts, or have the operator started with --allow-${kind} '${namespace}=${name}'.`);
+    }
+    return name;
+  };
+  const account = serviceAccountOf(impersonation.user);
+  return {
+    user: account && ['', namespace].includes(account.namespace) ? ownAccount(namespace, account.name) : allowed('user', impersonation.user),
+    groups: [...new Set(impersonation.groups)].sort().map((group) => allowed('group', group)),
+  };
+}
+
+function ownAccount(namespace: string, name: string): string {
+  // The API server takes a malformed account for an ordinary user of that name.
+  if (!isServiceAccountName(name)) {
+    throw new Refusal('InvalidSpec', `'${name}' is not the name of a service account. Use lower-case letters, digits, '-' and '.'.`);
+  }
+  return `${ACCOUNT_PREFIX}${namespace}:${name}`;
+}

@@ -1,0 +1,87 @@
+import { createHash } from 'node:crypto';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
+import { extract } from 'tar-stream';
+import { Source } from '../generate/types';
+import { Refusal } from '../setback';
+
+export const MAX_FILES = 10_000;
+
+/** Collects the files of a source. They stay in memory, and no path leaves the source's root. */
+export class SourceFiles {
+  private readonly files = new Map<string, Uint8Array>();
+
+  /** @param origin names the source in messages */
+  public constructor(private readonly origin: string) {}
+
+  public add(path: string, content: Uint8Array): void {
+    const clean = this.clean(path);
+    if (this.files.size >= MAX_FILES) {
+      throw new Refusal('SourceTooLarge', `${this.origin} holds more than ${MAX_FILES} files. Pack only what the Component needs.`);
+    }
+    this.files.set(clean, content);
+  }
+
+  public get(path: string): Uint8Array | undefined {
+    return this.files.get(this.clean(path));
+  }
+
+  public source(): Source {
+    const hash = createHash('sha256');
+    for (const path of [...this.files.keys()].sort()) {
+      const content = this.files.get(path)!;
+      hash.update(`${path}\0${content.length}\0`).update(content);
+    }
+    return { digest: `sha256:${hash.digest('hex')}`, files: this.files };
+  }
+
+  private clean(path: string): string {
+    const parts = path.split(/[/\\]/).filter((part) => part !== '' && part !== '.');
+    if (/^[/\\]/.test(path) || path.includes('\0') || parts.includes('..') || parts.length === 0) {
+      throw new Refusal('InvalidSource', `${this.origin} holds the path ${JSON.stringify(path.slice(0, 200))}. Give relative paths with no '..'.`);
+    }
+    return parts.join('/');
+  }
+}
+
+/** Reads a tar.gz archive that unpacks to `maxBytes` at most. */
+export async function unpack(archive: Buffer, origin: string, maxBytes: number): Promise<Source> {
+  const files = new SourceFiles(origin);
+  let linkedBytes = 0;
+  const tooLarge = (): Refusal =>
+    new Refusal('SourceTooLarge', `${origin} unpacks to more than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
+  try {
+    const tar = await promisify(gunzip)(archive, { maxOutputLength: maxBytes });
+    const entries = extract();
+    entries.end(tar);
+    for await (const entry of entries) {
+      const chunks: Buffer[] = [];
+      for await (const chunk of entry) {
+        chunks.push(chunk as Buffer);
+      }
+      const { name, type, linkname } = entry.header;
+      // tar writes the second name of a file as a hard link to the first.
+      const content = type === 'link' ? files.get(linkname ?? '') : type === 'file' ? Buffer.concat(chunks) : undefined;
+      linkedBytes += type === 'link' ? content?.length ?? 0 : 0;
+      if (tar.length + linkedBytes > maxBytes) {
+        throw tooLarge();
+      }
+      if (!content && type !== 'directory') {
+        throw new Refusal('InvalidSource', `${origin} holds ${JSON.stringify(name.slice(0, 200))}, a ${type ?? 'special file'}. `
+          + 'Pack only files and folders (tar --dereference).');
+      }
+      // macOS packs extended attributes as ._NAME, which would be taken for a template.
+      if (content && !/(^|\/)\._[^/]*$/.test(name)) {
+        files.add(name, content);
+      }
+    }
+  } catch (error) {
+    if (error instanceof Refusal) {
+      throw error;
+    }
+    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'
+      ? tooLarge()
+      : new Refusal('InvalidSource', `${origin} is not a tar.gz archive (${(error as Error).message}). Pack it with tar -czf.`, { cause: error });
+  }
+  return files.source();
+}

@@ -1,0 +1,48 @@
+import { Archives, Offer } from './archives';
+import { allowedUrl, isContentDigest, shownUrl } from './download';
+import { FLUX_GROUP, NamedReference } from '../../../contract/component';
+import { KubeClient, KubeObject, ObjectRef, UnknownKindError, describeRef } from '../../kube';
+import { HostAllowList } from '../hosts';
+import { Refusal, Waiting } from '../setback';
+
+/** Newest first. Flux served some kinds as v1beta2 alone until 2.6. */
+const VERSIONS = ['v1', 'v1beta2'];
+
+/** Reads an object, and has the Component woken when it changes. */
+export type WatchedRead = (ref: ObjectRef) => Promise<KubeObject | undefined>;
+
+/** The artifacts that Flux's source-controller has packed. */
+export class FluxSources {
+  public constructor(private readonly client: KubeClient, private readonly archives: Archives, private readonly hosts: HostAllowList) {}
+
+  public async offer(kind: string, reference: Required<NamedReference>, read: WatchedRead): Promise<Offer> {
+    const ref = { apiVersion: await this.servedVersion(kind), kind, ...reference };
+    const source = await read(ref);
+    const ready = source?.status?.conditions?.find(({ type }: { type: string }) => type === 'Ready');
+    const { url, digest, revision } = source?.status?.artifact ?? {};
+    if (!source || ready?.status !== 'True' || source.status.observedGeneration !== source.metadata.generation || !url) {
+      throw new Waiting('SourceNotReady', `Waiting for ${describeRef(ref)}, which ${source ? 'is not ready' : 'does not exist'}.`);
+    }
+    if (!isContentDigest(digest ?? '')) {
+      throw new Refusal('InvalidSource', `The artifact of ${describeRef(ref)} has the digest '${digest ?? ''}', which cannot be checked. `
+        + 'Run source-controller with --artifact-digest-algo=sha256, sha384 or sha512.');
+    }
+    return {
+      artifact: { url: shownUrl(allowedUrl(url, this.hosts)), digest, revision: revision || digest },
+      load: () => this.archives.verified(describeRef(ref), url, this.hosts, digest),
+    };
+  }
+
+  private async servedVersion(kind: string): Promise<string> {
+    for (const apiVersion of VERSIONS.map((version) => `${FLUX_GROUP}/${version}`)) {
+      try {
+        return (await this.client.discovery.resolve({ apiVersion, kind })).apiVersion;
+      } catch (error) {
+        if (!(error instanceof UnknownKindError)) {
+          throw error;
+        }
+      }
+    }
+    throw new Waiting('SourceNotReady', `The cluster does not serve ${kind} in ${FLUX_GROUP}. Install Flux's source-controller.`);
+  }
+}
