@@ -177,6 +177,13 @@ describe('hooks', () => {
     expect((await failure(render(files))).message).toContain(`Job migrate: ${message}`);
   });
 
+  test('a patch can remove a hook', async () => {
+    const patch = '{ $patch: delete, apiVersion: v1, kind: Any, metadata: { name: any } }\n';
+    const files = { ...hook('pre-delete'), 'templates/other.yaml': configMap('other') };
+    const objects = await render(files, { postBuild: { patches: [{ target: { annotationSelector: 'helm.sh/hook=pre-delete' }, patch }] } });
+    expect(objects.map((object) => object.metadata.name)).toEqual(['other']);
+  });
+
   test('a patch can repair a hook, and set our annotations', async () => {
     const annotations = { 'helm.sh/hook-delete-policy': 'hook-succeeded', 'eks-access.dev/apply-order': '-7' };
     const patch = JSON.stringify({ apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'migrate', annotations } });

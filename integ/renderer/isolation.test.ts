@@ -187,6 +187,23 @@ describe('the processes', () => {
     expect(await innocent.result).toHaveLength(1);
   });
 
+  test('go back to one when the others have been idle', async () => {
+    jest.useFakeTimers({ advanceTimers: true, doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
+    try {
+      const render = start();
+      const slow = held(render);
+      await render(SMALL);
+      await slow.started;
+      slow.release();
+      await slow.result;
+      expect(children()).toHaveLength(2);
+      jest.advanceTimersByTime(60_000);
+    } finally {
+      jest.useRealTimers();
+    }
+    await eventually(() => expect(children()).toHaveLength(1));
+  });
+
   test('are given a source once, and keep each render with its own values and lookups', async () => {
     const renderer = new Renderer({ searchPath: BIN, processes: 1 });
     renderers.push(renderer);

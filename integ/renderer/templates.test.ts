@@ -109,6 +109,15 @@ describe.each(GENERATORS)('%s', (generator, source) => {
     });
   });
 
+  test.each([
+    ['a:\n\tb: 1', 'indent with spaces'],
+    ['a:\u00A01\nb: 2', 'no-break space'],
+    ['```yaml\na: 1\n```', 'remove the ``` lines'],
+  ])('the error for %j names the cause', async (text, cause) => {
+    expect((await failure(render(source(text)))).message).toContain(cause);
+    expect((await failure(render(source(text, { 'kustomization.yaml': 'resources: [main.yaml]' })))).message).toContain(cause);
+  });
+
   test('an integer beyond 2^53 arrives exactly', async () => {
     const [{ spec }] = await render(source('apiVersion: example.com/v1\nkind: Widget\nmetadata: { name: a }\nspec: { sizes: [1, 9007199254740993] }'));
     expect(spec.sizes.map(String)).toEqual(['1', '9007199254740993']);

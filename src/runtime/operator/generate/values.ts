@@ -6,6 +6,11 @@ export type Values = Record<string, unknown>;
 const MAX_BYTES = 2 ** 20;
 const MAX_NESTING = 100;
 
+const SYNTAX_SLIPS: [RegExp, string][] = [
+  [/^```/m, 'remove the ``` lines'],
+  [/:\u00A0/, 'replace the no-break space after a colon with a plain one'],
+];
+
 /** Digits that a number would change: an account id with a leading zero, or an integer beyond 2^53. */
 const DIGITS_AS_TEXT: ScalarTag = {
   tag: 'tag:yaml.org,2002:str',
@@ -36,7 +41,7 @@ export function parseValues(content: string | Uint8Array, what: string): Values 
   return mergeValues(...documents.map((document) => {
     const [error] = document.errors;
     if (error) {
-      const problem = error.code.toLowerCase().replace(/_/g, ' ');
+      const problem = SYNTAX_SLIPS.find(([pattern]) => pattern.test(text))?.[1] ?? error.code.toLowerCase().replace(/_/g, ' ');
       throw new RenderError('Invalid', `${what} is not valid YAML at line ${error.linePos?.[0].line ?? 1} (${problem}).`);
     }
     let values: unknown;

@@ -53,16 +53,29 @@ func (d *decoder) decode(objects []object, data []byte) ([]object, error) {
 			return objects, nil
 		}
 		if err != nil {
-			// A password that starts with * is read as an alias, and would be quoted.
-			if strings.Contains(err.Error(), "unknown anchor") {
-				return nil, errors.New("yaml: a value starts with * and names no anchor: quote it")
-			}
-			return nil, err
+			return nil, explainSyntaxError(err, data)
 		}
 		if objects, err = d.decodeNode(objects, node.Content[0]); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// explainSyntaxError names the usual causes, some of which cannot be seen in an editor.
+func explainSyntaxError(err error, data []byte) error {
+	lines := "\n" + string(data)
+	switch {
+	case strings.Contains(err.Error(), "unknown anchor"):
+		// The error would quote it, and it may be a password.
+		return errors.New("yaml: a value starts with * and names no anchor: quote it")
+	case strings.Contains(lines, "\n```"):
+		return fmt.Errorf("%w; remove the ``` lines", err)
+	case strings.Contains(lines, "\n\t"):
+		return fmt.Errorf("%w; indent with spaces, not tabs", err)
+	case strings.Contains(lines, ":\u00A0"):
+		return fmt.Errorf("%w; replace the no-break space after a colon with a plain one", err)
+	}
+	return err
 }
 
 func (d *decoder) decodeNode(objects []object, node *yaml.Node) ([]object, error) {

@@ -63,7 +63,11 @@ func (m *memoryFS) build(folder string) (objects []object, err error) {
 		return nil, m.refusal
 	}
 	if err != nil {
-		return nil, fmt.Errorf("kustomize: %s", strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
+		err = fmt.Errorf("kustomize: %s", strings.ReplaceAll(err.Error(), mountPoint+"/", ""))
+		if strings.Contains(err.Error(), "yaml: ") {
+			err = explainSyntaxError(err, m.read[len(m.read)-1])
+		}
+		return nil, err
 	}
 	var d decoder
 	for _, resource := range resources.Resources() {

@@ -38,6 +38,7 @@ describe('parseValues', () => {
 
   test.each<[string | Buffer, string]>([
     ['a: 1\npassword: "hunter2', 'is not valid YAML at line 2'],
+    ['a:\u00A0hunter2\nb: 2', 'is not valid YAML at line 1 (replace the no-break space'],
     ['password: *hunter2', 'has an alias'],
     ['hunter2', 'must hold a mapping'],
     ['a: .inf', 'has a value that reads as an infinite number'],
