@@ -4,6 +4,8 @@ import { ACCOUNT, AwsError, HttpRequest, NotModelled, Operation, REGION, queryPa
 export interface Group {
   readonly name: string;
   readonly arn: string;
+  /** The role that its instances have. */
+  roleArn?: string;
   tags: Record<string, string>;
   /** Its terminating hooks' metadata, by their names. */
   readonly hooks: Map<string, string | undefined>;
@@ -20,6 +22,8 @@ export interface LifecycleAction {
 /** Groups and their terminating hooks. No instance runs. Serves CompleteLifecycleAction and RecordLifecycleActionHeartbeat. */
 export class AutoScaling {
   public readonly groups = new Map<string, Group>();
+  /** The name of each launch template's instance profile, by the template's id. */
+  public readonly launchTemplates = new Map<string, string>();
   private readonly actions: LifecycleAction[] = [];
 
   public addGroup(name: string): Group {

@@ -57,6 +57,8 @@ export interface Signed {
 export class Iam {
   /** Small, so that a caller that reads one page is caught. */
   public pageSize = 3;
+  /** The name of each one's role, by its own name. */
+  public readonly instanceProfiles = new Map<string, string>();
   private readonly principals = new Map<string, Principal>();
   private readonly sessions = new Map<string, Session>();
 
@@ -123,6 +125,7 @@ export class Iam {
   public reset(): void {
     this.principals.clear();
     this.sessions.clear();
+    this.instanceProfiles.clear();
   }
 
   public route(request: HttpRequest, caller: Session): Operation {

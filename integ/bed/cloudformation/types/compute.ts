@@ -1,5 +1,5 @@
 import { functionArn } from '../../aws/lambda';
-import { NotModelled } from '../../aws/service';
+import { AwsError, NotModelled } from '../../aws/service';
 import { ResourceType, generatedName, inOneStep, tagsOf } from '../resource';
 
 const lambdaFunction = inOneStep({
@@ -18,14 +18,31 @@ const lambdaFunction = inOneStep({
   remove: ({ physicalId }, { aws }) => aws.lambda.remove(functionArn(physicalId!)),
 });
 
+const launchTemplate = inOneStep({
+  createOnly: ['LaunchTemplateName'],
+  put(resource, context) {
+    const { Arn, Name = Arn?.split('/').pop() } = resource.properties.LaunchTemplateData.IamInstanceProfile ?? {};
+    resource.physicalId ??= generatedName(resource, context);
+    resource.attributes = { LaunchTemplateId: resource.physicalId, LatestVersionNumber: String(Number(resource.attributes.LatestVersionNumber ?? 0) + 1) };
+    context.aws.autoScaling.launchTemplates.set(resource.physicalId, Name);
+  },
+  remove: ({ physicalId }, { aws }) => aws.autoScaling.launchTemplates.delete(physicalId!),
+});
+
 const autoScalingGroup = inOneStep({
   createOnly: ['AutoScalingGroupName'],
   put(resource, context, old) {
-    const { autoScaling } = context.aws;
+    const { autoScaling, iam } = context.aws;
     const { properties } = resource;
+    const { LaunchTemplateId } = properties.LaunchTemplate ?? properties.MixedInstancesPolicy.LaunchTemplate.LaunchTemplateSpecification;
+    const profile = autoScaling.launchTemplates.get(LaunchTemplateId);
+    const role = iam.named('role', iam.instanceProfiles.get(profile ?? '') ?? '');
+    if (!role) {
+      throw new AwsError('ValidationError', `You must use a valid fully-formed launch template. Invalid IAM Instance Profile name: ${profile}`);
+    }
     resource.physicalId ??= autoScaling.addGroup(properties.AutoScalingGroupName ?? generatedName(resource, context)).name;
     const group = autoScaling.group(resource.physicalId);
-    group.tags = tagsOf(properties);
+    Object.assign(group, { roleArn: role.arn, tags: tagsOf(properties) });
     for (const hook of old?.LifecycleHookSpecificationList ?? []) {
       group.hooks.delete(hook.LifecycleHookName);
     }
@@ -60,6 +77,7 @@ const parameter = inOneStep({
 
 export const COMPUTE_TYPES: Record<string, ResourceType> = {
   'AWS::Lambda::Function': lambdaFunction,
+  'AWS::EC2::LaunchTemplate': launchTemplate,
   'AWS::AutoScaling::AutoScalingGroup': autoScalingGroup,
   'AWS::AutoScaling::LifecycleHook': lifecycleHook,
   'AWS::SSM::Parameter': parameter,

@@ -53,6 +53,19 @@ const inlinePolicy = inOneStep({
   remove: ({ properties }, { aws }) => detach(aws.iam, properties),
 });
 
+const instanceProfile = inOneStep({
+  createOnly: ['InstanceProfileName', 'Path'],
+  put(resource, context) {
+    const { iam } = context.aws;
+    const { InstanceProfileName, Path = '/', Roles } = resource.properties;
+    const role = existing(iam, 'Role', Roles[0]);
+    resource.physicalId ??= InstanceProfileName ?? generatedName(resource, context);
+    resource.attributes = { Arn: `arn:aws:iam::${ACCOUNT}:instance-profile${Path}${resource.physicalId}` };
+    iam.instanceProfiles.set(resource.physicalId!, role.name);
+  },
+  remove: ({ physicalId }, { aws }) => aws.iam.instanceProfiles.delete(physicalId!),
+});
+
 function attach({ name, policies }: Principal, key: string, statements: Statement[]): void {
   if (JSON.stringify([...new Map(policies).set(key, statements).values()]).length > MOST_INLINE_POLICY_CHARACTERS) {
     throw new AwsError('LimitExceeded', `Maximum policy size of ${MOST_INLINE_POLICY_CHARACTERS} bytes exceeded for role ${name}`, 409);
@@ -87,4 +100,5 @@ export const IAM_TYPES: Record<string, ResourceType> = {
   'AWS::IAM::Role': principalType('Role'),
   'AWS::IAM::User': principalType('User'),
   'AWS::IAM::Policy': inlinePolicy,
+  'AWS::IAM::InstanceProfile': instanceProfile,
 };
