@@ -1,3 +1,5 @@
+import type { PostBuildSpec } from '../../../contract/component';
+
 /** The files of a source, by `/`-separated path from its root. */
 export interface Source {
   /** Names this exact content. The renderer keeps parsed sources under it, so it must be a hash that we computed, never a tenant's claim. */
@@ -62,22 +64,8 @@ export interface Capabilities {
   readonly apiResources: readonly ApiResourceList[];
 }
 
-export interface PatchTarget {
-  readonly group?: string;
-  readonly version?: string;
-  readonly kind?: string;
-  readonly name?: string;
-  readonly namespace?: string;
-  readonly labelSelector?: string;
-  readonly annotationSelector?: string;
-}
-
-export interface PostBuild {
-  /** All variables, already merged. With none, substitution is skipped. */
-  readonly substitute?: Readonly<Record<string, string>>;
-  readonly patches?: readonly { readonly patch: string; readonly target?: PatchTarget }[];
-  readonly images?: readonly { readonly name: string; readonly newName?: string; readonly newTag?: string; readonly digest?: string }[];
-}
+/** `substitute` holds all variables, those of `substituteFrom` too. With none, substitution is skipped. */
+export type PostBuild = Omit<PostBuildSpec, 'substituteFrom'>;
 
 export interface RenderRequest {
   readonly source: Source;
