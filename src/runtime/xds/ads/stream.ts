@@ -1,0 +1,257 @@
+import type { Culprit } from './blame';
+import { Channel, Link } from './channel';
+import type { Frontend, ProxyConfig, Upstream, Watcher } from './config';
+import type { Resource, ResourceType } from './resource';
+import type { Catalog } from './subscription';
+import type { AnyRequest, Variant } from './variants';
+
+export interface Timing {
+  /** How long a step waits for a silent client before the next is taken. */
+  readonly ackTimeoutMs: number;
+  /** How long a client that reconnects has to ask again for its clusters and routes. */
+  readonly resumeTimeoutMs: number;
+}
+
+export interface Transport {
+  /** False asks for no more until `drained` is called. */
+  write(type: ResourceType, response: Buffer): boolean;
+  rejected(type: ResourceType, message: string): void;
+  /** Runs work that did not start from a request, so that a fault in it ends this stream alone. */
+  guard(work: () => void): void;
+}
+
+/** A cluster that has left the configuration, and that the client's routes may still use. */
+interface Retired {
+  /** Undefined if only an earlier stream knew it. */
+  readonly upstream?: Upstream;
+  /** The first revision without it. */
+  readonly revision: number;
+}
+
+/**
+ * One proxy's stream. It makes before it breaks: a frontend is sent only once its clusters and their endpoints are in place, and a
+ * cluster is removed only once routes that do without it have been accepted. Changes that come meanwhile are merged into the next round.
+ */
+export class AdsStream<Request extends AnyRequest> implements Watcher {
+  private readonly channels: Record<ResourceType, Channel<Request>>;
+  private readonly retired = new Map<string, Retired>();
+  /** What the client may be sent now. */
+  private current?: Frontend;
+  /** What it will be sent when its clusters are ready. */
+  private next?: Frontend;
+  private resuming?: NodeJS.Timeout;
+  private deadline?: NodeJS.Timeout;
+  private verdictDue = false;
+  private congested = false;
+  private closed = false;
+
+  private readonly clusters = this.upstreamCatalog('cluster');
+  private readonly endpoints = this.upstreamCatalog('endpoints');
+
+  constructor(
+    private readonly variant: Variant<Request>, private readonly config: ProxyConfig,
+    private readonly transport: Transport, private readonly timing: Timing,
+  ) {
+    const link: Link<Request> = {
+      variant,
+      write: (type, response) => this.write(type, response),
+      rejected: (type, message) => transport.rejected(type, message),
+      blamed: (culprits) => transport.guard(() => this.blamed(culprits)),
+    };
+    const channel = (type: ResourceType): Channel<Request> => new Channel(type, link);
+    this.channels = {
+      cluster: channel('cluster'), endpoint: channel('endpoint'), listener: channel('listener'), route: channel('route'), secret: channel('secret'),
+    };
+    config.watch(this);
+  }
+
+  /** Returns how many names the stream now keeps for the type. */
+  public receive(type: ResourceType, request: Request): number {
+    const channel = this.channels[type];
+    const first = !channel.active;
+    if (first && !this.current && !this.next && this.variant.resumes(request)) {
+      this.resuming ??= this.later(this.timing.resumeTimeoutMs, () => this.resuming = undefined);
+    }
+    channel.receive(request);
+    if (first && type === 'cluster') {
+      this.retireInherited();
+    }
+    if (this.resuming && this.channels.cluster.active && this.channels.route.active) {
+      clearTimeout(this.resuming);
+      this.resuming = undefined;
+    }
+    this.verdictDue ||= type !== 'endpoint';
+    this.flush();
+    return channel.subscription.size;
+  }
+
+  public changed(previous: ReadonlyMap<string, Upstream | undefined>): void {
+    this.transport.guard(() => {
+      const { cluster, endpoint } = this.channels;
+      for (const [name, before] of previous) {
+        const now = this.config.upstreams.get(name);
+        if (now) {
+          this.retired.delete(name);
+        } else if (cluster.subscription.held.has(name)) {
+          this.retired.set(name, { upstream: before, revision: this.config.revision });
+          continue;
+        }
+        if (now?.cluster !== before?.cluster) {
+          cluster.subscription.touch(name);
+        }
+        endpoint.subscription.touch(name);
+      }
+      this.flush();
+    });
+  }
+
+  public drained(): void {
+    this.congested = false;
+    this.flush();
+  }
+
+  public close(): void {
+    this.closed = true;
+    clearTimeout(this.resuming);
+    clearTimeout(this.deadline);
+    this.config.unwatch(this);
+  }
+
+  private flush(): void {
+    if (this.closed || this.congested) {
+      return;
+    }
+    // Endpoints wait for nothing: Envoy withholds its answer about a cluster until it has them.
+    this.channels.endpoint.send(this.endpoints);
+    if (!this.resuming) {
+      while (this.step());
+    }
+    const { cluster, listener, route, secret } = this.channels;
+    if (this.next || !(cluster.idle && listener.idle && route.idle && secret.idle)) {
+      this.deadline ??= this.later(this.timing.ackTimeoutMs, () => this.giveUp());
+    } else if (this.deadline) {
+      clearTimeout(this.deadline);
+      this.deadline = undefined;
+    }
+  }
+
+  /** Returns whether it began a round, which may be able to go on at once. */
+  private step(): boolean {
+    const { cluster, endpoint, listener, route, secret } = this.channels;
+    if (this.next && cluster.idle && !endpoint.subscription.owes) {
+      [this.current, this.next] = [this.next, undefined];
+      [listener, route, secret].forEach((channel) => channel.subscription.touchAll());
+      this.verdictDue = true;
+    }
+    const settled = !this.current || this.sendFrontend(this.current);
+    if (this.next || !cluster.idle) {
+      return false;
+    }
+    if (settled && this.retired.size > 0) {
+      this.releaseRetired();
+    }
+    const sent = cluster.send(this.clusters);
+    // A new or changed cluster warms until it gets endpoints, even if they are the same as before.
+    sent?.resources.forEach(({ name }) => endpoint.subscription.force(name));
+    sent?.removed.forEach((name) => endpoint.subscription.excuse(name));
+    endpoint.send(this.endpoints);
+    if (!settled || this.current?.revision === this.config.revision || !(listener.active || route.active || secret.active)) {
+      return false;
+    }
+    this.next = this.config.frontend();
+    return true;
+  }
+
+  /** Returns whether the client has answered for all of it. */
+  private sendFrontend(frontend: Frontend): boolean {
+    const { listener, route, secret } = this.channels;
+    const send = (channel: Channel<Request>, resources: ReadonlyMap<string, Resource>): unknown =>
+      channel.active && channel.send({ get: (name) => resources.get(name), names: () => resources.keys() });
+    send(listener, frontend.listener);
+    send(secret, frontend.secret);
+    if (listener.idle) {
+      send(route, frontend.route);
+    }
+    const settled = listener.settled && route.settled && secret.settled;
+    if (settled && this.verdictDue) {
+      this.verdictDue = false;
+      this.reportVerdict(frontend);
+    }
+    return settled;
+  }
+
+  private reportVerdict(frontend: Frontend): void {
+    const { cluster, listener, route, secret } = this.channels;
+    const { generation, served } = frontend;
+    const tables = [...frontend.route.values()];
+    const error = listener.failure ?? cluster.failure ?? tables.map((table) => route.complaintAbout(table)).find(Boolean);
+    const taken = listener.active && tables.every((table) => route.hasTaken(table))
+      && [...frontend.secret.values()].every((resource) => secret.hasTaken(resource));
+    if (error !== undefined || taken) {
+      this.config.report(this, { generation, served, error });
+    }
+  }
+
+  private releaseRetired(): void {
+    const { cluster, endpoint, route } = this.channels;
+    const { current } = this;
+    if (route.active && (!current || [...current.route.values()].some((table) => route.subscription.hasRefused(table)))) {
+      return;
+    }
+    for (const [name, { revision }] of this.retired) {
+      if (!route.active || revision <= current!.revision) {
+        this.retired.delete(name);
+        cluster.subscription.touch(name);
+        endpoint.subscription.touch(name);
+      }
+    }
+  }
+
+  /** What was deleted while the client was away goes as anything else does: after the routes. */
+  private retireInherited(): void {
+    for (const name of this.channels.cluster.subscription.held.keys()) {
+      if (!this.config.upstreams.has(name)) {
+        this.retired.set(name, { revision: this.config.revision });
+      }
+    }
+  }
+
+  private upstreamCatalog(part: keyof Upstream): Catalog {
+    return {
+      get: (name) => (this.config.upstreams.get(name) ?? this.retired.get(name)?.upstream)?.[part],
+      names: () => this.config.upstreams.keys(),
+      keeps: (name) => this.retired.has(name),
+    };
+  }
+
+  private write(type: ResourceType, response: Buffer): void {
+    if (this.closed) {
+      return;
+    }
+    if (type !== 'endpoint') {
+      this.deadline?.refresh();
+    }
+    if (!this.transport.write(type, response)) {
+      this.congested = true;
+    }
+  }
+
+  private blamed(culprits: readonly Culprit[]): void {
+    culprits.forEach(({ subject, message }) => this.config.reject(subject, message));
+    this.verdictDue = true;
+    this.flush();
+  }
+
+  private giveUp(): void {
+    this.deadline = undefined;
+    Object.values(this.channels).forEach((channel) => channel.giveUp());
+    this.channels.endpoint.subscription.excuse();
+  }
+
+  private later(delayMs: number, action: () => void): NodeJS.Timeout {
+    return setTimeout(() => this.transport.guard(() => {
+      action();
+      this.flush();
+    }), delayMs);
+  }
+}

@@ -1,0 +1,125 @@
+import { listenerResource, secretResource } from './listener';
+import { RouteTable } from './route-table';
+import { upstreamOf } from './upstream';
+import type { Frontend, ProxyConfig, Upstream, Verdict, Watcher } from '../ads/config';
+import type { Resource } from '../ads/resource';
+import type { LiveBackend } from '../model/backend-pool';
+import { isServed } from '../model/gateway';
+import type { GatewayState } from '../model/translator';
+import type { GatewayModel, Subject } from '../model/types';
+
+/** Where the proxies' answers go. */
+export interface Feedback {
+  verdictChanged(): void;
+  reject(subject: Subject, message: string): void;
+}
+
+/** The part of a frontend that only a change to the Gateway or its Secrets alters. */
+interface Layout extends Omit<Frontend, 'revision' | 'route'> {
+  readonly model: GatewayModel;
+  readonly tables: readonly RouteTable[];
+}
+
+/** One Gateway's Envoy resources. The frontend is built when a stream is ready for it, so a burst of changes is joined once. */
+export class GatewayConfig implements ProxyConfig {
+  public revision = 0;
+  public readonly upstreams = new Map<string, Upstream>();
+
+  private readonly watchers = new Set<Watcher>();
+  private readonly failures = new Map<Watcher, Verdict>();
+  private success?: Verdict;
+  private layout?: Layout;
+  private built?: Frontend;
+
+  constructor(private readonly state: GatewayState, private readonly feedback: Feedback) {}
+
+  /** A refusal by a proxy that is connected now, or else the last acceptance. */
+  public get verdict(): Verdict | undefined {
+    return [...this.failures.values()].at(-1) ?? this.success;
+  }
+
+  /** Takes in a batch of changes, and tells the streams. */
+  public update(frontendChanged: boolean, backendNames: Iterable<string>, backend: (name: string) => LiveBackend | undefined): void {
+    const previous = new Map<string, Upstream | undefined>();
+    for (const name of backendNames) {
+      const live = backend(name);
+      const [before, after] = [this.upstreams.get(name), live && upstreamOf(live)];
+      if (before !== after) {
+        after ? this.upstreams.set(name, after) : this.upstreams.delete(name);
+        previous.set(name, before);
+      }
+    }
+    if (frontendChanged) {
+      this.revision++;
+    }
+    if (frontendChanged || previous.size > 0) {
+      this.watchers.forEach((watcher) => watcher.changed(previous));
+    }
+  }
+
+  public frontend(): Frontend {
+    if (this.built?.revision !== this.revision) {
+      if (this.layout?.model !== this.state.model) {
+        this.layout = layOut(this.state);
+      }
+      const { generation, served, listener, secret, tables } = this.layout;
+      this.built = { revision: this.revision, generation, served, listener, secret, route: byName(tables.map((table) => table.resource())) };
+    }
+    return this.built;
+  }
+
+  public watch(watcher: Watcher): void {
+    this.watchers.add(watcher);
+  }
+
+  public unwatch(watcher: Watcher): void {
+    this.watchers.delete(watcher);
+    if (this.failures.delete(watcher)) {
+      this.feedback.verdictChanged();
+    }
+  }
+
+  public report(watcher: Watcher, verdict: Verdict): void {
+    const before = this.verdict;
+    this.failures.delete(watcher);
+    if (verdict.error !== undefined) {
+      this.failures.set(watcher, verdict);
+    } else if (verdict.served === this.layout?.served || !this.success) {
+      // A slow proxy's word on an older layout must not undo another's on the present one.
+      this.success = verdict;
+    }
+    if (before?.served !== this.verdict?.served || before?.error !== this.verdict?.error) {
+      this.feedback.verdictChanged();
+    }
+  }
+
+  public reject(subject: Subject, message: string): void {
+    this.feedback.reject(subject, message);
+  }
+}
+
+function layOut({ model, routes }: GatewayState): Layout {
+  const listeners: Resource[] = [];
+  const tables: RouteTable[] = [];
+  for (const port of model.ports) {
+    const onPort = model.listeners.filter((listener) => listener.port === port.port && !listener.problem);
+    const served = onPort.filter(isServed);
+    if (served.length > 0) {
+      listeners.push(listenerResource(port, served));
+      tables.push(...(served[0].secure ? served.map((listener) => [listener]) : [served]).map((own) => new RouteTable(own, onPort, routes)));
+    }
+  }
+  const served = model.listeners.filter(isServed);
+  return {
+    model,
+    tables,
+    generation: model.generation,
+    served: served.map(({ name }) => name),
+    listener: byName(listeners),
+    secret: byName(served.flatMap(({ certificates }) => certificates).map(secretResource)),
+  };
+}
+
+function byName(resources: readonly Resource[]): Map<string, Resource> {
+  return new Map(resources.map((resource) => [resource.name, resource]));
+}

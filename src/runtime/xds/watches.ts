@@ -1,0 +1,57 @@
+import { SERVICE_NAME_LABEL } from './api/core';
+import { GATEWAY_GROUP } from './api/meta';
+import type { Input } from './model/inputs';
+import { Change, Informer, InformerOptions, KubeClient, KubeObject } from '../kube';
+import type { Logger } from '../program';
+
+type Watched = Pick<InformerOptions<Input>, 'apiVersion' | 'kind' | 'labelSelector' | 'fieldSelector'> & {
+  /** What to cache, beside the basic metadata. The cluster's Services and slices are most of the memory. */
+  readonly keep: (object: KubeObject) => object;
+  readonly labels?: (labels: Record<string, string> | undefined) => Record<string, string> | undefined;
+};
+
+const GATEWAY_API = `${GATEWAY_GROUP}/v1`;
+const specAndStatus = ({ spec, status }: KubeObject): object => ({ spec, status });
+
+const WATCHED: readonly Watched[] = [
+  { apiVersion: GATEWAY_API, kind: 'GatewayClass', keep: withMetadata },
+  { apiVersion: GATEWAY_API, kind: 'Gateway', keep: withMetadata },
+  { apiVersion: GATEWAY_API, kind: 'HTTPRoute', keep: specAndStatus },
+  { apiVersion: GATEWAY_API, kind: 'GRPCRoute', keep: specAndStatus },
+  // Every release of the CRDs serves this version; v1 is recent.
+  { apiVersion: `${GATEWAY_GROUP}/v1beta1`, kind: 'ReferenceGrant', keep: ({ spec }) => ({ spec }) },
+  { apiVersion: 'v1', kind: 'Namespace', keep: () => ({}), labels: (labels) => labels },
+  { apiVersion: 'v1', kind: 'Service', keep: ({ spec }) => ({ spec: { type: spec?.type, ports: spec?.ports } }) },
+  {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    fieldSelector: 'type=kubernetes.io/tls',
+    keep: ({ data }) => ({ data: { 'tls.crt': data?.['tls.crt'], 'tls.key': data?.['tls.key'] } }),
+  },
+  {
+    apiVersion: 'discovery.k8s.io/v1',
+    kind: 'EndpointSlice',
+    labelSelector: SERVICE_NAME_LABEL,
+    keep: ({ addressType, ports, endpoints }) =>
+      ({ addressType, ports, endpoints: endpoints?.map(({ addresses, conditions }: KubeObject) => ({ addresses, conditions })) }),
+    labels: (labels) => ({ [SERVICE_NAME_LABEL]: labels?.[SERVICE_NAME_LABEL] ?? '' }),
+  },
+];
+
+/** An informer for each kind that translation reads. */
+export function inputInformers(client: KubeClient, log: Logger, onChange: (change: Change<Input>) => void): Informer<Input>[] {
+  return WATCHED.map(({ keep, labels, ...selection }) => new Informer<Input>(client, {
+    ...selection,
+    onChange,
+    transform: (object) => {
+      const { name, namespace, uid, resourceVersion, generation, creationTimestamp } = object.metadata;
+      const metadata = { name, namespace, uid, resourceVersion, generation, creationTimestamp, labels: labels?.(object.metadata.labels) };
+      return { apiVersion: selection.apiVersion, kind: selection.kind, metadata, ...keep(object) } as Input;
+    },
+    onError: (error) => log.warn({ kind: selection.kind, reason: error.message }, 'A watch failed'),
+  }));
+}
+
+function withMetadata(object: KubeObject): object {
+  return { ...specAndStatus(object), metadata: { ...object.metadata, managedFields: undefined } };
+}
