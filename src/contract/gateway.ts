@@ -20,6 +20,9 @@ export const DEFAULT_PROXY_IMAGE = 'docker.io/envoyproxy/envoy:v1.40.0';
 /** The admission policy reserves the service accounts and ConfigMaps whose names begin with this. */
 export const PROXY_NAME_PREFIX = 'xds-proxy-';
 
+/** On everything that is made for a Gateway, pods included. */
+export const PROXY_LABELS = { 'app.kubernetes.io/managed-by': CONTROL_PLANE_NAME } as const;
+
 const MAX_NAME_LENGTH = 63;
 
 /** The name of everything that is made for a Gateway. It has to suit a Service, which is stricter than a Gateway. */

@@ -1,9 +1,6 @@
 import type { Logger } from 'pino';
-import { CONTROL_PLANE_NAME } from '../../contract/gateway';
+import { PROXY_LABELS } from '../../contract/gateway';
 import { type Change, Informer, type KubeClient, type KubeObject, type ObjectMeta, type OwnerReference, groupOf } from '../kube';
-
-/** On everything that is made for a Gateway, pods included. */
-export const MANAGED_BY = { 'app.kubernetes.io/managed-by': CONTROL_PLANE_NAME } as const;
 
 export const GATEWAY_TYPE = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway' } as const;
 
@@ -38,7 +35,7 @@ export class ProxyObjects {
     for (const kind of Object.keys(API_VERSIONS) as ProxyKind[]) {
       this.informers.set(kind, new Informer(client, {
         ...typeOf(kind),
-        labelSelector: Object.entries(MANAGED_BY)[0].join('='),
+        labelSelector: Object.entries(PROXY_LABELS)[0].join('='),
         transform: trimmed,
         onChange: (change) => this.listeners.forEach((listener) => listener(change)),
         onError: (error) => log.warn({ kind, error: error.message }, 'A watch failed'),

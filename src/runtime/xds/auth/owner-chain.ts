@@ -1,8 +1,8 @@
 import { Refusal } from './refusal';
 import type { NameAndUid, PodToken } from './token';
-import { CONTROLLER_NAME, PROXY_NAME_PREFIX, proxyName } from '../../../contract/gateway';
+import { CONTROLLER_NAME, PROXY_LABELS, PROXY_NAME_PREFIX, proxyName } from '../../../contract/gateway';
 import type { KubeObject, ObjectRef, ObjectType } from '../../kube';
-import { GATEWAY_TYPE, MANAGED_BY, type ProxyKind, controllerOf, typeOf } from '../proxy-objects';
+import { GATEWAY_TYPE, type ProxyKind, controllerOf, typeOf } from '../proxy-objects';
 
 /** How long the answer of a live read serves other callers who ask for the same uid. */
 const LIVE_ANSWER_MS = 2_000;
@@ -67,7 +67,7 @@ export class OwnerChain {
     }
     const objects = [pod, replicaSet, deployment, account];
     // Without the label the caches would never see the object go.
-    if (!objects.every((object) => hasLabels(object, MANAGED_BY))) {
+    if (!objects.every((object) => hasLabels(object, PROXY_LABELS))) {
       refuse('it, or an object above it, lacks the label app.kubernetes.io/managed-by');
     }
     if (!await this.isOurGateway(namespace, gateway)) {

@@ -12,6 +12,9 @@ const MAX_RECYCLED_AT_ONCE = 50;
 
 /** What one replica tells the leader. Replicas of two releases read it during an upgrade: add, never change. */
 export interface TrustReport {
+  /** Where the replica listens. The report of a process that crashed lingers, but one that started there later voids it. */
+  readonly place: string;
+  readonly startedAtMs: number;
   /** The root of the certificate that the replica serves. */
   readonly serving: string;
   /** The phase and the root that `shown` is about. */
@@ -50,10 +53,11 @@ export function awaited(state: CaState, reports: readonly TrustReport[], fleet: 
     return [];
   }
   const shown = new Set(reports.flatMap((report) => report.step === step.id ? report.shown ?? [] : []));
+  const live = reports.filter((report) => !reports.some(({ place, startedAtMs }) => place === report.place && startedAtMs > report.startedAtMs));
   return [
     ...fleet.configMaps.filter(({ roots }) => !roots.split(',').includes(step.root)).map(({ name }) => `ConfigMap ${name}`),
     ...fleet.pods.filter(({ uid }) => !shown.has(podKey(uid))).map(({ name }) => `Pod ${name}`),
-    ...reports.filter(({ serving }) => !step.publishing && serving !== step.root).map(({ serving }) => `a replica that serves root ${serving}`),
+    ...live.filter(({ serving }) => !step.publishing && serving !== step.root).map(({ place }) => `Replica ${place}`),
   ];
 }
 
@@ -67,8 +71,11 @@ export class TrustWitness {
   private step?: Step & { readonly sinceMs: number };
   private shown = new Set<string>();
   private readonly openedAtMs = new WeakMap<AdmittedStream, number>();
+  private readonly replica: Pick<TrustReport, 'place' | 'startedAtMs'>;
 
-  public constructor(private readonly now: () => number = Date.now) {}
+  public constructor(place: string, private readonly now: () => number = Date.now) {
+    this.replica = { place, startedAtMs: now() };
+  }
 
   public admitted(stream: AdmittedStream): void {
     this.openedAtMs.set(stream, this.now());
@@ -83,7 +90,7 @@ export class TrustWitness {
     }
     const step = this.step;
     if (!step) {
-      return { serving };
+      return { ...this.replica, serving };
     }
     for (const stream of streams.filter((each) => shows(each, step))) {
       this.shown.add(podKey(stream.identity.podUid));
@@ -93,7 +100,7 @@ export class TrustWitness {
       .filter((stream) => !shows(stream, step) && this.now() - (this.openedAtMs.get(stream) ?? 0) >= pauseMs)
       .slice(0, MAX_RECYCLED_AT_ONCE)
       .forEach((stream) => stream.connection.close());
-    return { serving, step: step.id, shown: [...this.shown].sort() };
+    return { ...this.replica, serving, step: step.id, shown: [...this.shown].sort() };
   }
 }
 

@@ -132,6 +132,7 @@ export class ProxyDeployer {
       objects: wanted,
       inventory: known,
       saveInventory: async () => {},
+      waitForReadiness: false,
       signal,
     });
     this.inventories.set(key, inventory);

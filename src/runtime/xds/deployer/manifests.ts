@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { ADMIN_PORT, BOOTSTRAP_FILE, CONFIG_FOLDER, STATUS_PORT, TOKEN_FOLDER, type XdsEndpoint, startupFiles, trustFiles } from './bootstrap';
-import { gatewayNameLabel, proxyName } from '../../../contract/gateway';
+import { PROXY_LABELS, gatewayNameLabel, proxyName } from '../../../contract/gateway';
 import type { ProxyParameters } from '../../../contract/proxy-parameters';
 import type { KubeObject } from '../../kube';
 import type { ManagedGateway } from '../managed-gateway';
-import { GATEWAY_TYPE, MANAGED_BY, type ProxyKind, typeOf } from '../proxy-objects';
+import { GATEWAY_TYPE, type ProxyKind, typeOf } from '../proxy-objects';
 
 const DEFAULT_DRAIN_SECONDS = 15;
 /** How long requests in flight may take once the drain time is over. */
@@ -53,7 +53,7 @@ export function workloadObjects(gateway: Gateway, settings: ProxySettings, param
 }
 
 function selectorLabels(gateway: Gateway): Record<string, string> {
-  return { ...MANAGED_BY, 'gateway.networking.k8s.io/gateway-name': gatewayNameLabel(gateway.name) };
+  return { ...PROXY_LABELS, 'gateway.networking.k8s.io/gateway-name': gatewayNameLabel(gateway.name) };
 }
 
 function propagated(gateway: Gateway, annotations: Record<string, string> = {}): Record<'labels' | 'annotations', Record<string, string>> {

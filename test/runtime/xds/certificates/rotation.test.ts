@@ -96,7 +96,8 @@ describe('evidence', () => {
     return { identity: { podUid }, metadata, connection: { root: fingerprint(root.root), close: jest.fn() } };
   };
   const fleet = { pods: ['one', 'two'].map((uid) => ({ name: uid, uid })), configMaps: [] };
-  const report = (state, ...streams) => new TrustWitness().observe(state, fingerprint(state.current.root), streams);
+  let replicas = 0;
+  const report = (state, ...streams) => new TrustWitness(`replica-${replicas++}`).observe(state, fingerprint(state.current.root), streams);
 
   test('publishing waits for every proxy to have the root, at whichever replica', () => {
     const [quick, slow, caughtUp] = [stream('one', a, [a, b]), stream('two', a, [a]), stream('two', a, [a, b])];
@@ -112,12 +113,18 @@ describe('evidence', () => {
   test("switching takes a handshake, and not a proxy's word", () => {
     const earlier = report(publishing, stream('one', a, [a, b]), stream('two', a, [a, b]));
     const later = report(switching, stream('one', b, [a, b]), stream('two', a, [a, b]));
-    expect(awaited(switching, [earlier, later], fleet)).toEqual(['Pod two', `a replica that serves root ${fingerprint(a.root)}`]);
+    expect(awaited(switching, [earlier, later], fleet)).toEqual(['Pod two', `Replica ${earlier.place}`]);
+  });
+
+  test('switching does not wait for a replica that crashed and has started again', () => {
+    const crashed = report(publishing);
+    const restarted = { ...report(switching), place: crashed.place, startedAtMs: crashed.startedAtMs + 1 };
+    expect(awaited(switching, [crashed, restarted], { pods: [], configMaps: [] })).toEqual([]);
   });
 
   test('a slow proxy is made to reconnect ever less often', () => {
     let clock = 0;
-    const witness = new TrustWitness(() => clock);
+    const witness = new TrustWitness('replica', () => clock);
     const closings: number[] = [];
     let open;
     for (; clock <= 300_000; clock += 1000) {

@@ -1,0 +1,69 @@
+import { Client, Metadata, credentials } from '@grpc/grpc-js';
+import { TYPE_URLS } from '../../src/runtime/xds/ads/resource';
+import { ADS_DEFINITION } from '../../src/runtime/xds/ads/service';
+
+export const ADS_METHODS = Object.keys(ADS_DEFINITION);
+
+export interface AdsTarget {
+  /** `host:port`. */
+  readonly address: string;
+  /** Without it, the stream is in plain text. */
+  readonly ca?: string;
+  readonly serverName?: string;
+}
+
+export interface StreamOptions {
+  readonly token?: string;
+  /** @default DeltaAggregatedResources */
+  readonly method?: string;
+  readonly node?: object;
+  /** Secrets to ask for, besides all listeners and clusters. */
+  readonly secrets?: string[];
+}
+
+/** One ADS stream on a connection of its own, as a proxy has. */
+export class AdsStream {
+  /** The bytes of each response, as Latin-1, to look for names in. */
+  public readonly responses: string[] = [];
+  public readonly ended: Promise<{ code: number; details: string }>;
+  /** Resolves on the first response, and rejects if the stream ends without one. */
+  public readonly served: Promise<void>;
+  public readonly close: () => void;
+  public isOpen = true;
+  private readonly client: Client;
+
+  public constructor(target: AdsTarget, options: StreamOptions) {
+    const { token, method = 'DeltaAggregatedResources', node = { id: 'test' }, secrets } = options;
+    const { path, requestSerialize } = (ADS_DEFINITION as Record<string, any>)[method];
+    const channel = target.ca ? credentials.createSsl(Buffer.from(target.ca)) : credentials.createInsecure();
+    this.client = new Client(`ipv4:${target.address}`, channel, {
+      ...target.serverName && { 'grpc.ssl_target_name_override': target.serverName },
+      'grpc.use_local_subchannel_pool': 1,
+      'grpc.enable_http_proxy': 0,
+    });
+    const metadata = new Metadata();
+    if (token) {
+      metadata.set('authorization', token);
+    }
+    const call = this.client.makeBidiStreamRequest<object, string>(path, requestSerialize, (bytes) => bytes.toString('latin1'), metadata);
+    this.ended = new Promise((resolve) => call.on('error', () => {}).on('status', ({ code, details }) => {
+      this.isOpen = false;
+      this.client.close();
+      resolve({ code, details });
+    }));
+    this.served = new Promise((resolve, reject) => {
+      call.on('data', (response: string) => {
+        this.responses.push(response);
+        resolve();
+      });
+      void this.ended.then(({ code, details }) => reject(new Error(`The stream ended with ${code}: ${details}`)));
+    });
+    this.served.catch(() => {});
+    this.close = () => call.cancel();
+    call.write({ typeUrl: TYPE_URLS.cluster, node });
+    call.write({ typeUrl: TYPE_URLS.listener });
+    if (secrets) {
+      call.write({ typeUrl: TYPE_URLS.secret, [method.startsWith('Delta') ? 'resourceNamesSubscribe' : 'resourceNames']: secrets });
+    }
+  }
+}
