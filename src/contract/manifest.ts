@@ -1,5 +1,7 @@
 /** What makes a manifest well formed. The constructs check it at synth, and the engine before it writes. */
 
+export const MOST_OBJECTS = 5000;
+
 const DEEPEST_NESTING = 200;
 
 type Json = Record<string, any>;
@@ -30,8 +32,15 @@ export function describeManifest(manifest: unknown, position: number): string {
   return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ''}${metadata.name}`;
 }
 
-/** The first thing that is wrong with a manifest, with its fix. It never quotes a Secret's value. */
-export function manifestProblem(manifest: unknown): string | undefined {
+/**
+ * The first thing that is wrong with a manifest, with its fix. It never quotes a Secret's value.
+ *
+ * @param isUnknown picks out the values that are not known yet, which pass
+ */
+export function manifestProblem(manifest: unknown, isUnknown: (value: unknown) => boolean = () => false): string | undefined {
+  if (isUnknown(manifest) || isUnknown((manifest as Json | undefined)?.metadata)) {
+    return undefined;
+  }
   if (!isRecord(manifest)) {
     return `it is ${describeType(manifest)}. Give an object with apiVersion, kind and metadata.`;
   }
@@ -47,7 +56,7 @@ export function manifestProblem(manifest: unknown): string | undefined {
     if (typeof value !== 'string') {
       return `${field} is ${describeType(value)}. Give a string, in quotes if this is YAML.`;
     }
-    if (field.startsWith('metadata') && /^\.\.?$|[/%]/.test(value)) {
+    if (field.startsWith('metadata') && /^\.\.?$|[/%]/.test(value) && !isUnknown(value)) {
       return `${field} is '${value}'. A name cannot be '.' or '..', or hold '/' or '%'.`;
     }
   }
@@ -59,22 +68,25 @@ export function manifestProblem(manifest: unknown): string | undefined {
     ...secret && { data: manifest.data, stringData: manifest.stringData },
   };
   for (const [field, map] of Object.entries(maps)) {
+    if (isUnknown(map)) {
+      continue;
+    }
     if (!isRecord(map ?? {})) {
       return `${field} is ${describeType(map)}. Give a map of strings.`;
     }
-    const wrong = Object.entries(map ?? {}).find(([, value]) => typeof (value ?? '') !== 'string');
+    const wrong = Object.entries(map ?? {}).find(([, value]) => typeof (value ?? '') !== 'string' && !(isRecord(value) && isUnknown(value)));
     if (wrong) {
       return `${field}['${wrong[0]}'] is ${describeType(wrong[1])}. Give a string, in quotes if this is YAML.`;
     }
   }
-  return valueProblem(manifest, []);
+  return valueProblem(manifest, [], isUnknown);
 }
 
-function valueProblem(value: unknown, path: string[]): string | undefined {
+function valueProblem(value: unknown, path: string[], isUnknown: (value: unknown) => boolean): string | undefined {
   if (typeof value === 'number' && !Number.isFinite(value)) {
     return `${path.join('.')} is ${value}, which JSON cannot hold. Give a finite number or a string.`;
   }
-  if (typeof value !== 'object' || value === null) {
+  if (typeof value !== 'object' || value === null || isUnknown(value)) {
     return undefined;
   }
   if (path.length >= DEEPEST_NESTING) {
@@ -82,7 +94,7 @@ function valueProblem(value: unknown, path: string[]): string | undefined {
   }
   for (const key of Object.keys(value)) {
     path.push(key);
-    const problem = valueProblem((value as Json)[key], path);
+    const problem = valueProblem((value as Json)[key], path, isUnknown);
     if (problem) {
       return problem;
     }

@@ -49,6 +49,9 @@ export const isApiService = (type: ObjectType): boolean => groupKind(type) === A
 export const applyRank = (type: ObjectType): number => rankIn(APPLY_RANKS, type);
 export const deleteRank = (type: ObjectType): number => rankIn(DELETE_RANKS, type);
 
+/** Workloads and custom resources. */
+export const mayOwnOthers = (type: ObjectType): boolean => DELETE_RANKS[deleteRank(type)].includes(OTHERS);
+
 export function typeDefinedBy(object: KubeObject): ManagedType | undefined {
   const group = object.spec?.group;
   const kind = isCrd(object) ? object.spec?.names?.kind : isApiService(object) && '*';

@@ -3,7 +3,7 @@ import { digestOf } from './digest';
 import { ApplyError } from './errors';
 import { groupKind, holds, identityOf, isApiService, isCrd, isNamespace, isOfType, typeDefinedBy } from './kinds';
 import { ANNOTATIONS, Directives, ManagedType, OWNER_LABEL, Policies, readDirectives } from '../../contract/apply';
-import { describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
+import { MOST_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
 import { Discovery, KubeObject, ObjectRef, UnknownKindError, describeRef, refOf } from '../kube';
 
 export interface Desired extends Directives {
@@ -28,7 +28,6 @@ export interface PlanInput {
   readonly additionalManagedTypes?: readonly ManagedType[];
 }
 
-const MOST_OBJECTS = 5000;
 const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'managedFields', 'selfLink'];
 
 export async function plan(discovery: Discovery, input: PlanInput): Promise<Desired[]> {

@@ -1,7 +1,7 @@
 /** Deletes inventory items, in order, and only those that are still ours. */
 import { ApplyError } from './errors';
 import { foreignInstances } from './instances';
-import { deleteRank, holds, identityOf, inOrder, isApiService, isOfType } from './kinds';
+import { deleteRank, holds, identityOf, inOrder, isApiService, isOfType, mayOwnOthers } from './kinds';
 import { Pass } from './pass';
 import { orphans } from './plan';
 import { obstacleTo } from './readiness';
@@ -41,7 +41,7 @@ export async function remove(pass: Pass, removal: Removal): Promise<void> {
   const steps = inOrder(leaving, (item) => [item.deleteOrder ?? 0, managedTypes.some((type) => isOfType(item, type)) ? -1 : deleteRank(item)]);
   for (const step of steps) {
     await pass.each(step, refOfItem, async (item) => {
-      if (await deleteIfOurs(pass, item, 'Deleting', removal.propagation)) {
+      if (await deleteIfOurs(pass, item, 'Deleting', mayOwnOthers(item) ? removal.propagation : undefined)) {
         pass.items.delete(identityOf(item));
       }
     });

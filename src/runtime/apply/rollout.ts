@@ -13,6 +13,8 @@ export interface ApplyInput extends PassInput {
   readonly namespace: string;
   /** Awaited before the first write of any new item, and before a purge. If it throws, the pass ends there. */
   readonly saveInventory: (inventory: InventoryItem[]) => Promise<void>;
+  /** What earlier inventories of the same owner knew. A new item starts from its last entry here, so that a finished Job stays finished. */
+  readonly history?: readonly InventoryItem[];
   /** Objects under `OnObjectOrComponentChange` are applied again when this changes. */
   readonly revision?: string;
   /** Vouches that an object has not changed since the last pass, which saves reading it. */
@@ -23,7 +25,7 @@ export interface ApplyInput extends PassInput {
 
 /** The applying half of a pass: waves, their stages and ranks, and purges. */
 export class Rollout {
-  /** The objects that joined the inventory in this pass. */
+  /** The objects that were never heard of before this pass. */
   private readonly fresh = new Set<Desired>();
 
   constructor(
@@ -53,10 +55,12 @@ export class Rollout {
   }
 
   private async enlist(): Promise<void> {
+    const history = new Map(this.input.history?.filter(({ uid }) => uid).map((item) => [identityOf(item), item]));
+    const joining: Desired[] = [];
     for (const object of this.desired.filter(({ unresolved }) => !unresolved)) {
       if (!this.pass.items.has(object.id)) {
-        this.pass.items.set(object.id, { ...object.ref, phase: 'Scheduled' });
-        this.fresh.add(object);
+        this.pass.items.set(object.id, { ...object.ref, phase: 'Scheduled', ...history.get(object.id) });
+        joining.push(object);
       }
       const { deletePolicy } = object.policies;
       Object.assign(this.itemOf(object), {
@@ -67,17 +71,20 @@ export class Rollout {
         defines: object.defines,
       });
     }
-    if (this.fresh.size === 0) {
+    if (joining.length === 0) {
       return;
     }
     try {
       await this.input.saveInventory(this.pass.inventory());
     } catch (error) {
       // Were they returned, a later pass would take them for saved.
-      this.fresh.forEach(({ id }) => this.pass.items.delete(id));
+      joining.forEach(({ id }) => this.pass.items.delete(id));
       throw error;
     }
-    this.fresh.forEach((object) => { this.itemOf(object).phase = 'Unwritten'; });
+    for (const object of joining.filter(({ id }) => !history.has(id))) {
+      this.itemOf(object).phase = 'Unwritten';
+      this.fresh.add(object);
+    }
   }
 
   private async applyStage(stage: Desired[], mustBeReady: boolean): Promise<boolean> {

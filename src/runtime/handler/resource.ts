@@ -1,6 +1,7 @@
 import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { IAMClient } from '@aws-sdk/client-iam';
+import { S3Client } from '@aws-sdk/client-s3';
 import { STSClient } from '@aws-sdk/client-sts';
 import { CommonProperties } from '../../contract/resources';
 import { LiveCluster } from '../eks';
@@ -10,6 +11,7 @@ export interface AwsClients {
   readonly eks: EKSClient;
   readonly sts: STSClient;
   readonly iam: IAMClient;
+  readonly s3: S3Client;
   readonly autoScaling: AutoScalingClient;
 }
 

@@ -1,0 +1,67 @@
+import { CONTROL_PLANE_NAME, PROXY_NAME_PREFIX } from '../../contract/gateway';
+
+const API_VERSION = 'admissionregistration.k8s.io/v1';
+const CONTROLLER_MANAGER = 'system:kube-controller-manager';
+
+/** Where each kind of workload keeps its pod spec. Lookups are optional, since an error here would refuse any pod in the cluster. */
+function inPodSpec(object: string, field: string = ''): string {
+  const [first, ...rest] = ['.?template.?spec', '.?jobTemplate.?spec.?template.?spec', ''].map((place) => `${object}.?spec${place}${field}`);
+  return first + rest.map((each) => `.or(${each})`).join('');
+}
+
+/**
+ * The admission policies that keep others from becoming a proxy.
+ *
+ * The owner chain alone cannot: whoever may create pods can read the uids and write the same references.
+ */
+export function gatewayAdmission(namespace: string): Record<string, any>[] {
+  const controlPlane = `system:serviceaccount:${namespace}:${CONTROL_PLANE_NAME}`;
+  const is = (kind: string, ...users: string[]): string => `(request.kind.kind == '${kind}' && request.userInfo.username in ${JSON.stringify(users)})`;
+  const builtIn = (name: string): string => `system:serviceaccount:kube-system:${name}-controller`;
+  const keeps = (...fields: string[]): string => fields.map((field) => `object.${field} == oldObject.${field}`).join(' && ');
+  const operations = ['CREATE', 'UPDATE'];
+  return [
+    ...policy('workloads', {
+      resourceRules: [
+        { apiGroups: [''], apiVersions: ['v1'], operations, resources: ['pods', 'pods/ephemeralcontainers', 'replicationcontrollers'] },
+        { apiGroups: ['apps'], apiVersions: ['v1'], operations, resources: ['deployments', 'replicasets', 'statefulsets', 'daemonsets'] },
+        { apiGroups: ['batch'], apiVersions: ['v1'], operations, resources: ['jobs', 'cronjobs'] },
+      ],
+      applies: `${inPodSpec('object', '.?serviceAccountName')}.orValue('').startsWith('${PROXY_NAME_PREFIX}')`,
+      allowed: [
+        is('Deployment', controlPlane),
+        is('ReplicaSet', builtIn('deployment'), CONTROLLER_MANAGER),
+        is('Pod', builtIn('replicaset'), CONTROLLER_MANAGER),
+        // Scaling, restarting, labelling and finalizing leave what runs as it is.
+        `(oldObject != null && request.kind.kind == 'Pod' && ${keeps('spec.containers', 'spec.?initContainers', 'spec.?ephemeralContainers')})`,
+        `(oldObject != null && request.kind.kind != 'Pod' && ${inPodSpec('object')} == ${inPodSpec('oldObject')})`,
+      ],
+      message: `Service accounts named ${PROXY_NAME_PREFIX}* are reserved for the proxies that ${CONTROL_PLANE_NAME} deploys`,
+    }),
+    // A bootstrap decides where the token is sent, and what else the proxy listens on.
+    ...policy('bootstraps', {
+      resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations, resources: ['configmaps'] }],
+      applies: `object.metadata.?name.orValue('').startsWith('${PROXY_NAME_PREFIX}')`,
+      allowed: [is('ConfigMap', controlPlane), `(oldObject != null && ${keeps('?data', '?binaryData', '?immutable')})`],
+      message: `ConfigMaps named ${PROXY_NAME_PREFIX}* are reserved for the proxies that ${CONTROL_PLANE_NAME} deploys`,
+    }),
+  ];
+}
+
+function policy(suffix: string, rule: { resourceRules: object[]; applies: string; allowed: string[]; message: string }): Record<string, any>[] {
+  const name = `${CONTROL_PLANE_NAME}-proxy-${suffix}`;
+  return [
+    {
+      apiVersion: API_VERSION,
+      kind: 'ValidatingAdmissionPolicy',
+      metadata: { name },
+      spec: {
+        failurePolicy: 'Fail',
+        matchConstraints: { resourceRules: rule.resourceRules },
+        matchConditions: [{ name: 'reserved', expression: rule.applies }],
+        validations: [{ expression: rule.allowed.join(' || '), message: rule.message, reason: 'Forbidden' }],
+      },
+    },
+    { apiVersion: API_VERSION, kind: 'ValidatingAdmissionPolicyBinding', metadata: { name }, spec: { policyName: name, validationActions: ['Deny'] } },
+  ];
+}
