@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { IConstruct } from 'constructs';
@@ -44,8 +45,7 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
       fs.readdirSync(location).filter((name) => name !== '.git').sort().forEach((name) => walk(path.posix.join(relative, name), [...ancestors, real]));
     } else if (stats.isFile()) {
       const bytes = stats.size > LARGEST_BLUEPRINT ? undefined : fs.readFileSync(location);
-      // Kubernetes reads an apply as YAML, which cannot hold every character.
-      const isText = bytes && !/[^\P{Cc}\t\r\n]|[\u2028\u2029\ufeff\ufffd-\uffff]/u.test(bytes.toString());
+      const isText = bytes && isUtf8(bytes) && !bytes.includes(0);
       const content = bytes?.toString(isText ? 'utf8' : 'base64');
       size += 2 * relative.length + (content === undefined ? stats.size : Buffer.byteLength(JSON.stringify(content)));
       if (content === undefined || size > LARGEST_BLUEPRINT) {

@@ -165,7 +165,7 @@ export class Transport {
   private send(request: Request, { headers, cert, key }: Credentials, agent: http.Agent, deadline: number): Promise<Exchange> {
     const { method, signal } = request;
     signal?.throwIfAborted();
-    const body = request.body === undefined ? undefined : Buffer.from(toJson(request.body));
+    const body = request.body === undefined ? undefined : Buffer.from(yamlSafe(toJson(request.body)));
     const started = performance.now();
     const record = (status: number): void => this.options.onRequest?.({ method, status, seconds: (performance.now() - started) / 1000 });
 
@@ -256,6 +256,11 @@ export class Transport {
   private failure(request: Request, code: string, problem: string, cause?: unknown): ConnectionError {
     return new ConnectionError(`${request.method} ${request.path} to ${this.url.origin} failed: ${problem || code}.`, code, cause);
   }
+}
+
+/** The server reads an apply as YAML, which refuses these characters or folds them into spaces unless they are escaped. */
+function yamlSafe(json: string): string {
+  return json.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** Whether sending it twice does no more than sending it once. */
