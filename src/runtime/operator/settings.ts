@@ -16,7 +16,8 @@ export interface Settings {
   readonly sourceLimits: DownloadLimits;
   readonly pollMs: number;
   readonly renderTimeoutMs: number;
-  readonly engine: Policies & { readonly fieldOwner?: string; readonly finalizer?: string; readonly reapplyIntervalMs: number };
+  readonly engine: Policies & { readonly fieldOwner?: string; readonly finalizer?: string };
+  readonly reapplyMs: number;
   readonly concurrency: number;
   readonly maxWatches: number;
   readonly leaderElect: boolean;
@@ -80,7 +81,8 @@ export function settingsOf(command: Command): Settings {
     sourceLimits: { maxBytes: flags.maxSourceBytes, timeoutMs: flags.sourceTimeout },
     pollMs: flags.sourcePollInterval,
     renderTimeoutMs: flags.renderTimeout,
-    engine: { adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy, fieldOwner, finalizer, reapplyIntervalMs: flags.reapplyInterval },
+    engine: { adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy, fieldOwner, finalizer },
+    reapplyMs: flags.reapplyInterval,
     concurrency: flags.maxConcurrentReconciles,
     maxWatches: flags.maxWatches,
     leaderElect: flags.leaderElect ?? false,

@@ -1,12 +1,16 @@
 import { Events } from './events';
+import { Rendered } from './manifests';
 import { Metrics } from './metrics';
 import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
 import { Sighting, Watches } from './watches';
 import { InventoryItem } from '../../../contract/apply';
-import { ApplyEngine, DeleteInput, OWNER_LABEL, PassResult, identityOf } from '../../apply';
-import { KubeObject, ObjectRef, describeRef } from '../../kube';
+import { ApplyEngine, ApplyError, DeleteInput, OWNER_LABEL, PassResult, identityOf } from '../../apply';
+import { ObjectRef, describeRef } from '../../kube';
+import { mask } from '../generate/mask';
 import { Connection } from '../identity/connections';
+
+const MOST_NAMED = 5;
 
 export interface ApplierParts {
   readonly engine: ApplyEngine;
@@ -21,7 +25,7 @@ export interface ApplierParts {
 export class Applier {
   public constructor(private readonly parts: ApplierParts) {}
 
-  public async apply(pass: Pass, target: Connection, objects: KubeObject[], saveInventory: (items: InventoryItem[]) => Promise<void>):
+  public async apply(pass: Pass, target: Connection, { objects, secrets }: Rendered, saveInventory: (items: InventoryItem[]) => Promise<void>):
   Promise<PassResult> {
     const { metadata, spec } = pass.component;
     this.noteTarget(pass, target);
@@ -44,7 +48,7 @@ export class Applier {
         return unchanged;
       },
     });
-    return this.note(pass, target, result, vouched);
+    return this.note(pass, target, masked(result, secrets), vouched);
   }
 
   public async delete(pass: Pass, target: Connection): Promise<PassResult> {
@@ -92,7 +96,18 @@ export class Applier {
   }
 }
 
+/** The API server quotes the values that it refuses, and controllers those that they cannot use. */
+function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
+  const { error, waiting } = result;
+  const problem = error?.message.slice(error.ref ? `${describeRef(error.ref)}: `.length : 0);
+  return {
+    ...result,
+    error: error && new ApplyError(error.reason, mask(problem!, secrets), error.ref, error.cause),
+    waiting: waiting.map((each, index) => ({ ...each, message: index < MOST_NAMED || each.failed ? mask(each.message, secrets) : '' })),
+  };
+}
+
 /** What a pass still waits for. */
 export function waitingMessage(waiting: PassResult['waiting']): string {
-  return waiting.length === 0 ? 'Work is in progress.' : `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`))}`;
+  return waiting.length === 0 ? 'Work is in progress.' : `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`), MOST_NAMED)}`;
 }

@@ -47,7 +47,7 @@ export interface Intervals {
   readonly requeueMs: number;
   readonly retryMs: number;
   readonly timeoutMs: number;
-  readonly reapplyMs?: number;
+  readonly reapplyMs: number;
 }
 
 const DEFAULT_REQUEUE_MS = 600_000;
@@ -55,7 +55,7 @@ const DEFAULT_RETRY_MS = 60_000;
 /** So that no Component can keep a worker to itself. */
 const SHORTEST_MS = 1000;
 
-export function intervalsOf(spec: ComponentSpec): Intervals {
+export function intervalsOf(spec: ComponentSpec, defaultReapplyMs: number): Intervals {
   const millis = (text: string | undefined): number | undefined => {
     const value = durationMillis(text ?? '0');
     return value ? Math.max(value, SHORTEST_MS) : undefined;
@@ -65,7 +65,7 @@ export function intervalsOf(spec: ComponentSpec): Intervals {
     requeueMs,
     retryMs: millis(spec.retryInterval) ?? Math.min(requeueMs, DEFAULT_RETRY_MS),
     timeoutMs: millis(spec.timeout) ?? requeueMs,
-    reapplyMs: millis(spec.reapplyInterval),
+    reapplyMs: millis(spec.reapplyInterval) ?? Math.max(defaultReapplyMs, SHORTEST_MS),
   };
 }
 

@@ -77,7 +77,7 @@ export class Controller {
     const applier = new Applier({ engine, watches, events, metrics, clusterId });
     const rollout = new Rollout({ store, access, sources, dependencies, applier, manifests: new Manifests(renderer, watches) });
     const teardown = new Teardown({ store, access, dependencies, applier, events, metrics, finalizer: engine.finalizer });
-    this.reconciler = new Reconciler({ store, rollout, teardown, watches, connections, events, metrics, log });
+    this.reconciler = new Reconciler({ store, rollout, teardown, watches, connections, events, metrics, log, reapplyMs: settings.reapplyMs });
     this.queue = new WorkQueue({
       // The slots set the limit, namespace by namespace.
       concurrency: Infinity,

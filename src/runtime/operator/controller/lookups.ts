@@ -1,13 +1,20 @@
 import { sightingOf } from './pass';
 import { Sighting } from './watches';
-import { ApiCatalog, KubeClient } from '../../kube';
+import { ApiCatalog, KubeClient, KubeObject } from '../../kube';
 import { Capabilities, Lookups } from '../generate/types';
 import { Connection } from '../identity/connections';
 
 const LONGEST_LIST = 5000;
 
-/** Serves a template's lookups with one connection's rights, and notes what they saw. */
-export function lookupsOf(connection: Connection, sightings: Sighting[], signal: AbortSignal): Lookups {
+/** What a render's lookups saw. */
+export interface LookupRecord {
+  readonly sightings: Sighting[];
+  /** The data of looked-up Secrets. */
+  readonly secrets: unknown[];
+}
+
+/** Serves a template's lookups with one connection's rights. */
+export function lookupsOf(connection: Connection, { sightings, secrets }: LookupRecord, signal: AbortSignal): Lookups {
   const { client } = connection;
   const scope = async (query: { apiVersion: string; kind: string; namespace: string }): Promise<string | undefined> =>
     (await client.discovery.resolve(query)).namespaced && query.namespace ? query.namespace : undefined;
@@ -16,6 +23,7 @@ export function lookupsOf(connection: Connection, sightings: Sighting[], signal:
       const ref = { ...query, namespace: await scope(query) };
       const object = await client.get(ref, { signal });
       sightings.push(sightingOf(connection, ref, object));
+      secrets.push(...secretData(object ? [object] : []));
       return object;
     },
     async list(query): Promise<object[]> {
@@ -26,9 +34,14 @@ export function lookupsOf(connection: Connection, sightings: Sighting[], signal:
         throw new Error(`The list holds more than ${LONGEST_LIST} objects. Narrow it with a namespace or a label selector.`);
       }
       sightings.push({ connection, apiVersion, kind, namespace, labelSelector, resourceVersion, count: items.length });
+      secrets.push(...secretData(items));
       return items;
     },
   };
+}
+
+function secretData(objects: KubeObject[]): unknown[] {
+  return objects.filter(({ kind }) => kind === 'Secret').map(({ data }) => data);
 }
 
 const capabilities = new WeakMap<ApiCatalog, Capabilities>();

@@ -1,7 +1,7 @@
 import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { Inputs } from './inputs';
-import { capabilitiesOf, lookupsOf } from './lookups';
+import { LookupRecord, capabilitiesOf, lookupsOf } from './lookups';
 import { Pass } from './pass';
 import { Sighting, Watches } from './watches';
 import { RenderedObject, Renderer, mergeValues, parseValues } from '../generate';
@@ -9,11 +9,17 @@ import { Connection } from '../identity/connections';
 
 const CACHE_BYTES = 32 * 1024 * 1024;
 
+export interface Rendered {
+  readonly objects: RenderedObject[];
+  /** All that came from Secrets, and may therefore be in the objects. */
+  readonly secrets: readonly unknown[];
+}
+
 interface Rendering {
   readonly identity: string;
   readonly lookups: readonly Sighting[];
   /** Serialized: it takes less room, and each pass gets a copy of its own. */
-  readonly objects: Buffer;
+  readonly rendered: Buffer;
 }
 
 /**
@@ -22,26 +28,26 @@ interface Rendering {
  * In between the last result stands, which spares the renderer and lets a template with a random value settle.
  */
 export class Manifests {
-  private readonly recent = new LRUCache<string, Rendering>({ maxSize: CACHE_BYTES, sizeCalculation: ({ objects }) => objects.length });
+  private readonly recent = new LRUCache<string, Rendering>({ maxSize: CACHE_BYTES, sizeCalculation: ({ rendered }) => rendered.length });
 
   public constructor(private readonly renderer: Renderer, private readonly watches: Watches) {}
 
-  public async of(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection): Promise<RenderedObject[]> {
+  public async of(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection): Promise<Rendered> {
     const identity = [inputs.digest, revision, local.id, target.id].join(' ');
     const last = this.recent.get(pass.key);
     if (!pass.thorough && last?.identity === identity && last.lookups.every((lookup) => this.watches.vouchesFor(lookup))) {
       pass.sightings.push(...last.lookups);
-      return deserialize(last.objects);
+      return deserialize(last.rendered);
     }
     this.forget(pass.key);
-    const lookups: Sighting[] = [];
+    const record: LookupRecord = { sightings: [], secrets: [] };
     try {
-      const objects = await this.render(pass, inputs, revision, local, target, lookups);
-      this.recent.set(pass.key, { identity, lookups, objects: serialize(objects) });
-      return objects;
+      const rendered = await this.render(pass, inputs, revision, local, target, record);
+      this.recent.set(pass.key, { identity, lookups: record.sightings, rendered: serialize(rendered) });
+      return rendered;
     } finally {
       // A failed render is watched too: the object that it missed may appear.
-      pass.sightings.push(...lookups);
+      pass.sightings.push(...record.sightings);
     }
   }
 
@@ -49,8 +55,8 @@ export class Manifests {
     this.recent.delete(key);
   }
 
-  private async render(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection, lookups: Sighting[]):
-  Promise<RenderedObject[]> {
+  private async render(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection, record: LookupRecord):
+  Promise<Rendered> {
     const { component, signal } = pass;
     const { metadata, spec } = component;
     const secretValues = inputs.valuesFrom.map(({ bytes, origin }) => parseValues(bytes, origin));
@@ -58,7 +64,7 @@ export class Manifests {
       .flatMap(({ data }) => Object.entries(data))
       .map(([name, value]) => [name, Buffer.from(value ?? '', 'base64').toString()]));
     const { substitute, patches, images } = spec.postBuild ?? {};
-    return this.renderer.render({
+    const objects = await this.renderer.render({
       source: await inputs.offer.load(),
       path: spec.path,
       values: mergeValues(...secretValues, spec.values ?? {}),
@@ -71,11 +77,12 @@ export class Manifests {
       },
       postBuild: { substitute: { ...secretVariables, ...substitute }, patches, images },
       secrets: [secretValues, secretVariables],
-      target: lookupsOf(target, lookups, signal),
-      local: lookupsOf(local, lookups, signal),
+      target: lookupsOf(target, record, signal),
+      local: lookupsOf(local, record, signal),
       capabilities: () => capabilitiesOf(target.client),
       tenant: metadata.namespace,
       signal,
     });
+    return { objects, secrets: [secretValues, secretVariables, record.secrets] };
   }
 }

@@ -59,7 +59,7 @@ export class Pacing {
   /** The jitter spreads out Components that were created together. */
   public afterSuccess(intervals: Intervals): number {
     this.reset();
-    return Math.max(0, this.untilThorough(intervals)) + intervals.requeueMs * (0.01 + Math.random() * 0.04);
+    return Math.max(0, this.untilThorough(intervals)) + periodOf(intervals) * (0.01 + Math.random() * 0.04);
   }
 
   /** @param watched whether watches would tell of the objects' progress, which makes polling a mere safeguard */
@@ -77,7 +77,11 @@ export class Pacing {
     return backoffDelay(this.failures++, FIRST_RETRY_MS, intervals.retryMs);
   }
 
-  private untilThorough({ requeueMs, reapplyMs = Infinity }: Intervals): number {
-    return this.thoroughAt + Math.min(requeueMs, reapplyMs) - this.now();
+  private untilThorough(intervals: Intervals): number {
+    return this.thoroughAt + periodOf(intervals) - this.now();
   }
+}
+
+function periodOf({ requeueMs, reapplyMs }: Intervals): number {
+  return Math.min(requeueMs, reapplyMs);
 }

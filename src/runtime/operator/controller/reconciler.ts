@@ -24,6 +24,8 @@ export interface ReconcilerParts {
   readonly events: Events;
   readonly metrics: Metrics;
   readonly log: Logger;
+  /** For Components that set no reapplyInterval. */
+  readonly reapplyMs: number;
 }
 
 interface Memory {
@@ -71,7 +73,7 @@ export class Reconciler {
       memory.generation = generation;
       memory.pacing.reset();
     }
-    const intervals = intervalsOf(component.spec);
+    const intervals = intervalsOf(component.spec, this.parts.reapplyMs);
     const pass: Pass = {
       key,
       component,

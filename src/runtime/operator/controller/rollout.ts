@@ -7,7 +7,7 @@ import { Ending, Pass, sightingOf } from './pass';
 import { someOf, timestamp, withInventory, withVerdict } from './status';
 import { ComponentStore } from './store';
 import { PassResult } from '../../apply';
-import { KubeObject, describeRef } from '../../kube';
+import { describeRef } from '../../kube';
 import { Connection } from '../identity/connections';
 import { Offer } from '../sources/archives';
 import { Sources } from '../sources/sources';
@@ -43,13 +43,13 @@ export class Rollout {
     const { processingDigest, appliedGeneration, revision: lastRevision = 1 } = pass.status;
     // Until it has once been ready, every attempt is still the install.
     const revision = digest === processingDigest || appliedGeneration === undefined ? lastRevision : lastRevision + 1;
-    const objects = await manifests.of(pass, inputs, revision, local, target);
+    const rendered = await manifests.of(pass, inputs, revision, local, target);
 
     pass.component = await store.addFinalizer(pass.component);
     if (digest !== processingDigest) {
       pass.status = { ...pass.status, revision, processingDigest: digest, processingSince: timestamp() };
     }
-    const result = await applier.apply(pass, target, objects as KubeObject[], async (items) => {
+    const result = await applier.apply(pass, target, rendered, async (items) => {
       const verdict = { state: 'Processing', reason: 'Processing', message: 'Applying new objects.' } as const;
       await store.saveStatus(pass, withVerdict(pass.component, withInventory(pass.status, items), verdict));
     });
