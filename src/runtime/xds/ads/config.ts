@@ -14,6 +14,8 @@ export interface ProxyConfig {
   readonly revision: number;
   /** By name, which a cluster shares with its endpoints. */
   readonly upstreams: ReadonlyMap<string, Upstream>;
+  /** Those that left lately, which a proxy that was away may still route to. */
+  departed(): Iterable<Upstream>;
   /** It refers only to clusters that are in `upstreams` at the time of the call. */
   frontend(): Frontend;
   watch(watcher: Watcher): void;

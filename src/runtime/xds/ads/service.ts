@@ -1,5 +1,5 @@
 import { DescMessage, MessageInitShape, MessageShape, fromBinary } from '@bufbuild/protobuf';
-import { MethodDefinition, ServerDuplexStream, ServerInterceptingCall, ServerInterceptor, status } from '@grpc/grpc-js';
+import { MethodDefinition, ServerDuplexStream, status } from '@grpc/grpc-js';
 import { Counter, Gauge, Registry } from 'prom-client';
 import type { ConfigSource } from './config';
 import { encode } from './protobuf';
@@ -68,19 +68,6 @@ export class AdsService {
   public readonly stateOfTheWorld: AdsHandler = (call, identity, signal) => this.open(STATE_OF_THE_WORLD, call, identity, signal);
 
   public readonly delta: AdsHandler = (call, identity, signal) => this.open(DELTA, call, identity, signal);
-
-  /** Must be the server's first interceptor. grpc-js refuses a request that is too large below them all, and tells only the client. */
-  public readonly interceptor: ServerInterceptor = (_method, call) => {
-    const sendStatus = call.sendStatus.bind(call);
-    call.sendStatus = (result) => {
-      if (result.code === status.RESOURCE_EXHAUSTED && /larger than/.test(result.details ?? '')) {
-        this.options.log.error({ peer: call.getPeer(), detail: result.details }, 'A request is too large: raise --max-request-bytes');
-      }
-      sendStatus(result);
-    };
-    // Returned as it is, so that messages pay for no further layer.
-    return call as ServerInterceptingCall;
-  };
 
   private open<Request extends AnyRequest>(
     variant: Variant<Request>, call: ServerDuplexStream<Request, Buffer>, identity: ProxyIdentity, signal: AbortSignal,

@@ -69,11 +69,12 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
   public receive(type: ResourceType, request: Request): number {
     const channel = this.channels[type];
     const first = !channel.active;
-    if (first && !this.current && !this.next && this.variant.resumes(request)) {
+    const resumes = first && this.variant.resumes(request);
+    if (resumes && !this.current && !this.next) {
       this.resuming ??= this.later(this.timing.resumeTimeoutMs, () => this.resuming = undefined);
     }
     channel.receive(request);
-    if (first && type === 'cluster') {
+    if (resumes && type === 'cluster') {
       this.retireInherited();
     }
     if (this.resuming && this.channels.cluster.active && this.channels.route.active) {
@@ -209,17 +210,23 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
 
   /** What was deleted while the client was away goes as anything else does: after the routes. */
   private retireInherited(): void {
-    for (const name of this.channels.cluster.subscription.held.keys()) {
-      if (!this.config.upstreams.has(name)) {
-        this.retired.set(name, { revision: this.config.revision });
+    const { revision, upstreams } = this.config;
+    const { held } = this.channels.cluster.subscription;
+    for (const name of held.keys()) {
+      if (!upstreams.has(name)) {
+        this.retired.set(name, { revision });
       }
+    }
+    // A state-of-the-world client does not say which clusters it has, and drops those that the first response lacks.
+    for (const upstream of held.size === 0 ? this.config.departed() : []) {
+      this.retired.set(upstream.cluster.name, { upstream, revision });
     }
   }
 
   private upstreamCatalog(part: keyof Upstream): Catalog {
     return {
       get: (name) => (this.config.upstreams.get(name) ?? this.retired.get(name)?.upstream)?.[part],
-      names: () => this.config.upstreams.keys(),
+      names: () => [...this.config.upstreams.keys(), ...this.retired.keys()],
       keeps: (name) => this.retired.has(name),
     };
   }

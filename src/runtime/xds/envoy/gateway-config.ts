@@ -20,6 +20,9 @@ interface Layout extends Omit<Frontend, 'revision' | 'route'> {
   readonly tables: readonly RouteTable[];
 }
 
+/** How many upstreams are remembered after they leave, and for how long. */
+const DEPARTED = { count: 256, millis: 300_000 };
+
 /** One Gateway's Envoy resources. The frontend is built when a stream is ready for it, so a burst of changes is joined once. */
 export class GatewayConfig implements ProxyConfig {
   public revision = 0;
@@ -27,6 +30,7 @@ export class GatewayConfig implements ProxyConfig {
 
   private readonly watchers = new Set<Watcher>();
   private readonly failures = new Map<Watcher, Verdict>();
+  private readonly departures = new Map<string, { readonly upstream: Upstream; readonly time: number }>();
   private success?: Verdict;
   private layout?: Layout;
   private built?: Frontend;
@@ -45,7 +49,7 @@ export class GatewayConfig implements ProxyConfig {
       const live = backend(name);
       const [before, after] = [this.upstreams.get(name), live && upstreamOf(live)];
       if (before !== after) {
-        after ? this.upstreams.set(name, after) : this.upstreams.delete(name);
+        after ? this.upstreams.set(name, after) : this.depart(name, before!);
         previous.set(name, before);
       }
     }
@@ -55,6 +59,11 @@ export class GatewayConfig implements ProxyConfig {
     if (frontendChanged || previous.size > 0) {
       this.watchers.forEach((watcher) => watcher.changed(previous));
     }
+  }
+
+  public departed(): Upstream[] {
+    const since = performance.now() - DEPARTED.millis;
+    return [...this.departures].filter(([name, { time }]) => time > since && !this.upstreams.has(name)).map(([, { upstream }]) => upstream);
   }
 
   public frontend(): Frontend {
@@ -95,6 +104,15 @@ export class GatewayConfig implements ProxyConfig {
 
   public reject(subject: Subject, message: string): void {
     this.feedback.reject(subject, message);
+  }
+
+  private depart(name: string, upstream: Upstream): void {
+    this.upstreams.delete(name);
+    this.departures.delete(name);
+    this.departures.set(name, { upstream, time: performance.now() });
+    if (this.departures.size > DEPARTED.count) {
+      this.departures.delete(this.departures.keys().next().value!);
+    }
   }
 }
 

@@ -15,7 +15,8 @@ const EVERY_CLUSTER = encode(ClusterSchema, {
   clusterDiscoveryType: { case: 'type', value: Cluster_DiscoveryType.EDS },
   edsClusterConfig: { edsConfig: FROM_ADS },
   connectTimeout: duration(3000),
-  lbPolicy: Cluster_LbPolicy.LEAST_REQUEST,
+  // Least-request would favour a pod that has died, since it fails fastest, and would pick it again for the retry.
+  lbPolicy: Cluster_LbPolicy.ROUND_ROBIN,
   circuitBreakers: {
     thresholds: [
       { maxConnections: CONCURRENCY_LIMIT, maxPendingRequests: CONCURRENCY_LIMIT, maxRequests: CONCURRENCY_LIMIT, maxRetries: CONCURRENCY_LIMIT },

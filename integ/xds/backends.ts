@@ -1,0 +1,50 @@
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import * as http from 'node:http';
+import type { AddressInfo } from 'node:net';
+
+/** The API server refuses loopback addresses as endpoints. These are of a range for documentation, routed to this namespace itself. */
+const PREFIX = '192.0.2';
+
+export interface Echo {
+  readonly name: string;
+  readonly url: string;
+  readonly headers: http.IncomingHttpHeaders;
+}
+
+export interface Backend {
+  readonly address: string;
+  readonly port: number;
+  readonly server: http.Server;
+  readonly seen: Echo[];
+}
+
+/** Servers that answer with an `Echo` of the request. A path that ends in `/hang` gets no answer. */
+export class Backends {
+  private readonly servers: http.Server[] = [];
+
+  public constructor() {
+    if (process.env.BED_NETWORK_NAMESPACE !== fs.readlinkSync('/proc/self/ns/net')) {
+      throw new Error("This suite adds a route, so it runs only in a network namespace of its own. Use 'bash integ/bed/isolate.sh COMMAND'.");
+    }
+    execFileSync('ip', ['route', 'replace', 'local', `${PREFIX}.0/24`, 'dev', 'lo']);
+  }
+
+  public async start(name: string, port = 0): Promise<Backend> {
+    const seen: Echo[] = [];
+    const server = http.createServer({ keepAliveTimeout: 600_000 }, ({ url = '', headers }, response) => {
+      seen.push({ name, url, headers });
+      if (!url.endsWith('/hang')) {
+        response.setHeader('x-backend', name).end(JSON.stringify({ name, url, headers }));
+      }
+    });
+    const address = `${PREFIX}.${this.servers.push(server)}`;
+    await once(server.listen(port, address), 'listening');
+    return { address, port: (server.address() as AddressInfo).port, server, seen };
+  }
+
+  public stop(): void {
+    this.servers.forEach((server) => server.close().closeAllConnections());
+  }
+}
