@@ -1,4 +1,4 @@
-import { parse } from 'yaml';
+import { parseAllDocuments } from 'yaml';
 import { HostAllowList } from '../hosts';
 import { Refusal } from '../setback';
 
@@ -92,10 +92,15 @@ function parseDocument(bytes: Buffer, refuse: Refuse): Fields {
   }
   // PowerShell's > writes UTF-16.
   const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  const text = new TextDecoder(encoding).decode(bytes);
   let document: unknown;
   try {
     // With this schema every scalar is text, so a cluster named 012 or a token of digits stays as it was written.
-    document = parse(new TextDecoder(encoding).decode(bytes), { schema: 'failsafe', logLevel: 'error', merge: true });
+    const [first] = parseAllDocuments(text, { schema: 'failsafe', logLevel: 'silent', merge: true });
+    if (first?.errors.length) {
+      throw first.errors[0];
+    }
+    document = first?.toJS();
   } catch (error) {
     const line = (error as { linePos?: { line: number }[] }).linePos?.[0].line;
     refuse(`is not valid YAML${line ? ` (line ${line})` : ''}`);
@@ -114,7 +119,7 @@ function named(config: Fields, section: string, name: unknown, refuse: Refuse): 
 }
 
 function isUnset(value: unknown): boolean {
-  return ['', '~', 'null', 'false', null, undefined].includes(value as string);
+  return value === undefined || value === null || (typeof value === 'string' && /^(~|null|false)?$/i.test(value));
 }
 
 function allowListed(fields: Fields, allowed: string[], refuse: Refuse): Fields {

@@ -83,5 +83,9 @@ export async function unpack(archive: Buffer, origin: string, maxBytes: number):
       ? tooLarge()
       : new Refusal('InvalidSource', `${origin} is not a tar.gz archive (${(error as Error).message}). Pack it with tar -czf.`, { cause: error });
   }
-  return files.source();
+  const source = files.source();
+  if (source.files.size === 0) {
+    throw new Refusal('InvalidSource', `${origin} holds no file. If every object is meant to go, delete the Component.`);
+  }
+  return source;
 }

@@ -35,7 +35,7 @@ export class HttpSources {
     const artifact = await this.latest(repository);
     const load: Offer['load'] = () => this.archives.load(key, artifact.digest, url, async () => {
       const answer = await this.archives.fetch(url, this.hosts);
-      const actual = artifactOf(repository, answer)?.digest ?? contentDigest(answer.body);
+      const actual = artifactOf(repository, answer)?.digest ?? artifact.digest;
       if (actual !== artifact.digest) {
         this.polled.delete(key);
         throw new Waiting('SourceNotReady', `${shownUrl(url)} changed from ${artifact.digest} to ${actual} while it was being fetched.`);
