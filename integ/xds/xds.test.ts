@@ -1,9 +1,11 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import * as http from 'node:http';
 import * as net from 'node:net';
+import pino from 'pino';
 import { Backend, Backends } from './backends';
 import { ApiType, Envoy, send } from './envoy';
 import { Replica } from './replica';
+import { ReplicaReports } from '../../src/runtime/xds/replica-reports';
 import { selfSigned } from '../../test/runtime/xds/translation/key-pairs';
 import { gateway, gatewayClass, httpsListener, route, rule, service, slice, tlsSecret } from '../../test/runtime/xds/translation/objects';
 import { ControlPlane } from '../bed/control-plane';
@@ -150,6 +152,45 @@ describe('statuses', () => {
     await eventually(async () => expect((await plane.admin.get(path)).status.parents).toHaveLength(2));
     await plane.admin.delete(`${GATEWAY_API}/namespaces/${edge.namespace}/gateways/edge`);
     await eventually(async () => expect((await plane.admin.get(path)).status.parents).toMatchObject([foreign]));
+  });
+
+  test('a backend that a BackendTLSPolicy covers gets no plain text, and a replica starts without that CRD', async () => {
+    const edge = await site();
+    await edge.apply(route('web', [rule('/', 'a')]));
+    const spec = { targetRefs: [{ group: '', kind: 'Service', name: 'a' }], validation: { hostname: 'a.test', wellKnownCACertificates: 'System' } };
+    await edge.apply({ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'BackendTLSPolicy', metadata: { name: 'verified' }, spec });
+    await eventually(async () => expect((await edge.routeConditions('web')).ResolvedRefs).toMatch(/^False UnsupportedProtocol: .*verified/));
+
+    const crd = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backendtlspolicies.gateway.networking.k8s.io';
+    await plane.admin.delete(crd);
+    await eventually(async () => !(await plane.admin.get(GATEWAY_API)).resources.some(({ kind }) => kind === 'BackendTLSPolicy'));
+    const { controller } = await anotherReplica().start();
+    expect([...controller.configs.get(edge.uid)!.upstreams.keys()]).toEqual([`${edge.namespace}/a/80`]);
+  });
+
+  test("a replica's report goes when it stops, a dead one's expires, and one that cannot be read says nothing", async () => {
+    const namespace = await plane.namespace();
+    const leases = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
+    const texts = { dead: '{"version":1,"sections":{"news":"dead"}}', later: '{"version":2,"sections":{"news":"later"}}', damaged: 'null' };
+    for (const [name, text] of Object.entries(texts)) {
+      await plane.admin.post(leases, { metadata: { name, labels: { 'eks-access.dev/xds-report': 'true' }, annotations: { 'eks-access.dev/report': text } } });
+    }
+    const [reader, writer] = ['reader', 'writer'].map((replicaId) => {
+      const reports = new ReplicaReports({ client: leader.client, namespace, replicaId, log: pino({ level: 'silent' }), renewMs: 200 });
+      const running = new AbortController();
+      setMaxListeners(0, running.signal);
+      const ended = Promise.all([reports.run(running.signal), reports.sweep(running.signal)]);
+      const stop = () => Promise.all([running.abort(), ended]);
+      cleanups.push(stop);
+      return { reports, stop };
+    });
+    await reader.reports.synced;
+    expect(reader.reports.read('news')).toEqual(['dead']);
+    writer.reports.publish('news', 'alive');
+    await eventually(() => expect(reader.reports.read('news')).toEqual(['alive']));
+    await writer.stop();
+    await eventually(async () => expect((await plane.admin.list(leases)).map(({ spec }) => spec.holderIdentity)).toEqual(['reader']));
+    await eventually(() => expect(reader.reports.read('news')).toEqual([]));
   });
 
   test('a listener that Envoy cannot open shows on the Gateway until it is moved', async () => {
@@ -366,7 +407,7 @@ describe('requests', () => {
           name: 'a', port: 80, filters: headers({ set: [{ name: 'one', value: 'own' }], add: [{ name: 'two', value: 'own' }], remove: ['three'] }),
         }],
       }),
-      rule('/half', 'a', { backendRefs: [{ name: 'a', port: 80 }, { name: 'missing', port: 80 }] }),
+      rule('/half', 'a', { backendRefs: ['a', 'a', 'missing', 'absent'].map((name) => ({ name, port: 80 })) }),
       rule('/empty', 'empty'),
       rule('/guarded', 'a', { filters: [{ type: 'ExtensionRef', extensionRef: { group: 'example.com', kind: 'Login', name: 'staff' } }] }),
       rule('/slow', 'a', { timeouts: { request: '10m', backendRequest: '50ms' } }),

@@ -8,7 +8,7 @@ import { Changes, GatewayState, Translator } from './model/translator';
 import { ProxyFeedback } from './proxy-feedback';
 import { ReplicaReports } from './replica-reports';
 import { StatusWriter } from './status/writer';
-import { inputInformers } from './watches';
+import { inputWatches } from './watches';
 import type { Change, KubeClient } from '../kube';
 import type { Logger } from '../program';
 
@@ -71,8 +71,7 @@ export class GatewayController {
 
   /** Resolves once every cache is full and translated, or when the signal aborts. The watches go on until it does. */
   public async start(signal: AbortSignal): Promise<void> {
-    const informers = inputInformers(this.options.client, this.options.log, (change) => this.observe(change));
-    const sources = [...informers, this.reports];
+    const sources = [...inputWatches(this.options.client, this.options.log, (change) => this.observe(change)), this.reports];
     this.stopped = Promise.all(sources.map((source) => source.run(signal)));
     await Promise.race([Promise.all(sources.map(({ synced }) => synced)), this.stopped]);
     if (!signal.aborted) {
@@ -127,7 +126,8 @@ export class GatewayController {
     const due = this.schedule();
     // A rejection may have gone out of date, or another replica's may have come before its subject did.
     due.reports ||= (object.kind === 'Secret' || object.kind.endsWith('Route')) && this.feedback.hasRejections;
-    this.writer?.check(key, object.kind === 'Gateway' && previous?.metadata.generation === object.metadata.generation ? ROUTE_COUNT_DELAY_MS : undefined);
+    const onlyStatus = object.kind === 'Gateway' && previous?.metadata.generation === object.metadata.generation;
+    this.writer?.check(key, onlyStatus ? ROUTE_COUNT_DELAY_MS : undefined);
   }
 
   /** Events that arrive together are translated together. */

@@ -7,14 +7,16 @@ export interface ReplicaReportsOptions {
   readonly namespace: string;
   readonly replicaId: string;
   readonly log: Logger;
+  /** How often a report is renewed. Default: 30 s. */
+  readonly renewMs?: number;
 }
 
 const LEASE = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
 const LABEL = 'eks-access.dev/xds-report';
 const ANNOTATION = 'eks-access.dev/report';
 const FORMAT_VERSION = 1;
-const RENEW_MS = 30_000;
-const LIFETIME_MS = 120_000;
+/** A report expires when it has missed this many renewals. */
+const LIFETIME_RENEWALS = 4;
 const FAREWELL_TIMEOUT_MS = 2000;
 
 interface Peer {
@@ -28,6 +30,7 @@ interface Peer {
 /** How replicas tell each other what their own proxies have said. Each writes one Lease, and watches the others'. */
 export class ReplicaReports {
   private readonly own = new Map<string, unknown>();
+  private readonly renewMs: number;
   private readonly ownName: string;
   private readonly peers = new Map<string, Peer>();
   /** Leases that have stopped being renewed, with the version that was last seen. */
@@ -38,6 +41,7 @@ export class ReplicaReports {
 
   constructor(private readonly options: ReplicaReportsOptions) {
     const { client, namespace, replicaId, log } = options;
+    this.renewMs = options.renewMs ?? 30_000;
     this.ownName = `xds-report-${createHash('sha256').update(replicaId).digest('hex').slice(0, 16)}`;
     this.informer = new Informer(client, {
       ...LEASE,
@@ -51,7 +55,7 @@ export class ReplicaReports {
       maxDelayMs: 5000,
       reconcile: async (_key, signal) => {
         await this.write(signal);
-        return { requeueAfterMs: RENEW_MS };
+        return { requeueAfterMs: this.renewMs };
       },
       onError: (_key, error) => log.warn({ reason: error.message }, 'Could not write this replica\'s report'),
     });
@@ -99,7 +103,7 @@ export class ReplicaReports {
   }
 
   private async every(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-    for (await sleep(RENEW_MS, signal); !signal.aborted; await sleep(RENEW_MS, signal)) {
+    for (await sleep(this.renewMs, signal); !signal.aborted; await sleep(this.renewMs, signal)) {
       await work();
     }
   }
@@ -110,7 +114,11 @@ export class ReplicaReports {
     await client.apply({
       ...LEASE,
       metadata: { namespace, name: this.ownName, labels: { [LABEL]: 'true' }, annotations: { [ANNOTATION]: report } },
-      spec: { holderIdentity: replicaId, leaseDurationSeconds: LIFETIME_MS / 1000, renewTime: new Date().toISOString().replace('Z', '000Z') },
+      spec: {
+        holderIdentity: replicaId,
+        leaseDurationSeconds: Math.ceil(LIFETIME_RENEWALS * this.renewMs / 1000),
+        renewTime: new Date().toISOString().replace('Z', '000Z'),
+      },
     }, { fieldManager: 'eks-access-xds', signal });
   }
 
@@ -132,7 +140,7 @@ export class ReplicaReports {
 
   private expire(): void {
     for (const [name, { seen, resourceVersion }] of this.peers) {
-      if (performance.now() - seen > LIFETIME_MS) {
+      if (performance.now() - seen > LIFETIME_RENEWALS * this.renewMs) {
         this.peers.delete(name);
         this.expired.set(name, resourceVersion);
         this.announce();

@@ -1,12 +1,14 @@
 import { SERVICE_NAME_LABEL } from './api/core';
 import { GATEWAY_GROUP } from './api/meta';
 import type { Input } from './model/inputs';
-import { Change, Informer, InformerOptions, KubeClient, KubeObject } from '../kube';
+import { Change, Informer, InformerOptions, KubeClient, KubeObject, UnknownKindError, isForbidden } from '../kube';
 import type { Logger } from '../program';
 
 type Watched = Pick<InformerOptions<Input>, 'apiVersion' | 'kind' | 'labelSelector' | 'fieldSelector'> & {
   /** What to cache, beside the basic metadata. The cluster's Services and slices are most of the memory. */
   readonly keep: (object: KubeObject) => object;
+  /** Serving does not wait for it if its CRD is missing or it may not be read. */
+  readonly optional?: boolean;
   readonly labels?: (labels: Record<string, string> | undefined) => Record<string, string> | undefined;
 };
 
@@ -20,6 +22,7 @@ const WATCHED: readonly Watched[] = [
   { apiVersion: GATEWAY_API, kind: 'GRPCRoute', keep: specAndStatus },
   // Every release of the CRDs serves this version; v1 is recent.
   { apiVersion: `${GATEWAY_GROUP}/v1beta1`, kind: 'ReferenceGrant', keep: ({ spec }) => ({ spec }) },
+  { apiVersion: GATEWAY_API, kind: 'BackendTLSPolicy', keep: ({ spec }) => ({ spec: { targetRefs: spec?.targetRefs } }), optional: true },
   { apiVersion: 'v1', kind: 'Namespace', keep: () => ({}), labels: (labels) => labels },
   { apiVersion: 'v1', kind: 'Service', keep: ({ spec }) => ({ spec: { type: spec?.type, ports: spec?.ports } }) },
   {
@@ -38,18 +41,38 @@ const WATCHED: readonly Watched[] = [
   },
 ];
 
-/** An informer for each kind that translation reads. */
-export function inputInformers(client: KubeClient, log: Logger, onChange: (change: Change<Input>) => void): Informer<Input>[] {
-  return WATCHED.map(({ keep, labels, ...selection }) => new Informer<Input>(client, {
-    ...selection,
-    onChange,
-    transform: (object) => {
-      const { name, namespace, uid, resourceVersion, generation, creationTimestamp } = object.metadata;
-      const metadata = { name, namespace, uid, resourceVersion, generation, creationTimestamp, labels: labels?.(object.metadata.labels) };
-      return { apiVersion: selection.apiVersion, kind: selection.kind, metadata, ...keep(object) } as Input;
-    },
-    onError: (error) => log.warn({ kind: selection.kind, reason: error.message }, 'A watch failed'),
-  }));
+export interface Watch {
+  /** Resolves when all that exists has been announced. */
+  readonly synced: Promise<void>;
+  run(signal: AbortSignal): Promise<void>;
+}
+
+/** A watch for each kind that translation reads. */
+export function inputWatches(client: KubeClient, log: Logger, onChange: (change: Change<Input>) => void): Watch[] {
+  return WATCHED.map(({ keep, labels, optional, ...selection }) => {
+    let announceAbsent: () => void;
+    const absent = new Promise<void>((resolve) => announceAbsent = resolve);
+    const informer = new Informer<Input>(client, {
+      ...selection,
+      onChange,
+      transform: (object) => {
+        const { name, namespace, uid, resourceVersion, generation, creationTimestamp } = object.metadata;
+        const metadata = { name, namespace, uid, resourceVersion, generation, creationTimestamp, labels: labels?.(object.metadata.labels) };
+        return { apiVersion: selection.apiVersion, kind: selection.kind, metadata, ...keep(object) } as Input;
+      },
+      maxBackoffMs: optional ? 60_000 : undefined,
+      onError: (error) => {
+        const unknown = error instanceof UnknownKindError;
+        if (optional && (unknown || isForbidden(error))) {
+          announceAbsent();
+        }
+        if (!(optional && unknown)) {
+          log.warn({ kind: selection.kind, reason: error.message }, 'A watch failed');
+        }
+      },
+    });
+    return { synced: Promise.race([informer.synced, absent]), run: (signal) => informer.run(signal) };
+  });
 }
 
 function withMetadata(object: KubeObject): object {

@@ -24,8 +24,9 @@ export class Channel<Request extends AnyRequest> {
   private nackedNonce?: string;
   private owesFirstResponse = true;
   private onAnswer?: (answer: Answer) => void;
+  private overdue = false;
   private searching = false;
-  /** For route tables and secrets: the last version that the client took, and its complaint about a later one. */
+  /** For route tables and secrets: the last version that the client ACKed, and its complaint about a later one. */
   private readonly accepted = new Map<string, Resource>();
   private readonly complaints = new Map<string, string>();
   /** For listeners and clusters: the last response, if it was rejected. */
@@ -37,9 +38,13 @@ export class Channel<Request extends AnyRequest> {
     return this.subscription.active;
   }
 
-  /** Whether the last response has been answered. */
-  public get idle(): boolean {
+  public get answered(): boolean {
     return !this.onAnswer && !this.searching;
+  }
+
+  /** Whether the last response has been answered, or waited for long enough. */
+  public get idle(): boolean {
+    return this.answered || this.overdue;
   }
 
   /** Whether there is nothing to wait for and nothing to send. */
@@ -75,9 +80,13 @@ export class Channel<Request extends AnyRequest> {
     }
   }
 
-  /** Stops waiting, as if the client had agreed. */
+  /** Stops waiting. A late answer still counts, until the next response. */
   public giveUp(): void {
-    this.answer(undefined);
+    if (this.searching) {
+      this.answer(undefined);
+    } else {
+      this.overdue = this.onAnswer !== undefined;
+    }
   }
 
   /** Sends what the client lacks, unless the last response is still unanswered. Returns the difference. */
@@ -90,7 +99,7 @@ export class Channel<Request extends AnyRequest> {
     const alone = type === 'route' || type === 'secret';
     let difference = subscription.take(catalog, alone ? 1 : Infinity);
     if (alone) {
-      this.noteHeld(catalog, difference);
+      this.forgetUnheld();
     }
     if (isEmpty(difference) && !this.owesFirstResponse) {
       return undefined;
@@ -105,7 +114,8 @@ export class Channel<Request extends AnyRequest> {
     if (isEmpty(update) && !this.owesFirstResponse) {
       return undefined;
     }
-    this.owesFirstResponse = false;
+    this.owesFirstResponse = this.overdue = false;
+    this.onAnswer = undefined;
     if (isRootType(type)) {
       const names = difference.resources.map(({ name }) => name);
       this.onAnswer = (answer) => this.failed = answer === undefined ? undefined : { names, message: summary(answer) };
@@ -123,21 +133,15 @@ export class Channel<Request extends AnyRequest> {
   private answer(answer: Answer): void {
     const onAnswer = this.onAnswer;
     this.onAnswer = undefined;
+    this.overdue = false;
     onAnswer?.(answer);
   }
 
-  /** Keeps `accepted` to what the client has, which after a reconnection includes what an earlier stream gave it. */
-  private noteHeld(catalog: Catalog, sending: Update): void {
+  private forgetUnheld(): void {
     for (const name of this.accepted.keys()) {
       if (!this.subscription.held.has(name)) {
         this.accepted.delete(name);
         this.complaints.delete(name);
-      }
-    }
-    for (const [name, version] of this.subscription.held) {
-      const resource = catalog.get(name);
-      if (resource?.version === version && resource !== sending.resources[0]) {
-        this.accepted.set(name, resource);
       }
     }
   }

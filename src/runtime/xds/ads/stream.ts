@@ -125,7 +125,9 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
     // Endpoints wait for nothing: Envoy withholds its answer about a cluster until it has them.
     this.channels.endpoint.send(this.endpoints);
     if (!this.resuming) {
-      while (this.step());
+      for (let again = true; again;) {
+        again = this.step();
+      }
     }
     const { cluster, listener, route, secret } = this.channels;
     if (this.next || !(cluster.idle && listener.idle && route.idle && secret.idle)) {
@@ -174,7 +176,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
       send(route, frontend.route);
     }
     const settled = listener.settled && route.settled && secret.settled;
-    if (settled && this.verdictDue) {
+    if (settled && this.verdictDue && listener.answered && route.answered && secret.answered) {
       this.verdictDue = false;
       this.reportVerdict(frontend);
     }

@@ -69,6 +69,10 @@ export type ReferenceGrant = Namespaced<'ReferenceGrant'> & {
   };
 };
 
+export type BackendTlsPolicy = Namespaced<'BackendTLSPolicy'> & {
+  readonly spec: { readonly targetRefs?: (ObjectReference & { readonly sectionName?: string })[] };
+};
+
 export interface ParametersReference extends ObjectReference {
   readonly group: string;
   readonly kind: string;

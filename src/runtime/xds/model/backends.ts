@@ -33,6 +33,13 @@ export function resolveBackend(route: Route, ref: BackendReference, lookup: Look
   if (TLS_PROTOCOLS.includes(appProtocol)) {
     return problem('UnsupportedProtocol', `has appProtocol ${port.appProtocol} on port ${port.port}, but TLS to backends is not supported.`);
   }
+  // Plain text must not go where a policy asks for TLS.
+  const policy = [...lookup.backendTlsPolicies(namespace)].filter(({ spec }) => spec.targetRefs?.some((target) =>
+    !target.group && target.kind === 'Service' && target.name === name && (target.sectionName ?? port.name) === port.name,
+  )).map(({ metadata }) => metadata.name).sort()[0];
+  if (policy) {
+    return problem('UnsupportedProtocol', `has the BackendTLSPolicy ${policy}, but TLS to backends is not supported.`);
+  }
   const http2 = route.kind === 'GRPCRoute' || HTTP2_PROTOCOLS.includes(appProtocol);
   return { name: `${namespace}/${name}/${port.port}${http2 ? '/h2' : ''}`, service: `Service/${namespace}/${name}`, port: port.port, http2 };
 }

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { Multimap } from './multimap';
 import type { Lookup, Subject } from './types';
 import { EndpointSlice, Namespace, SERVICE_NAME_LABEL, Secret, Service } from '../api/core';
-import type { Gateway, GatewayClass, ReferenceGrant } from '../api/gateway';
+import type { BackendTlsPolicy, Gateway, GatewayClass, ReferenceGrant } from '../api/gateway';
 import type { Route } from '../api/route';
 
-export type Input = GatewayClass | Gateway | Route | ReferenceGrant | Service | EndpointSlice | Secret | Namespace;
+export type Input = GatewayClass | Gateway | Route | ReferenceGrant | BackendTlsPolicy | Service | EndpointSlice | Secret | Namespace;
 
 /** A route or Secret that a Gateway's proxy refused. It stays out of that Gateway's configuration until its version changes. */
 export interface Rejection extends Subject {
@@ -25,7 +25,7 @@ export function rejectionId(gatewayUid: string, { key, version }: Subject): stri
 /** The watched objects, and who read which, so that a change leads straight to the Gateways and routes that it concerns. */
 export class Inputs implements Lookup {
   private readonly objects = new Map<string, Input>();
-  /** ReferenceGrants by namespace, and EndpointSlices by Service. */
+  /** Grants and policies by namespace, and EndpointSlices by Service. */
   private readonly groups = new Multimap<string, Input>();
   private readonly readers = new Multimap<string, string>();
   private readonly reads = new Map<string, string[]>();
@@ -102,8 +102,11 @@ export class Inputs implements Lookup {
   }
 
   public grants(namespace: string): Iterable<ReferenceGrant> {
-    this.depend(`Grants/${namespace}`);
-    return this.groups.get(`Grants/${namespace}`) as ReadonlySet<ReferenceGrant>;
+    return this.readGroup(`All/ReferenceGrant/${namespace}`);
+  }
+
+  public backendTlsPolicies(namespace: string): Iterable<BackendTlsPolicy> {
+    return this.readGroup(`All/BackendTLSPolicy/${namespace}`);
   }
 
   /** A change to them is announced as `Slices/` and the Service's key. */
@@ -118,6 +121,11 @@ export class Inputs implements Lookup {
   private read<T extends Input>(key: string): T | undefined {
     this.depend(key);
     return this.peek(key);
+  }
+
+  private readGroup<T extends Input>(key: string): ReadonlySet<T> {
+    this.depend(key);
+    return this.groups.get(key) as ReadonlySet<T>;
   }
 
   private replace(key: string, object: Input | undefined): void {
@@ -142,7 +150,7 @@ function groupOf({ kind, metadata: { namespace, labels } }: Input): string | und
   if (kind === 'EndpointSlice') {
     return `Slices/Service/${namespace}/${labels?.[SERVICE_NAME_LABEL]}`;
   }
-  return kind === 'ReferenceGrant' ? `Grants/${namespace}` : undefined;
+  return kind === 'ReferenceGrant' || kind === 'BackendTLSPolicy' ? `All/${kind}/${namespace}` : undefined;
 }
 
 /** The part of an object that translation reads. Above all, a status write must cause no work. */

@@ -16,7 +16,7 @@ export function grantProblem(from: Namespaced<string>, to: { kind: string; names
   return {
     reason: 'RefNotPermitted',
     message: `${to.kind} ${to.namespace}/${to.name} is in another namespace. `
-      + `Create a ReferenceGrant in ${to.namespace} that lets a ${from.kind} of ${namespace} refer to it.`,
+      + `Create a ReferenceGrant in ${to.namespace} that lets the ${from.kind}s of ${namespace} refer to it.`,
   };
 }
 

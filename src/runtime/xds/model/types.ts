@@ -1,6 +1,6 @@
 /** What a Gateway should do, with every reference resolved. Nothing here knows of Envoy. */
 import type { Service, Secret } from '../api/core';
-import type { ReferenceGrant } from '../api/gateway';
+import type { BackendTlsPolicy, ReferenceGrant } from '../api/gateway';
 import type { LabelSelector } from '../api/meta';
 import type { RouteKind } from '../api/route';
 import type { GatewayPort } from '../managed-gateway';
@@ -23,6 +23,7 @@ export interface Lookup {
   service(namespace: string, name: string): Service | undefined;
   secret(namespace: string, name: string): Secret | undefined;
   grants(namespace: string): Iterable<ReferenceGrant>;
+  backendTlsPolicies(namespace: string): Iterable<BackendTlsPolicy>;
   /** Undefined until the namespace has been seen. */
   namespaceLabels(namespace: string): Record<string, string> | undefined;
   /** What a proxy of that Gateway said when it rejected the subject, if one did. */

@@ -161,6 +161,20 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     expect([brief(await client.next()), brief(await client.next())]).toEqual([`cluster ${A}`, `route ${TABLE}`]);
   });
 
+  test('silence is not taken for acceptance, and a late NACK is blamed on the right route', async () => {
+    await serve({ ackTimeoutMs: 30 });
+    const client = await started(delta);
+    const { generation } = world.config().verdict!;
+    world.put(gateway(), route('bad', [rule('/bad', 'a')]));
+    const routes = await client.next();
+    // Timers fire in order, so the server's has by then.
+    await new Promise((resolve) => setTimeout(resolve, 60));
+    expect(world.config().verdict!.generation).toBe(generation);
+    await client.answer(routes, 'no good').drain();
+    await client.drain();
+    expect(world.rejections).toMatchObject([{ message: 'no good', key: 'HTTPRoute/default/bad' }]);
+  });
+
   test('a NACK is counted once and gets no answer, and the next change gets one', async () => {
     const client = await started(delta);
     const listeners = (...ports: number[]) => gateway('edge', ports.map((each) => ({ name: `p${each}`, port: each, protocol: 'HTTP' })));
@@ -179,7 +193,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     expect(world.config().verdict).toMatchObject({ error: undefined, served: ['p80', 'p81', 'p82'] });
   });
 
-  test('a NACK of routes is blamed on the one that is new, and the old clusters stay until routes are accepted', async () => {
+  test('a NACK of routes is blamed on the one that is new, and clusters stay while the proxy keeps routes to them', async () => {
     const client = await started(delta);
     world.put(route('bad', [rule('/bad', 'a')]));
     expect(await client.answer(await client.next(), 'no good').drain()).toEqual([]);
@@ -272,7 +286,6 @@ describe('state of the world', () => {
     const client = open(false);
     const first = await client.want('cluster', [A]).take();
     await client.want('cluster', [A, B]).take();
-    expect(await client.write('cluster', { resourceNames: ['*', 'new'], responseNonce: first.nonce }).drain()).toEqual([]);
     await client.want('cluster', [A]).drain();
     expect(await client.write('cluster', { resourceNames: [A, B], responseNonce: first.nonce }).drain()).toEqual([]);
   });

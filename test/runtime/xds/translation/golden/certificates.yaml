@@ -30,8 +30,8 @@ Gateway/default/edge:
       - 0 attached of HTTPRoute, GRPCRoute
     not-granted:
       - 0 attached of HTTPRoute, GRPCRoute
-      - "ResolvedRefs=False RefNotPermitted: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets a Gateway of default refer to it."
-      - "Programmed=False Invalid: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets a Gateway of default refer to it."
+      - "ResolvedRefs=False RefNotPermitted: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets the Gateways of default refer to it."
+      - "Programmed=False Invalid: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets the Gateways of default refer to it."
   ports:
     - 1440 at 1440
     - 1441 at 1441

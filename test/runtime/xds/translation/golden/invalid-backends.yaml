@@ -76,6 +76,6 @@ HTTPRoute/default/udp:
 HTTPRoute/default/granted:
   - []
 HTTPRoute/default/not-granted:
-  - - "ResolvedRefs=False RefNotPermitted: Service other/private is in another namespace. Create a ReferenceGrant in other that lets a HTTPRoute of default refer to it."
+  - - "ResolvedRefs=False RefNotPermitted: Service other/private is in another namespace. Create a ReferenceGrant in other that lets the HTTPRoutes of default refer to it."
 HTTPRoute/default/weightless:
   - []
