@@ -24,23 +24,21 @@ export interface AwsAuthChange {
   readonly claim?: { readonly owner: Owner; readonly rows: RowRequest[]; readonly accounts: string[] };
   /** Picks the owners that give up everything. */
   readonly release?: (owner: Owner) => boolean;
-}
-
-export interface AwsAuthEdit extends AwsAuthContent {
-  /** The ARNs and accounts that have lost their last owner and are still mapped, because someone else maps them too. */
-  readonly stillMapped: string[];
+  /** The role that makes the change, where a row would replace its rights as the cluster's creator. It never gets one that is not an admin's. */
+  readonly adminArn?: string;
 }
 
 /** Works out the ConfigMap after a change of owners, or throws and says why it must stay as it is. */
-export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): AwsAuthEdit {
+export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): AwsAuthContent {
   const ownership = readOwnership(content.annotations);
   const draft = new Draft(content.data);
   const claimant = change.claim && ownerId(change.claim.owner);
   const stays = (owner: Owner) => ownerId(owner) !== claimant && !change.release?.(owner);
   try {
-    const stillMapped = [...editRows(draft, ownership, change, stays), ...editAccounts(draft, ownership, change, stays)];
+    editRows(draft, ownership, change, stays);
+    editAccounts(draft, ownership, change, stays);
     const data = draft.finish(ownership.blanks);
-    return { data, annotations: annotate(content.annotations, ownership), stillMapped };
+    return { data, annotations: annotate(content.annotations, ownership) };
   } catch (cause) {
     if (cause instanceof UnreadableList) {
       throw new Error(`In kube-system/aws-auth, ${cause.message}. Nothing was changed. `
@@ -50,14 +48,13 @@ export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): Aws
   }
 }
 
-function editRows(draft: Draft, { rows }: Ownership, { claim }: AwsAuthChange, stays: (owner: Owner) => boolean): string[] {
+function editRows(draft: Draft, { rows }: Ownership, { claim, adminArn }: AwsAuthChange, stays: (owner: Owner) => boolean): void {
   const requests = new Map(claim?.rows.map((row) => [row.arn.toLowerCase(), row]));
   const losing = [...rows].filter(([, holding]) => !holding.claims.every(({ owner }) => stays(owner))).map(([key]) => key);
-  const stillMapped: string[] = [];
   for (const key of new Set([...losing, ...requests.keys()])) {
     const request = requests.get(key);
     const holding = rows.get(key) ?? { arn: request!.arn, claims: [] };
-    const principal = new PrincipalRows(draft, holding);
+    const principal = new PrincipalRows(draft, holding, key === adminArn?.toLowerCase());
     const claims = holding.claims.filter(({ owner }) => stays(owner));
     if (request) {
       claims.push({ owner: claim!.owner, username: request.username, groups: request.groups });
@@ -66,15 +63,12 @@ function editRows(draft: Draft, { rows }: Ownership, { claim }: AwsAuthChange, s
     rows.set(key, principal.follow(claims, request !== undefined));
     if (claims.length === 0) {
       rows.delete(key);
-      stillMapped.push(...(principal.shared ? [holding.arn] : []));
     }
   }
-  return stillMapped;
 }
 
-function editAccounts(draft: Draft, { accounts }: Ownership, { claim }: AwsAuthChange, stays: (owner: Owner) => boolean): string[] {
+function editAccounts(draft: Draft, { accounts }: Ownership, { claim }: AwsAuthChange, stays: (owner: Owner) => boolean): void {
   const requested = new Set(claim?.accounts);
-  const stillMapped: string[] = [];
   for (const id of new Set([...accounts.keys(), ...requested])) {
     let own = accounts.get(id)?.own ?? false;
     const owners = accounts.get(id)?.owners.filter(stays) ?? [];
@@ -88,28 +82,20 @@ function editAccounts(draft: Draft, { accounts }: Ownership, { claim }: AwsAuthC
     accounts.set(id, { id, owners, own });
     if (owners.length === 0) {
       accounts.delete(id);
-      if (!own) {
-        stillMapped.push(id);
-      } else if (draft.hasAccount(id)) {
+      if (own && draft.hasAccount(id)) {
         draft.removeAccount(id);
       }
     }
   }
-  return stillMapped;
 }
 
 function annotate(before: AwsAuthContent['annotations'], ownership: Ownership): Record<string, string> {
-  const annotations = { ...before };
-  const record = formatOwnership(ownership);
-  if (record === undefined) {
-    delete annotations[OWNERSHIP_ANNOTATION];
-    return annotations;
+  const { [OWNERSHIP_ANNOTATION]: _, ...others } = before;
+  const room = MAX_ANNOTATION_BYTES - Buffer.byteLength(OWNERSHIP_ANNOTATION + Object.entries(others).flat().join(''));
+  const record = formatOwnership(ownership, room);
+  if (record !== undefined && Buffer.byteLength(record) > room) {
+    throw new Error(`The record of owners needs ${Buffer.byteLength(record)} bytes, and the annotations of aws-auth have room for ${room}. `
+      + 'Remove a large annotation, such as kubectl.kubernetes.io/last-applied-configuration, or move to access entries');
   }
-  annotations[OWNERSHIP_ANNOTATION] = record;
-  const bytes = Object.entries(annotations).flat().reduce((sum, text) => sum + Buffer.byteLength(text), 0);
-  if (bytes > MAX_ANNOTATION_BYTES) {
-    throw new Error(`The annotations of aws-auth would grow to ${bytes} bytes, ${record.length} of them the record of owners, and Kubernetes allows `
-      + `${MAX_ANNOTATION_BYTES}. Remove a large one, such as kubectl.kubernetes.io/last-applied-configuration, or move to access entries`);
-  }
-  return annotations;
+  return record === undefined ? others : { ...others, [OWNERSHIP_ANNOTATION]: record };
 }

@@ -3,6 +3,7 @@ import { Draft } from './draft';
 import { Claim, Holding, Loan, stackName } from './ownership';
 import { Mapping, Row, rowInForce } from './read';
 import { PrincipalArn, defaultUsername, parsePrincipalArn } from '../../contract/arn';
+import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
 
 /** What makes a node's row work, on any system. */
 const NODE_GROUPS = ['system:bootstrappers', 'system:nodes', 'eks:kube-proxy-windows'];
@@ -13,7 +14,8 @@ export class PrincipalRows {
   private readonly loans = new Map<Row, Loan>();
   private readonly own?: Row;
 
-  public constructor(private readonly draft: Draft, private readonly holding: Holding) {
+  /** @param staysAdmin whether the principal is an admin without a row, and must not become less by one of ours */
+  public constructor(private readonly draft: Draft, private readonly holding: Holding, private readonly staysAdmin: boolean) {
     this.rows = draft.rows(holding.arn);
     for (const loan of holding.loans ?? []) {
       const holders = this.rows.filter((row) => !this.loans.has(row) && row.groups.some((group) => loan.groups.includes(group)));
@@ -38,15 +40,53 @@ export class PrincipalRows {
     }
   }
 
-  /** Whether a row that is not ours is there. It outlasts our claims. */
-  public get shared(): boolean {
-    return this.rows.some((row) => row !== this.own);
+  /** Throws if the claim would take rights away. What a stack holds already it may claim again, or a rollback could fail. */
+  public admit(claim: Claim): void {
+    this.admitGroups(claim);
+    this.admitUsername(claim);
   }
 
-  /** Throws if the claim needs a username that would take rights from someone else. */
-  public admit({ owner, username }: Claim): void {
+  /**
+   * Drafts the changes that make the rows follow `claims`, and returns what we then hold.
+   *
+   * Without `mayAdd` no row or group is added, so that a Delete never brings back what someone has revoked by hand.
+   */
+  public follow(claims: Claim[], mayAdd: boolean): Holding {
+    const { arn } = this.holding;
+    const groups = [...new Set(claims.flatMap((claim) => claim.groups))];
+    const inForce = rowInForce(this.rows);
+    const loans = this.rows.filter((row) => row !== this.own).flatMap((row) => {
+      const wanted = !mayAdd || row === inForce ? groups : [];
+      return this.lend(row, wanted, mayAdd) ?? [];
+    });
+    let own: Mapping | undefined;
+    if (claims.length > 0 && (this.own || (mayAdd && !inForce))) {
+      own = { username: usernameOf(arn, claims), groups: groups.filter((group) => mayAdd || this.own!.groups.includes(group)) };
+    }
+    if (own && this.staysAdmin && !isAdmin(own)) {
+      own = undefined;
+    }
+    if (own && !this.own) {
+      this.draft.addRow(arn, own);
+    } else if (!own && this.own) {
+      this.draft.removeRow(this.own);
+    } else if (own && this.own && !isSame(own, this.own)) {
+      this.draft.replaceRow(this.own, own);
+    }
+    return { arn, claims, own, loans: loans.length > 0 ? loans : undefined };
+  }
+
+  private admitGroups(claim: Claim): void {
     const { arn, claims } = this.holding;
-    // What a stack holds already it may claim again, or a rollback could fail.
+    const excused = claims.some((other) => (other.owner.stack === claim.owner.stack ? !isAdmin(other) : isAdmin(other)));
+    if (this.staysAdmin && !isAdmin(claim) && !excused && rowInForce(this.rows) === this.own) {
+      throw new Error(`${arn} is the adminRole, and a row would replace its rights as the cluster's creator and lock the handler out. `
+        + 'Add AccessPolicy.clusterAdmin() to its grant, or remove the grant');
+    }
+  }
+
+  private admitUsername({ owner, username }: Claim): void {
+    const { arn, claims } = this.holding;
     if (username === undefined || claims.some((claim) => claim.owner.stack === owner.stack && claim.username === username)) {
       return;
     }
@@ -68,33 +108,6 @@ export class PrincipalRows {
     }
   }
 
-  /**
-   * Drafts the changes that make the rows follow `claims`, and returns what we then hold.
-   *
-   * Without `mayAdd` no row or group is added, so that a Delete never brings back what someone has revoked by hand.
-   */
-  public follow(claims: Claim[], mayAdd: boolean): Holding {
-    const { arn } = this.holding;
-    const groups = [...new Set(claims.flatMap((claim) => claim.groups))];
-    const inForce = rowInForce(this.rows);
-    const loans = this.rows.filter((row) => row !== this.own).flatMap((row) => {
-      const wanted = !mayAdd || row === inForce ? groups : [];
-      return this.lend(row, wanted, mayAdd) ?? [];
-    });
-    let own: Mapping | undefined;
-    if (claims.length > 0 && (this.own || (mayAdd && !inForce))) {
-      own = { username: usernameOf(arn, claims), groups: groups.filter((group) => mayAdd || this.own!.groups.includes(group)) };
-    }
-    if (own && !this.own) {
-      this.draft.addRow(arn, own);
-    } else if (!own && this.own) {
-      this.draft.removeRow(this.own);
-    } else if (own && this.own && !isSame(own, this.own)) {
-      this.draft.replaceRow(this.own, own);
-    }
-    return { arn, claims, own, loans: loans.length > 0 ? loans : undefined };
-  }
-
   private lend(row: Row, wanted: string[], mayAdd: boolean): Loan | undefined {
     const loan = this.loans.get(row);
     const lent = row.groups.filter((group) => loan?.groups.includes(group));
@@ -113,6 +126,10 @@ export class PrincipalRows {
 function usernameOf(arn: string, claims: Claim[]): string {
   const named = claims.filter((claim) => claim.username !== undefined);
   return (named.filter(isNode).at(-1) ?? named.at(-1))?.username ?? defaultUsername(parsePrincipalArn(arn) as PrincipalArn);
+}
+
+function isAdmin({ groups }: { groups: string[] }): boolean {
+  return groups.includes(CLUSTER_ADMINS_GROUP) || groups.includes('system:masters');
 }
 
 function isNode({ username }: { username?: string }): boolean {

@@ -1,5 +1,5 @@
 export { editAwsAuth } from './edit';
-export type { AwsAuthChange, AwsAuthContent, AwsAuthEdit, RowRequest } from './edit';
+export type { AwsAuthChange, AwsAuthContent, RowRequest } from './edit';
 export { OWNERSHIP_ANNOTATION, ownerId, readOwnership, stackName } from './ownership';
 export type { Claim, Holding, Owner, Ownership } from './ownership';
 export { readAwsAuth } from './read';

@@ -98,7 +98,7 @@ export function readOwnership(annotations: Readonly<Record<string, string>> | un
 }
 
 /** The annotation's text, or undefined when nothing is owned. */
-export function formatOwnership({ rows, accounts, blanks }: Ownership): string | undefined {
+export function formatOwnership({ rows, accounts, blanks }: Ownership, roomBytes: number): string | undefined {
   if (rows.size + accounts.size === 0) {
     return undefined;
   }
@@ -118,7 +118,10 @@ export function formatOwnership({ rows, accounts, blanks }: Ownership): string |
     blanks,
   };
   const text = JSON.stringify(stored);
-  return text.length <= MAX_PLAIN_BYTES ? text : JSON.stringify({ version: VERSION, gzip: gzipSync(text, { level: 9 }).toString('base64') });
+  if (Buffer.byteLength(text) <= Math.min(MAX_PLAIN_BYTES, roomBytes)) {
+    return text;
+  }
+  return JSON.stringify({ version: VERSION, gzip: gzipSync(text, { level: 9 }).toString('base64') });
 }
 
 function restore(stored: Stored): Ownership {

@@ -1,4 +1,4 @@
-import { Alias, Document, ParsedNode, Scalar, YAMLSeq, isAlias, isMap, isScalar, isSeq, parseAllDocuments } from 'yaml';
+import { Alias, Document, ParsedNode, Scalar, YAMLSeq, isAlias, isMap, isScalar, isSeq, parseAllDocuments, visit as walk } from 'yaml';
 
 export const LIST_KEYS = ['mapRoles', 'mapUsers', 'mapAccounts'] as const;
 
@@ -32,11 +32,20 @@ const MAX_DEPTH = 32;
 const MAX_VALUES = 1_000_000;
 
 const BLANK = /^(|""|''|``)$/;
-const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]/;
+/** With the line breaks that only YAML 1.1 has. */
+const CONTROL = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]/;
 const NULL = /^(|~|null|Null|NULL)$/;
 const TRUE = /^(y|Y|yes|Yes|YES|on|On|ON|true|True|TRUE)$/;
 const FALSE = /^(n|N|no|No|NO|off|Off|OFF|false|False|FALSE)$/;
 const NUMBER = /^[-+]?(0x[\da-fA-F_]+|0o[0-7_]+|0b[01_]+|(\d[\d_]*(\.[\d_]*)?|\.\d[\d_]*)([eE][-+]?\d+)?)$/;
+
+/** What comes of pasting, and which the parser's own messages do not name. */
+const SLIPS: [RegExp, string][] = [
+  [/^```/m, 'it has a Markdown fence. Remove that line'],
+  [/(^ *|[:-])\u00a0/m, 'it has a no-break space. Type an ordinary one'],
+  [/^ *\t/m, 'it is indented with a tab. Use spaces'],
+  [/^ *\/\//m, 'it has a comment that begins with //. Begin it with #'],
+];
 
 /** Parses as the authenticator's YAML 1.1 library does, which is not how `yaml` would on its own. */
 export function parseList(key: ListKey, whole: string): ParsedList {
@@ -61,10 +70,12 @@ export function parseList(key: ListKey, whole: string): ParsedList {
     return { key, text, items: [], end: text.length, aliases: [] };
   }
   if (document.errors.length > 0) {
-    refuse(document.errors[0].pos[0], document.errors[0].message);
+    const [slip, advice] = SLIPS.find(([pattern]) => pattern.test(source)) ?? [];
+    refuse(slip ? source.search(slip) : document.errors[0].pos[0], advice ?? document.errors[0].message);
   }
   const root = document.contents ?? undefined;
   const { value, aliases } = decode(root, key === 'mapAccounts', refuse);
+  refuseNewerSyntax(document, source, refuse);
   if (value !== null && !Array.isArray(value)) {
     refuse(root!.range[0], 'it is not a list. Begin each item with "- "');
   }
@@ -95,6 +106,31 @@ function endOf(document: Document.Parsed, source: string): number {
   const marker = /^(---|\.\.\.)(?=\s|$)/gm;
   marker.lastIndex = from;
   return marker.exec(source)?.index ?? source.length;
+}
+
+/** What YAML 1.2 allows, and the authenticator's parser does not. */
+function refuseNewerSyntax(document: Document.Parsed, source: string, refuse: (offset: number, reason: string) => never): void {
+  if (/^\t/m.test(source) && isSeq(document.contents) && !document.contents.flow) {
+    refuse(source.search(/^\t/m), 'it is indented with a tab. Use spaces');
+  }
+  walk(document, {
+    Node(place, node, ancestors) {
+      const [from, to] = node.range!;
+      const inFlow = ancestors.some((ancestor) => (isSeq(ancestor) || isMap(ancestor)) && ancestor.flow);
+      if (place === 'key' && (from === to || source.slice(from, to).includes('\n'))) {
+        refuse(from, 'a key is empty or spans lines. Write it on one line');
+      }
+      if (inFlow && isScalar(node) && node.type === 'PLAIN' && (/^:|\?/.test(String(node.value)) || /^:\S/.test(source.slice(to, to + 2)))) {
+        refuse(from, `${node.value} is inside brackets without quotes. Put quotes around it`);
+      }
+      if (isScalar(node) && node.type === 'QUOTE_DOUBLE' && source.slice(from, to).match(/\\./gs)?.includes('\\/')) {
+        refuse(from, 'a slash is escaped. Write / in place of \\/');
+      }
+      if (!inFlow && typeof place === 'number' && /-[ \t]*\t *$/.test(source.slice(Math.max(0, from - 20), from))) {
+        refuse(from, 'a tab follows a dash. Use a space');
+      }
+    },
+  });
 }
 
 /** With `verbatim`, numbers stay as they were written: account ids have leading zeros. */

@@ -101,6 +101,9 @@ export function rowOf(key: RowKey, index: number, item: Value, suspect: (text: s
     if (value !== null && typeof value !== 'string') {
       suspect(`has the ${name} ${brief(value)}, which is ignored because it is not text. Put quotes around it`);
     }
+    if (typeof value === 'string' && value !== value.trim()) {
+      suspect(`has the ${name} ${brief(value)}, whose outer spaces are part of it. Remove them`);
+    }
     return typeof value === 'string' ? value : '';
   };
   const listed = field('groups');

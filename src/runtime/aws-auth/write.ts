@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { AwsAuthChange, AwsAuthEdit, editAwsAuth } from './edit';
+import { AwsAuthChange, AwsAuthContent, editAwsAuth } from './edit';
 import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
-import { KubeClient, KubeObject, ObjectRef, backoffDelay, isConflict, isNotFound, sleep } from '../kube';
+import { KubeClient, KubeObject, ObjectRef, isConflict, isNotFound, sleep } from '../kube';
 
 export const AWS_AUTH: ObjectRef = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'kube-system', name: 'aws-auth' };
 
 const RBAC = 'rbac.authorization.k8s.io';
 const FIELD_MANAGER = 'eks-access';
+const LONGEST_PAUSE_MS = 15_000;
 
 export interface WriteOptions {
   readonly signal: AbortSignal;
@@ -14,11 +15,12 @@ export interface WriteOptions {
   readonly willWrite?: () => void;
 }
 
-/** Makes a change of owners in one write, starting again whenever someone else writes first. It is safe to repeat. */
-export async function writeAwsAuth(client: KubeClient, change: AwsAuthChange, { signal, willWrite }: WriteOptions): Promise<AwsAuthEdit> {
+/** Makes a change of owners in one write, starting again whenever someone else writes first. It is safe to repeat, and returns the result. */
+export async function writeAwsAuth(client: KubeClient, change: AwsAuthChange, { signal, willWrite }: WriteOptions): Promise<AwsAuthContent> {
   const options = { signal, fieldManager: FIELD_MANAGER };
   let bound = !change.claim?.rows.some((row) => row.groups.includes(CLUSTER_ADMINS_GROUP));
   for (let attempt = 0; ; attempt++) {
+    const started = Date.now();
     const live = await client.get(AWS_AUTH, { signal });
     const before = { data: live?.data ?? {}, annotations: live?.metadata.annotations ?? {} };
     const edit = editAwsAuth(before, change);
@@ -44,7 +46,8 @@ export async function writeAwsAuth(client: KubeClient, change: AwsAuthChange, { 
       if (!isConflict(error) && !(live && isNotFound(error))) {
         throw error;
       }
-      await sleep(backoffDelay(attempt, 100, 5000), signal);
+      // An attempt loses to any write while it lasts, so the slower attempts are, the further apart they must be.
+      await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, (Date.now() - started + 50) * 2 ** Math.min(attempt + 1, 6)), signal);
       if (signal.aborted) {
         throw new Error(`Others changed kube-system/aws-auth during each of ${attempt + 1} attempts. Find what keeps writing it`, { cause: error });
       }

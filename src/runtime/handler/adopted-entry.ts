@@ -5,7 +5,7 @@ import { Handover, handover } from './owner';
 import { Resource } from './resource';
 import { entryOnlyProblems, entryProblems } from '../../contract/entries';
 import { AdoptedEntryProperties } from '../../contract/resources';
-import { ownerId, stackName } from '../aws-auth';
+import { Owner, ownerId, stackName } from '../aws-auth';
 
 const MAX_TAGS = 50;
 
@@ -52,7 +52,7 @@ export const adoptedEntry: Resource<AdoptedEntryProperties> = async (request, co
   const tags = tagsToClaim(entry, live, change, state);
   context.willWrite(physicalId);
   await entry.tag(live.arn, tags);
-  await settle(entry, { ...live, tags: { ...live.tags, ...tags } }, change);
+  await settle(entry, { ...live, tags: { ...live.tags, ...tags } }, change, change.owner);
   return { physicalId, data: { AccessEntryArn: live.arn } };
 };
 
@@ -90,12 +90,16 @@ function tagsToClaim({ principalArn }: LiveEntry, live: EntrySnapshot, { owner }
 }
 
 /** Makes the entry follow its record without the released owners, and only then strikes them from it, so that a retry finishes the job. */
-async function settle(entry: LiveEntry, first: EntrySnapshot | undefined, { releases }: Handover): Promise<void> {
+async function settle(entry: LiveEntry, first: EntrySnapshot | undefined, { releases }: Handover, claimant?: Owner): Promise<void> {
   let settledFor: string | undefined;
   // Tags have no compare-and-swap, so it looks again until no other owner has come or gone meanwhile.
   for (let live = first; live; live = await entry.read()) {
     const record = readEntryRecord(entry.principalArn, live.tags);
     const staying = record.claims.filter(({ owner }) => !releases(owner));
+    if (claimant && !staying.some(({ owner }) => ownerId(owner) === ownerId(claimant))) {
+      // EKS has answered from before our own write. To follow that would undo it.
+      return;
+    }
     const owners = staying.map(({ owner }) => ownerId(owner)).join();
     if (owners === settledFor || (!record.earlier && record.claims.length === 0)) {
       await entry.untag(live.arn, staying.length === 0 ? recordKeys(live.tags) : []);

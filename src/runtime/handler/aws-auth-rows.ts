@@ -2,7 +2,7 @@ import { handover } from './owner';
 import { Resource, ResourceResult } from './resource';
 import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
 import { AwsAuthProperties } from '../../contract/resources';
-import { RowRequest, writeAwsAuth } from '../aws-auth';
+import { AwsAuthContent, RowRequest, readAwsAuth, readOwnership, writeAwsAuth } from '../aws-auth';
 
 export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context) => {
   const { ClusterName, DeclaredMode, Rows = [], Accounts = [] } = request.properties;
@@ -28,9 +28,12 @@ export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context)
     }
     const client = await context.connect(cluster);
     const options = { signal: context.signal, willWrite: () => context.willWrite(physicalId) };
-    const { stillMapped } = await context.persist(() => writeAwsAuth(client, { claim, release: releases }, options));
-    if (stillMapped.length > 0) {
-      notes.push(`Still in aws-auth, because someone else wrote or changed their rows: ${stillMapped.join(', ')}`);
+    // In the dual mode the creator has an access entry, which hides any row.
+    const [adminArn] = cluster.mode === 'CONFIG_MAP' ? rowArn(context.adminRoleArn ?? '') : [];
+    const written = await context.persist(() => writeAwsAuth(client, { claim, release: releases, adminArn }, options));
+    const left = claim ? [] : leftBehind(request.properties, written);
+    if (left.length > 0) {
+      notes.push(`Still in aws-auth, because someone else wrote or changed their rows: ${left.join(', ')}`);
     }
   } catch (error) {
     if (!unchanged) {
@@ -40,6 +43,25 @@ export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context)
   }
   return { physicalId, data, note: notes.join('. ') };
 };
+
+/** Those of a deleted resource who still have access that no stack accounts for. Whoever revoked it would want to know. */
+function leftBehind({ Rows = [], Accounts = [] }: AwsAuthProperties, { data, annotations }: AwsAuthContent): string[] {
+  const owned = readOwnership(annotations);
+  const arns = Rows.flatMap(({ Arn }) => rowArn(Arn));
+  const unowned = [...arns.filter((arn) => !owned.rows.has(arn.toLowerCase())), ...Accounts.filter((id) => !owned.accounts.has(id))];
+  if (unowned.length === 0) {
+    return [];
+  }
+  const { rows, accounts } = readAwsAuth(data);
+  const mapped = new Set([...rows.map(({ arn }) => arn.toLowerCase()), ...accounts]);
+  return unowned.filter((name) => mapped.has(name.toLowerCase()));
+}
+
+/** None if it is not a principal's. */
+function rowArn(arn: string): string[] {
+  const parsed = parsePrincipalArn(arn);
+  return 'problem' in parsed ? [] : [awsAuthArn(parsed)];
+}
 
 /** Tokens have values by now, so two rows may turn out to be for one principal. */
 function rowsOf({ Rows = [] }: AwsAuthProperties): RowRequest[] {

@@ -30,7 +30,7 @@ export async function drainInstance(client: KubeClient, instanceId: string, cont
 
 async function emptyNode(client: KubeClient, node: string, context: Context): Promise<void> {
   const { signal } = context;
-  let remaining: string[] = [];
+  let remaining: string[] | undefined;
   try {
     // Listed afresh each round: the scheduler may have placed a pod just before the cordon.
     for (let round = 0; ; round++) {
@@ -39,13 +39,14 @@ async function emptyNode(client: KubeClient, node: string, context: Context): Pr
       if (pods.length === 0) {
         return;
       }
+      remaining ??= pods.map(keyOf);
       const states = await Promise.all(pods.map((pod) => (pod.metadata.deletionTimestamp ? 'terminating' : evict(client, pod, signal))));
       remaining = pods.map((pod, index) => `${keyOf(pod)} (${states[index]})`);
       await sleep(backoffDelay(round, 250, 5000), signal);
       signal.throwIfAborted();
     }
   } catch (cause) {
-    throw signal.aborted && remaining.length > 0 ? new Error(`Time ran out with pods still on ${node}: ${remaining.join(', ')}`, { cause }) : cause;
+    throw signal.aborted && remaining ? new Error(`Time ran out with pods still on ${node}: ${remaining.join(', ')}`, { cause }) : cause;
   }
 }
 

@@ -14,6 +14,7 @@ type Setback = 'denied' | 'unreachable' | 'busy';
 /** One invocation's time, retries and connections. */
 export class Invocation implements Context {
   public readonly aws: AwsClients;
+  public readonly adminRoleArn?: string;
   public readonly log: Log;
   public readonly signal: AbortSignal;
   public readonly deadline: number;
@@ -27,8 +28,9 @@ export class Invocation implements Context {
    * @param budgetMs the time until the answer must have arrived
    * @param workMs a tighter limit for the work
    */
-  public constructor(private readonly environment: Environment, private readonly clusterName: string, budgetMs: number, workMs?: number) {
+  public constructor(environment: Environment, private readonly clusterName: string, budgetMs: number, workMs?: number) {
     this.aws = environment.aws;
+    this.adminRoleArn = environment.adminRoleArn;
     this.log = environment.log;
     this.signal = this.controller.signal;
     this.answerMs = Math.min(ANSWER_MS, budgetMs / 5);
@@ -78,7 +80,7 @@ export class Invocation implements Context {
 
   public async connect(cluster: LiveCluster): Promise<KubeClient> {
     // Whatever made the role an admin may have been a row, and API mode ignores rows.
-    const roleArn = cluster.mode === 'API' ? undefined : this.environment.adminRoleArn;
+    const roleArn = cluster.mode === 'API' ? undefined : this.adminRoleArn;
     const role = roleArn ? { arn: roleArn, sessionName: SESSION_NAME } : undefined;
     const client = connectToCluster(this.aws.sts, cluster, { role, signal: this.signal });
     this.clients.push(client);

@@ -29,6 +29,7 @@ export interface Environment {
 /** What one invocation may use. */
 export interface Context {
   readonly aws: AwsClients;
+  readonly adminRoleArn?: string;
   readonly log: Log;
   /** Aborts at `deadline`, which leaves time to answer. Work that then throws at once has its own message reported. */
   readonly signal: AbortSignal;

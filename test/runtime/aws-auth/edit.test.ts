@@ -10,7 +10,6 @@ const devRow = `- rolearn: ${DEV}\n  username: legacy\n  groups:\n    - old\n`;
 
 /** An owner is written `stack` or `stack.revision`. */
 class Subject {
-  public stillMapped: string[] = [];
   public annotations: AwsAuthContent['annotations'] = {};
 
   public constructor(public data: Record<string, string> = {}) {}
@@ -93,7 +92,7 @@ describe('text', () => {
     const map = Object.assign(new Subject(data), { annotations: { team: 'x' } }).claim('a', [{ arn: DEV, groups: [] }], ['012345678901', '000000000007']);
     expect(map.data.mapRoles.startsWith(data.mapRoles)).toBe(true);
     expect(map.data.mapAccounts).toBe('- 012345678901\n- "000000000007"\n');
-    expect(map.release('a')).toMatchObject({ data, annotations: { team: 'x' }, stillMapped: ['012345678901'] });
+    expect(map.release('a')).toMatchObject({ data, annotations: { team: 'x' } });
   });
 
   test.each([
@@ -146,10 +145,10 @@ describe('owners', () => {
 });
 
 describe('a row that was there before', () => {
-  test('keeps a group that we also claimed, and is reported as still there', () => {
+  test('keeps a group that we also claimed', () => {
     const map = new Subject({ mapRoles: devRow }).claim('a', [{ arn: DEV, username: 'legacy', groups: ['old', 'new'] }]);
     expect(map.data.mapRoles).toBe(`${devRow}    - new\n`);
-    expect(map.release('a')).toMatchObject({ data: { mapRoles: devRow }, stillMapped: [DEV] });
+    expect(map.release('a')).toMatchObject({ data: { mapRoles: devRow } });
   });
 
   test.each([[devRow, { arn: DEV, ...NODE }], [nodeRow, { arn: NODES, username: 'ci', groups: [] }]])('never loses its username', (mapRoles, row) => {
@@ -179,7 +178,6 @@ describe('edits by others while we own a row', () => {
   test('our row that they built on stays, without our groups', () => {
     const map = new Subject().claim('a', [{ arn: DEV, username: 'u', groups: ['ours'] }]).byHand((text) => `${text}    - theirs\n`);
     expect(map.release('a').role(DEV)).toEqual({ username: 'u', groups: ['theirs'] });
-    expect(map.stillMapped).toEqual([DEV]);
   });
 
   test('our node row that they built on stays a working node row', () => {
@@ -247,15 +245,15 @@ describe('the record', () => {
     return { arn: `${A}:role/Platform-Team${index}DeployRole-${random}`, groups: [`team-${index}`, ...groups] };
   });
 
-  test('holds 3,000 rows while two revisions overlap', () => {
-    const map = new Subject().claim('a.1', many(3000, [])).claim('a.2', many(3000, ['all']));
-    expect(map.annotations[OWNERSHIP_ANNOTATION].length).toBeLessThan(160 * 1024);
-    expect([...readOwnership(map.annotations).rows.values()].map(({ claims }) => claims.length)).toEqual(Array(3000).fill(2));
+  test('is compressed when it is large', () => {
+    const map = new Subject().claim('a.1', many(200, [])).claim('a.2', many(200, ['all']));
+    expect(Object.keys(JSON.parse(map.annotations[OWNERSHIP_ANNOTATION]))).toEqual(['version', 'gzip']);
+    expect([...readOwnership(map.annotations).rows.values()].map(({ claims }) => claims.length)).toEqual(Array(200).fill(2));
   });
 
   test('the limits of Kubernetes are named', () => {
     expect(() => new Subject({ other: 'x'.repeat(1024 * 1024 - 50) }).claim('a', many(1, []))).toThrow(/a ConfigMap holds 1048576/);
     const crowded = Object.assign(new Subject(), { annotations: { other: 'x'.repeat(256 * 1024 - 50) } });
-    expect(() => crowded.claim('a', many(1, []))).toThrow(/annotations of aws-auth would grow/);
+    expect(() => crowded.claim('a', many(1, []))).toThrow(/annotations of aws-auth have room for 24/);
   });
 });

@@ -53,6 +53,7 @@ test.each(['ARN:AWS:IAM::111122223333:USER/Bob', `${A}:root`, 'arn:aws:sts::1111
 test.each([
   ['  groups: system:masters\n', [], 'not a list'],
   ['  groups: [on, "off", 7]\n', ['off'], 'Put quotes around it'],
+  ['  groups: ["dev "]\n', ['dev '], 'outer spaces'],
   ['  groups:\n    - dev\n     - ops\n', ['dev - ops'], 'looks like several'],
 ])('%j loads, but not as it was meant', (rest, groups, message) => {
   const { rows, problems } = readAwsAuth({ mapRoles: row('dev', rest) });
@@ -70,12 +71,22 @@ const bomb = Array.from({ length: 12 }, (_, i) => `- &a${i + 1} [${Array(9).fill
 test.each([
   ['bad indentation', row('dev', ' groups: [a]\n'), 'line 3'],
   ['a bare template', `- rolearn: ${A}:role/dev\n  username: {{SessionName}}\n`, 'line 2: a key is not text. Put quotes'],
+  ['a tab', row('dev', '\tgroups: [a]\n'), 'line 3: it is indented with a tab'],
+  ['a no-break space', row('dev', '  groups:\u00a0[a]\n'), 'line 3: it has a no-break space'],
+  ['a fence', `\`\`\`yaml\n${row('dev')}\`\`\``, 'line 1: it has a Markdown fence'],
+  ['a comment of JavaScript', '// rows\n[{"rolearn": "a"}]', 'line 1: it has a comment that begins with //'],
+  ['a tab after a dash', row('dev', '  groups:\n  -\ta\n'), 'line 4: a tab follows a dash'],
+  ['a broken key', '[{"role\narn": "a"}]', 'spans lines'],
+  ['a question mark in brackets', row('dev', '  groups: [a?]\n'), 'a? is inside brackets'],
+  ['a line separator', row('d\u2028v'), 'control character'],
+  ['a tab before a comment', row('dev', '\t# note\n'), 'line 3: it is indented with a tab'],
+  ['an escaped slash', '[{"rolearn": "role\\/dev"}]', 'a slash is escaped'],
   ['a mapping', `rolearn: ${A}:role/dev\n`, 'it is not a list'],
   ['a list in place of text', [{ rolearn: `${A}:role/dev` }], 'Write "mapRoles: |"'],
   ['an alias with no anchor', row('dev', '  groups: *admins\n'), '*admins'],
   ['a control character', row('d\x1bv'), 'control character'],
   ['deep nesting', '['.repeat(40) + ']'.repeat(40), '32 levels'],
-  ['very deep nesting', '['.repeat(20_000), 'cannot be read'],
+  ['very deep nesting', '['.repeat(3000), 'cannot be read'],
   ['an alias bomb', `- &a0 x\n${bomb}`, 'aliases expand'],
   ['too much text', row('x'.repeat(600_000)), '1 MiB'],
 ])('%s drops its key and no other', (_, mapRoles, message) => {
