@@ -9,6 +9,8 @@ import * as ssm from 'aws-cdk-lib/aws-ssm';
 import { POLICY_PREFIX } from './aws/access-policies';
 import { bearerToken } from './aws/bearer-token';
 import { Bed } from './bed';
+import { eventually } from './eventually';
+import { BedProcess } from './processes';
 
 // The other suites are only as strict as these models, so these tests show that the models refuse what they should.
 
@@ -16,6 +18,26 @@ let bed: Bed;
 beforeAll(async () => { bed = await Bed.start(); });
 afterEach(() => bed.reset());
 afterAll(() => bed?.stop());
+
+describe('the programs', () => {
+  const script = (name: string, code: string) => new BedProcess(process.execPath, ['--require', 'tsx/cjs', '--eval', code],
+    { logFile: path.join(bed.folder, name), cwd: __dirname, env: { PATH: '/none' } });
+
+  test('end when the test run is killed', async () => {
+    const run = script('killed.log', `const { BedProcess } = require('./processes');
+      console.log(new BedProcess(process.execPath, ['--eval', 'setTimeout(() => {}, 120000)'], { logFile: '/dev/null' }).child.pid);`);
+    const pid = await eventually(() => /^\d+$/m.exec(run.log())![0], { signal: run.signal });
+    const running = () => fs.existsSync(`/proc/${pid}`) && !/\) Z /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    expect(running()).toBe(true);
+    await run.stop('SIGKILL');
+    await eventually(() => !running());
+  });
+
+  test('cannot be installed without a conda client, and the error says how to get one', async () => {
+    const run = script('conda.log', "require('./tools/conda').condaCreate('/none', ['etcd=3.4.16'])");
+    expect([await run.exited, run.log()]).toEqual([1, expect.stringMatching(/one of micromamba, mamba, conda on PATH.*brew install micromamba/)]);
+  });
+});
 
 describe('CloudFormation', () => {
   const RECORDER = `exports.handler = async (event) => {
@@ -125,7 +147,8 @@ describe('the AWS APIs', () => {
   test('assume a role by its trust policy', async () => {
     const [named, permitted, other] = [{ name: 'named' }, { name: 'permitted', allow: ['sts:AssumeRole'] }, { name: 'other' }]
       .map((options) => bed.iam.addRole(options));
-    const target = bed.iam.addRole({ name: 'target', trust: [{ Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: [named.arn, '111122223333'] } }] });
+    const Principal = { AWS: [named.arn, '111122223333'] };
+    const target = bed.iam.addRole({ name: 'target', trust: [{ Effect: 'Allow', Action: 'sts:AssumeRole', Principal }] });
     const assume = (caller, { arn }) => new STSClient(as(caller)).send(new AssumeRoleCommand({ RoleArn: arn, RoleSessionName: 'test' }))
       .then(() => 'assumed', (error) => error.name);
     expect([await assume(named, target), await assume(permitted, target), await assume(other, target), await assume(permitted, other)])

@@ -28,7 +28,11 @@ const EDIT = [
 /** Fixed lists, as on EKS: custom resources are not aggregated into them. */
 const RULES: Record<string, object[]> = {
   AmazonEKSClusterAdminPolicy: [rule('*', '*', ['*']), { nonResourceURLs: ['*'], verbs: ['*'] }],
-  AmazonEKSAdminPolicy: [...EDIT, rule(RBAC, 'roles rolebindings', [...READ, ...WRITE]), rule('authorization.k8s.io', 'localsubjectaccessreviews', ['create'])],
+  AmazonEKSAdminPolicy: [
+    ...EDIT,
+    rule(RBAC, 'roles rolebindings', [...READ, ...WRITE]),
+    rule('authorization.k8s.io', 'localsubjectaccessreviews', ['create']),
+  ],
   AmazonEKSEditPolicy: EDIT,
   AmazonEKSViewPolicy: VIEW,
   AmazonEKSAdminViewPolicy: [rule('*', '*', READ)],

@@ -29,7 +29,7 @@ export class Authenticator {
   public async awsAuth(): Promise<AwsAuth> {
     const map = await this.eks.plane.admin.find(AWS_AUTH);
     const version = map?.metadata.resourceVersion ?? '';
-    if (this.parsed?.version !== version) {
+    if (!this.parsed || this.parsed.version !== version) {
       this.parsed = { version, awsAuth: readAwsAuth(map?.data) };
     }
     return this.parsed.awsAuth;

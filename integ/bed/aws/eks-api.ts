@@ -28,7 +28,8 @@ export class EksApi {
     'GET node-groups': ['ListNodegroups', ({ cluster, query }) => this.page(query, 'nodegroups', managedNames(cluster, false))],
     'GET node-groups/*': ['DescribeNodegroup', ({ cluster, ids: [nodegroupName] }) => {
       const { roleArn, type } = cluster.managed.get(nodegroupName) ?? notFound(nodegroupName);
-      return { nodegroup: { nodegroupName, nodeRole: roleArn, amiType: type === 'EC2_WINDOWS' ? 'WINDOWS_CORE_2022_x86_64' : 'AL2023_x86_64_STANDARD' } };
+      const amiType = type === 'EC2_WINDOWS' ? 'WINDOWS_CORE_2022_x86_64' : 'AL2023_x86_64_STANDARD';
+      return { nodegroup: { nodegroupName, nodeRole: roleArn, amiType } };
     }],
     'GET fargate-profiles': ['ListFargateProfiles', ({ cluster, query }) => this.page(query, 'fargateProfileNames', managedNames(cluster, true))],
     'GET fargate-profiles/*': ['DescribeFargateProfile', ({ cluster, ids: [name] }) =>

@@ -92,8 +92,9 @@ export class Iam {
       throw new Error(`IAM has no ${arn}. Add it with addRole() or addUser().`);
     }
     const keys = { principal, accessKeyId: identifier(principal.kind === 'role' ? 'ASIA' : 'AKIA'), secretAccessKey: secret(), policy };
+    const assumed = `arn:aws:sts::${principal.account}:assumed-role/${principal.name}/${sessionName}`;
     const session = principal.kind === 'user' ? { ...keys, arn: principal.arn }
-      : { ...keys, name: sessionName, arn: `arn:aws:sts::${principal.account}:assumed-role/${principal.name}/${sessionName}`, sessionToken: secret() };
+      : { ...keys, arn: assumed, name: sessionName, sessionToken: secret() };
     this.sessions.set(session.accessKeyId, session);
     return session;
   }

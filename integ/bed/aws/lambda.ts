@@ -54,7 +54,7 @@ export class Lambda {
     state.busy = true;
     const limitMs = Math.min(target.timeoutSeconds, this.maxSeconds) * 1000;
     const timer = setTimeout(() => void instance.stop(), limitMs);
-    const context = { functionName: target.name, invokedFunctionArn: arn, awsRequestId: randomUUID(), logGroupName: target.name, logStreamName: 'bed' };
+    const context = { functionName: target.name, invokedFunctionArn: arn, awsRequestId: randomUUID(), logGroupName: target.name };
     instance.child.send({ event, context, deadline: Date.now() + limitMs });
     const { result, error } = await Promise.race([
       new Promise<any>((resolve) => instance.child.once('message', resolve)),

@@ -39,8 +39,8 @@ const FUNCTIONS: Record<string, (args: any, scope: Scope) => unknown> = {
       return name.startsWith('!') ? `\${${name.slice(1)}}` : variables[name] ?? FUNCTIONS[name.includes('.') ? 'Fn::GetAtt' : 'Ref'](name, scope);
     });
   },
-  'Fn::FindInMap': ([map, first, second, options], { template }) =>
-    template.Mappings?.[map]?.[first]?.[second] ?? options?.DefaultValue ?? fail(`Template error: Unable to get mapping for ${map}::${first}::${second}`),
+  'Fn::FindInMap': ([map, first, second, options], { template }) => template.Mappings?.[map]?.[first]?.[second]
+    ?? options?.DefaultValue ?? fail(`Template error: Unable to get mapping for ${map}::${first}::${second}`),
   'Fn::GetAZs': () => ['a', 'b', 'c', 'd'].map((zone) => REGION + zone),
   'Fn::ImportValue': (name, scope) => scope.importValue(name),
   'Fn::GetStackOutput': ({ StackName, OutputName }, scope) => scope.stackOutput(StackName, OutputName),

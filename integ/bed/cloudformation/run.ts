@@ -17,9 +17,9 @@ export interface Step {
 
 export interface RunOptions {
   /** Runs after each step, failed or not. What it throws ends the run. */
-  onStep?(step: Step): void | Promise<void>;
+  readonly onStep?: (step: Step) => void | Promise<void>;
   /** Fails a step: `before` it has any effect, or `after` it has had all of it, as when an answer is lost. */
-  fail?(step: Step): 'before' | 'after' | undefined;
+  readonly fail?: (step: Step) => 'before' | 'after' | undefined;
   /**
    * The order of resources that do not depend on each other. A number seeds a random one.
    * @default 'forward'

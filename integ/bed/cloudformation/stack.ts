@@ -178,7 +178,8 @@ export class Stack {
       return value;
     };
     const ssmParameter = (name: string): string => {
-      return found(this.aws.parameters.get(name) ?? (IMAGE_PARAMETER.test(name) ? 'ami-0123456789abcdef0' : undefined), `No parameter ${name} in SSM`);
+      const image = IMAGE_PARAMETER.test(name) ? 'ami-0123456789abcdef0' : undefined;
+      return found(this.aws.parameters.get(name) ?? image, `No parameter ${name} in SSM`);
     };
     const values = new Map<string, unknown>([['AWS::StackName', this.name], ['AWS::StackId', this.id]]);
     for (const [name, { Type, Default }] of Object.entries(template.Parameters ?? {})) {

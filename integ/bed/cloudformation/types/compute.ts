@@ -23,7 +23,8 @@ const launchTemplate = inOneStep({
   put(resource, context) {
     const { Arn, Name = Arn?.split('/').pop() } = resource.properties.LaunchTemplateData.IamInstanceProfile ?? {};
     resource.physicalId ??= generatedName(resource, context);
-    resource.attributes = { LaunchTemplateId: resource.physicalId, LatestVersionNumber: String(Number(resource.attributes.LatestVersionNumber ?? 0) + 1) };
+    const version = Number(resource.attributes.LatestVersionNumber ?? 0) + 1;
+    resource.attributes = { LaunchTemplateId: resource.physicalId, LatestVersionNumber: String(version) };
     context.aws.autoScaling.launchTemplates.set(resource.physicalId, Name);
   },
   remove: ({ physicalId }, { aws }) => aws.autoScaling.launchTemplates.delete(physicalId!),

@@ -99,7 +99,8 @@ async function changePolicies({ ClusterName, PrincipalArn, AccessPolicies = [] }
 function checkEntrySchema({ type, properties }: Resource): void {
   onlyKnown(type, properties, ['ClusterName', 'PrincipalArn', 'Type', 'Username', 'KubernetesGroups', 'AccessPolicies', 'Tags']);
   const { KubernetesGroups = [], AccessPolicies = [], Tags = [] } = properties;
-  const lists: unknown[][] = [KubernetesGroups, AccessPolicies, Tags, ...AccessPolicies.map((policy: Properties) => policy.AccessScope.Namespaces ?? [])];
+  const namespaces = AccessPolicies.map((policy: Properties) => policy.AccessScope.Namespaces ?? []);
+  const lists: unknown[][] = [KubernetesGroups, AccessPolicies, Tags, ...namespaces];
   if (lists.some((list) => new Set(list.map((item) => JSON.stringify(item))).size < list.length)) {
     throw validationError('Properties validation failed: array items are not unique');
   }
