@@ -1,4 +1,4 @@
-import { awscdk, javascript } from 'projen';
+import { JsonFile, awscdk, javascript } from 'projen';
 import { addChecks } from './projenrc/checks';
 import { BUNDLED_DEPENDENCIES, DEV_DEPENDENCIES } from './projenrc/dependencies';
 import { addTasks } from './projenrc/tasks';
@@ -76,6 +76,8 @@ project.npmignore!.include('/assets/');
 for (const path of ['/integ/', '/examples/', '/docs/', '/.tools/', '/.ci/', 'cdk.out/', '/cdk.json', '/tsconfig.*', '*.tsbuildinfo']) {
   project.addPackageIgnore(path);
 }
+
+new JsonFile(project, 'cdk.json', { obj: { app: 'tsx --tsconfig tsconfig.dev.json examples/app.ts' } });
 
 addChecks(project);
 addTasks(project);

@@ -22,7 +22,15 @@ function addJest(project: awscdk.AwsCdkConstructLibrary): void {
   Object.assign(project.jest!.config, shared, { roots: ['<rootDir>/src', '<rootDir>/test'], testTimeout: 60_000 });
   new JsonFile(project, 'integ/jest.config.json', {
     marker: false,
-    obj: { ...shared, rootDir: '..', roots: ['<rootDir>/src', '<rootDir>/integ'], testMatch: ['<rootDir>/integ/**/*.test.ts'], testTimeout: 180_000 },
+    obj: {
+      ...shared,
+      rootDir: '..',
+      roots: ['<rootDir>/src', '<rootDir>/integ'],
+      testMatch: ['<rootDir>/integ/**/*.test.ts'],
+      testTimeout: 180_000,
+      // The files share one network namespace.
+      maxWorkers: 1,
+    },
   });
 }
 

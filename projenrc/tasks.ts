@@ -19,6 +19,14 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
   // Maven, pip and Go need their own toolchains, so `build` packs for npm alone.
   project.packageTask.reset('jsii-pacmak --target js');
 
+  const demo = project.addTask('demo', {
+    description: 'Synthesize the examples into cdk.out, offline, and print who may do what',
+    env: { AWS_EC2_METADATA_DISABLED: 'true', CDK_DISABLE_CLI_TELEMETRY: 'true', CDK_DISABLE_VERSION_CHECK: '1' },
+  });
+  demo.spawn(bundle);
+  demo.exec('cdk synth --quiet --no-notices --no-lookups');
+  demo.exec('node assets/cli/index.js report cdk.out');
+
   const tools = project.addTask('tools', {
     description: 'Install the pinned programs of the test bed into .tools/bin',
     exec: 'tsx integ/bed/tools/main.ts',

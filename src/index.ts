@@ -6,6 +6,7 @@ export * from './access/grant-options';
 export * from './access/modes';
 export * from './access/policy';
 export * from './access/principal';
+export * from './eksctl/eksctl-cluster';
 export * from './companions/component-operator';
 export * from './companions/component-operator-props';
 export * from './companions/component-source';

@@ -19,6 +19,7 @@ import { checkEndpoint, controlPlaneSubnetIds, createVpc, endpointSettings, isRe
 import { Registry } from './private/registry';
 import { VpcCni } from './private/vpc-cni';
 import { wrapCluster } from './private/wrapped-cluster';
+import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 
@@ -115,7 +116,7 @@ export class AccessManagedCluster extends ClusterBase {
       },
       logging: logTypes.length > 0 ? { clusterLogging: { enabledTypes: logTypes.map((type) => ({ type })) } } : undefined,
       encryptionConfig: props.secretsEncryptionKey && [{ resources: ['secrets'], provider: { keyArn: props.secretsEncryptionKey.keyRef.keyArn } }],
-      tags: props.tags && Object.entries(props.tags).map(([key, value]) => ({ key, value })),
+      tags: Object.entries({ ...props.tags, [MANAGED_CLUSTER_TAG]: '1' }).map(([key, value]) => ({ key, value })),
     });
     // EKS needs the role's policies to delete the cluster.
     resource.node.addDependency(this.role);

@@ -9,3 +9,6 @@ export interface DeclaredBy {
   /** The principal's ARN, or the account's id, as that stack's template writes it. */
   readonly principalArn: unknown;
 }
+
+/** The tag by which the CLI knows a cluster that this library synthesized. Its value is the version of this format. */
+export const MANAGED_CLUSTER_TAG = 'eks-access.dev/managed';

@@ -1,16 +1,16 @@
-import { Size, Stack, Tags } from 'aws-cdk-lib';
+import { Stack, Tags } from 'aws-cdk-lib';
 import * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { NodeImage } from './image';
-import { NodeVolume, SelfManagedNodegroupProps } from './nodegroup-props';
+import { SelfManagedNodegroupProps } from './nodegroup-props';
 import { machineImage } from './private/ami';
 import { launching, sizing } from './private/capacity';
 import { Drain } from './private/drain';
 import { hardwareOf } from './private/hardware';
 import { Kubelet, parseKubelet } from './private/kubelet';
+import { createLaunchTemplate, instanceTags } from './private/launch-template';
 import { nodeRole } from './private/role';
 import { renderUserData } from './private/user-data';
 import { ClusterBase } from '../access/cluster-base';
@@ -19,7 +19,6 @@ import { AccessPrincipal } from '../access/principal';
 import { ClusterAccess } from '../access/private/cluster-access';
 import { declareAccess } from '../access/private/declare';
 import { identifyPrincipal } from '../access/private/identity';
-import { fail } from '../private/diagnostics';
 import { referencedResource } from '../private/tokens';
 
 const AUTOSCALER = 'k8s.io/cluster-autoscaler';
@@ -56,24 +55,16 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
       tags: props.entryTags,
     });
 
-    const launchTemplate = new ec2.LaunchTemplate(this, 'LaunchTemplate', {
+    const instanceProfileArn = props.instanceProfile?.instanceProfileArn;
+    const launchTemplate = createLaunchTemplate(this, image, props, {
       machineImage: ami,
       instanceType: instanceTypes[0],
       userData: ec2.UserData.custom(userData),
-      instanceProfile: props.instanceProfile
-        && iam.InstanceProfile.fromInstanceProfileAttributes(this, 'Profile', { instanceProfileArn: props.instanceProfile.instanceProfileArn, role: this.role }),
-      role: props.instanceProfile ? undefined : this.role,
-      // It allows all traffic between its members, so a node needs no rule of its own, and another stack no reference back.
-      securityGroup: cluster.clusterSecurityGroup,
-      associatePublicIpAddress: props.associatePublicIpAddress,
-      blockDevices: this.blockDevices(image, props.volume),
-      httpTokens: ec2.LaunchTemplateHttpTokens.REQUIRED,
-      httpPutResponseHopLimit: props.metadataHopLimit ?? 1,
-      httpProtocolIpv6: cluster.ipFamily === eks.IpFamily.IP_V6 ? true : undefined,
-      keyPair: props.keyPair,
-      detailedMonitoring: props.detailedMonitoring,
+      // An imported profile does not know its role, and the group takes its role from the profile.
+      ...(instanceProfileArn
+        ? { instanceProfile: iam.InstanceProfile.fromInstanceProfileAttributes(this, 'Profile', { instanceProfileArn, role: this.role }) }
+        : { role: this.role }),
     });
-    props.securityGroups?.forEach((group) => launchTemplate.addSecurityGroup(group));
 
     this.autoScalingGroup = new autoscaling.AutoScalingGroup(this, 'Group', {
       vpc: cluster.vpc,
@@ -83,7 +74,7 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
     });
     // A node that boots before its route out exists never joins.
     this.autoScalingGroup.node.addDependency(...authorization.resources, cluster.vpc.selectSubnets(props.subnets).internetConnectivityEstablished);
-    this.addTags(props, kubelet, launchTemplate);
+    this.addTags(props, kubelet);
     if (props.drain) {
       new Drain(this, 'Drain', cluster, props.drain).attach(this.autoScalingGroup);
     }
@@ -95,31 +86,10 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
     }
   }
 
-  private blockDevices(image: NodeImage, volume: NodeVolume = {}): ec2.BlockDevice[] {
-    const gibibytes = (volume.size ?? Size.gibibytes(80)).toGibibytes();
-    if (image._family === 'Windows' && gibibytes >= 0 && gibibytes < 50) {
-      fail(this, `volume.size is ${gibibytes} GiB, and the Windows image needs 50. Give at least that.`);
-    }
-    const common = { encrypted: true, kmsKey: volume.encryptionKey, deleteOnTermination: true, volumeType: ec2.EbsDeviceVolumeType.GP3 };
-    const data = ec2.BlockDeviceVolume.ebs(gibibytes, { ...common, volumeType: volume.type ?? common.volumeType, iops: volume.iops, throughput: volume.throughput });
-    switch (image._family) {
-      case 'AmazonLinux2023':
-        return [{ deviceName: '/dev/xvda', volume: data }];
-      case 'Bottlerocket':
-        // The first holds only the system, which takes 4 GiB in the NVIDIA variant.
-        return [{ deviceName: '/dev/xvda', volume: ec2.BlockDeviceVolume.ebs(4, common) }, { deviceName: '/dev/xvdb', volume: data }];
-      case 'Windows':
-        return [{ deviceName: '/dev/sda1', volume: data }];
-    }
-  }
-
-  private addTags(props: SelfManagedNodegroupProps, { labels, taints }: Kubelet, launchTemplate: ec2.LaunchTemplate): void {
+  private addTags(props: SelfManagedNodegroupProps, { labels, taints }: Kubelet): void {
     const { clusterName } = props.cluster;
-    const tags = { Name: props.instanceName ?? this.node.path, ...props.tags };
-    for (const [key, value] of Object.entries(tags)) {
-      Tags.of(this.autoScalingGroup).add(key, value);
-      Tags.of(launchTemplate).add(key, value, { priority: 101 });
-    }
+    const tags = instanceTags(this, props);
+    Object.entries(tags).forEach(([key, value]) => Tags.of(this.autoScalingGroup).add(key, value));
     const resource = this.autoScalingGroup.node.defaultChild as autoscaling.CfnAutoScalingGroup;
     // A user's own tag with the same key would be a duplicate once the cluster's name is resolved.
     const add = (prefix: string, key: string, value: string, onInstances: boolean): void => {

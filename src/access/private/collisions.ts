@@ -26,12 +26,9 @@ export function collisionProblems(root: IConstruct, access: ClusterAccess, bindi
 
   warnOfUnknownAccount(access, byKey);
   const adminRole = find(access.settings.adminRole?.roleArn);
-  if (adminRole?.hasEntry && !adminRole.merged.isAdmin && access.cluster.authenticationMode !== AuthenticationMode.API) {
-    warn(adminRole.merged.first.source, 'adminRoleDemoted', 'This entry is for the adminRole, and overrides whatever makes that role an admin today. '
-      + 'Add AccessPolicy.clusterAdmin(), unless one of its groups is bound to cluster-admin.');
-  }
   return [
     ...neighbourProblems(root, access, bindings, find),
+    ...adminRoleProblems(access, adminRole),
     ...creatorProblems(access, bindings, adminRole),
     ...opaqueProblems(bindings),
     ...permissionSetProblems(byKey),
@@ -60,6 +57,13 @@ function neighbourProblems(root: IConstruct, access: ClusterAccess, bindings: Bi
       + "EKS may take the role's access away from everything else that uses it. Use a separate role.");
     return [];
   });
+}
+
+function adminRoleProblems(access: ClusterAccess, adminRole: Binding | undefined): string[] {
+  return !adminRole || adminRole.merged.isAdmin || access.cluster.authenticationMode === AuthenticationMode.API || access.settings.provisional
+    ? []
+    : [`${about(adminRole)} is the adminRole. Its row or entry replaces whatever makes it an admin today, which could lock everyone out. `
+      + 'Add AccessPolicy.clusterAdmin() to this grant.'];
 }
 
 function creatorProblems(access: ClusterAccess, bindings: Binding[], adminRole: Binding | undefined): string[] {

@@ -13,7 +13,8 @@ type Setting = 'kubeletConfig' | 'kubeletFlags' | 'preBootstrapCommands' | 'bott
 
 interface Family {
   readonly takes: Setting[];
-  readonly render: (scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet) => string;
+  /** Without `join`, it leaves out what EKS adds for a managed nodegroup. */
+  readonly render: (scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean) => string;
 }
 
 const MAX_BYTES = 16_384;
@@ -28,6 +29,19 @@ const FAMILIES: Record<NodeImage['_family'], Family> = {
 
 /** The user data that makes an instance of the image join the cluster. */
 export function renderUserData(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, kubelet: Kubelet): string {
+  return checkAndRender(scope, image, props, kubelet, true);
+}
+
+/** The user's own settings and commands, if there are any, for EKS to merge into a managed nodegroup's user data. */
+export function renderManagedUserData(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, { maxPods }: Kubelet): string | undefined {
+  if (image._family === 'Windows' && maxPods) {
+    fail(scope, 'a managed Windows nodegroup cannot set the most pods on a node. Remove that.');
+  }
+  const needed = maxPods || props.preBootstrapCommands?.length || props.bottlerocketSettings;
+  return needed ? checkAndRender(scope, image, props, { labels: [], taints: [], flags: [], maxPods }, false) : undefined;
+}
+
+function checkAndRender(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
   const { takes, render } = FAMILIES[image._family];
   for (const setting of ['kubeletConfig', 'kubeletFlags', 'preBootstrapCommands', 'bottlerocketSettings'] as const) {
     if (!takes.includes(setting) && Object.keys(props[setting] ?? {}).length > 0) {
@@ -35,7 +49,7 @@ export function renderUserData(scope: IConstruct, image: NodeImage, props: SelfM
     }
     checkPlain(scope, setting, props[setting]);
   }
-  const userData = render(scope, props, kubelet);
+  const userData = render(scope, props, kubelet, join);
   const bytes = Buffer.byteLength(masked(userData)) + (Token.isUnresolved(props.cluster.clusterCertificateAuthorityData) ? BYTES_FOR_TOKENS : 0);
   if (bytes > MAX_BYTES) {
     fail(scope, `the user data takes about ${bytes} bytes, and EC2 allows ${MAX_BYTES}. Put long scripts in S3, and download them.`);
@@ -43,7 +57,7 @@ export function renderUserData(scope: IConstruct, image: NodeImage, props: SelfM
   return userData;
 }
 
-function amazonLinux(_: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet): string {
+function amazonLinux(_: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
   const { cluster } = props;
   const config = { ...props.kubeletConfig, ...(kubelet.maxPods && { maxPods: kubelet.maxPods }) };
   const flags = kubeletFlags(kubelet);
@@ -51,7 +65,7 @@ function amazonLinux(_: IConstruct, props: SelfManagedNodegroupProps, kubelet: K
     apiVersion: 'node.eks.aws/v1alpha1',
     kind: 'NodeConfig',
     spec: {
-      cluster: {
+      cluster: !join ? undefined : {
         name: cluster.clusterName,
         apiServerEndpoint: cluster.clusterEndpoint,
         certificateAuthority: cluster.clusterCertificateAuthorityData,
@@ -82,13 +96,15 @@ function base64Lines(text: string): string {
   return Buffer.from(text).toString('base64').replace(/.{76}/g, '$&\n');
 }
 
-function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { labels, taints, maxPods }: Kubelet): string {
+function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { labels, taints, maxPods }: Kubelet, join: boolean): string {
   const { cluster, bottlerocketSettings: { kubernetes: theirs = {}, ...settings } = {} } = props;
   const taintsByKey = taints.map(({ key }) => [key, taints.filter((taint) => taint.key === key).map(({ value, effect }) => `${value}:${effect}`)]);
   const ours = Object.fromEntries(Object.entries({
-    'cluster-name': cluster.clusterName,
-    'api-server': cluster.clusterEndpoint,
-    'cluster-certificate': cluster.clusterCertificateAuthorityData,
+    ...(join && {
+      'cluster-name': cluster.clusterName,
+      'api-server': cluster.clusterEndpoint,
+      'cluster-certificate': cluster.clusterCertificateAuthorityData,
+    }),
     'max-pods': maxPods,
     'node-labels': labels.length > 0 ? Object.fromEntries(labels) : undefined,
     'node-taints': taints.length > 0 ? Object.fromEntries(taintsByKey) : undefined,
@@ -101,10 +117,10 @@ function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { lab
     fail(scope, "bottlerocketSettings has the key 'settings'. Give what goes under it.");
   }
   // Without the address, Bottlerocket asks EKS for the service range.
-  return toToml({ settings: { ...settings, kubernetes: { 'cluster-dns-ip': dnsAddress(props), ...theirs, ...ours } } });
+  return toToml({ settings: { ...settings, kubernetes: { 'cluster-dns-ip': join ? dnsAddress(props) : undefined, ...theirs, ...ours } } });
 }
 
-function windows(scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet): string {
+function windows(scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
   const { cluster, preBootstrapCommands: commands = [] } = props;
   if (cluster.ipFamily === eks.IpFamily.IP_V6) {
     fail(scope, 'Windows nodes cannot join an IPv6 cluster. Use IpFamily.IP_V4.');
@@ -123,7 +139,7 @@ function windows(scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: K
     KubeletExtraArgs: flags.join(' '),
   }).flatMap(([name, value]) => (value ? [`-${name} ${powerShellString(value)}`] : []));
   const bootstrap = `& "$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1" ${parameters.join(' ')} 3>&1 4>&1 5>&1 6>&1`;
-  return ['<powershell>', ...commands, bootstrap, '</powershell>', ''].join('\n');
+  return ['<powershell>', ...commands, ...(join ? [bootstrap] : []), '</powershell>', ''].join('\n');
 }
 
 // PowerShell also takes the four typographic single quotes for a quote.

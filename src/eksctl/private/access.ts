@@ -1,0 +1,129 @@
+import { Construct } from 'constructs';
+import { Findings, Location } from './findings';
+import { ClusterConfig } from './schema';
+import { IAccessManagedCluster } from '../../access/cluster-base';
+import { AccessEntryGrant } from '../../access/grant';
+import { AccessEntryType, GrantOptions } from '../../access/grant-options';
+import { AccessMechanism, AuthenticationMode } from '../../access/modes';
+import { AccessPolicy } from '../../access/policy';
+import { AccessPrincipal } from '../../access/principal';
+import { ClusterAccess } from '../../access/private/cluster-access';
+import { UNKNOWN, awsAuthArn, parsePrincipalArn } from '../../contract/arn';
+import { entryOnlyProblems, meaningProblems } from '../../contract/entries';
+import { rowMeaning } from '../../contract/rows';
+
+type Mapping = NonNullable<ClusterConfig['iamIdentityMappings']>[number];
+
+/** Turns a file's access entries and identity mappings into grants. */
+export class FileAccess {
+  constructor(
+    private readonly scope: Construct,
+    private readonly config: ClusterConfig,
+    private readonly cluster: IAccessManagedCluster,
+    private readonly findings: Findings,
+  ) {}
+
+  public add(): void {
+    const { accessConfig, iamIdentityMappings = [] } = this.config;
+    const entries = accessConfig?.accessEntries ?? [];
+    if (entries.length > 0 && this.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP) {
+      this.findings.invalid(accessConfig!.where('accessEntries'), 'the authentication mode is CONFIG_MAP, which has no access entries. '
+        + 'Enable access entries: set accessConfig.authenticationMode to API_AND_CONFIG_MAP or API.');
+    } else {
+      entries.forEach((entry) => this.addEntry(entry));
+    }
+
+    // A principal has one row in force: the last, unless eksctl was told not to add it. Its access entry overrides that.
+    const withEntry = new Map(entries.map((entry) => [principalKey(entry.principalARN), entry.at]));
+    const inForce = new Map<string, Mapping>();
+    for (const mapping of iamIdentityMappings.filter((candidate) => this.isForPrincipal(candidate))) {
+      const key = principalKey(mapping.arn!);
+      const earlier = inForce.get(key);
+      if (withEntry.has(key)) {
+        this.overridden(mapping, withEntry.get(key)!);
+      } else if (earlier && mapping.noDuplicateARNs) {
+        this.overridden(mapping, earlier.at);
+      } else {
+        inForce.set(key, mapping);
+        if (earlier) {
+          this.overridden(earlier, mapping.at);
+        }
+      }
+    }
+    inForce.forEach((mapping) => this.addMapping(mapping));
+  }
+
+  private addEntry(entry: NonNullable<NonNullable<ClusterConfig['accessConfig']>['accessEntries']>[number]): void {
+    const policies = entry.accessPolicies ?? [];
+    // An AccessPolicy cannot be wrong in these ways, so the grant would not see them.
+    const problems = policies.flatMap(({ policyARN, accessScope: { type, namespaces }, at }) => meaningProblems({
+      PrincipalArn: UNKNOWN,
+      Type: 'STANDARD',
+      AccessPolicies: [{ PolicyArn: policyARN.trim(), AccessScope: { Type: type, Namespaces: namespaces } }],
+    }).map((problem) => this.findings.invalid(at, `${problem}.`)));
+    if (problems.length === 0) {
+      this.grant(entry.at, {
+        principal: AccessPrincipal.fromArn(entry.principalARN.trim()),
+        type: entry.type as AccessEntryType | undefined,
+        username: entry.kubernetesUsername || undefined,
+        kubernetesGroups: entry.kubernetesGroups,
+        policies: policies.map(({ policyARN, accessScope: { type, namespaces } }) =>
+          AccessPolicy.of(policyARN.trim(), { namespaces: type === 'cluster' ? undefined : namespaces })),
+      });
+    }
+  }
+
+  /** Deals with the mappings that are not for one role or user. */
+  private isForPrincipal({ arn, account, serviceName, namespace, username, groups, at }: Mapping): boolean {
+    if (account !== undefined) {
+      if (arn || serviceName || namespace || username || groups?.length) {
+        this.findings.invalid(at, `the account ${account} can have no other field. Remove the others.`);
+      } else if (this.cluster.accessMechanism === AccessMechanism.ACCESS_ENTRIES) {
+        this.findings.unsupported(at, `no access entry admits a whole account, such as ${account}. Map each role, or use the mechanism AWS_AUTH.`);
+      } else {
+        this.grant(at, { principal: AccessPrincipal.fromAccount(account.trim()) });
+      }
+    } else if (serviceName !== undefined || namespace !== undefined) {
+      this.findings.unsupported(at, `no access entry stands for the service ${serviceName ?? `of the namespace ${namespace}`}. `
+        + 'With access entries enabled, an AWS service makes its own.');
+    } else if (arn === undefined || !(username || groups?.length)) {
+      this.findings.invalid(at, 'a mapping needs an arn, and a username or groups. Add what is missing.');
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+  private addMapping({ arn, username, groups = [], at }: Mapping): void {
+    const meaning = rowMeaning(username, groups);
+    const access = ClusterAccess.of(this.scope, this.cluster);
+    const entry = { PrincipalArn: arn!.trim(), Type: meaning.type, Username: meaning.username, KubernetesGroups: meaning.groups };
+    const obstacles = access.writesEntries ? entryOnlyProblems(entry, access.context) : [];
+    if (obstacles.length > 0) {
+      this.findings.unsupported(at, `no access entry says the same: ${obstacles.join('. Also, ')}.`);
+      return;
+    }
+    this.grant(at, {
+      principal: AccessPrincipal.fromArn(entry.PrincipalArn),
+      type: meaning.type as AccessEntryType,
+      username: meaning.username,
+      kubernetesGroups: meaning.groups,
+      policies: meaning.clusterAdmin ? [AccessPolicy.clusterAdmin()] : [],
+    });
+  }
+
+  private overridden(mapping: Mapping, by: Location): void {
+    this.findings.note(mapping.at, `this has no effect, because line ${by.line} is for the same principal and overrides it.`);
+  }
+
+  private grant(at: Location, options: GrantOptions): void {
+    const id = at.path.replace(/^accessConfig\./, '');
+    const tags = (options.type ?? AccessEntryType.STANDARD) === AccessEntryType.STANDARD ? this.config.metadata.tags : undefined;
+    this.findings.attempt(at, () => new AccessEntryGrant(this.scope, id, { ...options, tags, cluster: this.cluster }));
+  }
+}
+
+function principalKey(arn: string): string {
+  const parsed = parsePrincipalArn(arn.trim());
+  return ('problem' in parsed ? arn : awsAuthArn(parsed)).toLowerCase();
+}
