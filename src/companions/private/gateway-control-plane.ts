@@ -90,7 +90,7 @@ function permissions({ namespace, tokenReview }: ControlPlaneSettings): Manifest
   ];
   return [
     ...role('ClusterRole', { name: NAME }, [
-      rule(GATEWAY_GROUP, [...served, 'referencegrants'], READ),
+      rule(GATEWAY_GROUP, [...served, 'referencegrants', 'backendtlspolicies'], READ),
       rule(GATEWAY_GROUP, served.map((each) => `${each}/status`), ['update', 'patch']),
       // Some clusters ask this of whoever sets blockOwnerDeletion.
       rule(GATEWAY_GROUP, ['gateways/finalizers'], ['update']),

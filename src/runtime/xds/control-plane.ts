@@ -63,7 +63,8 @@ export async function runControlPlane(program: Program, options: XdsOptions, own
 
 function advertised({ advertise, listen }: XdsOptions, inCluster: boolean, serverName: string): XdsEndpoint {
   if (advertise || inCluster) {
-    return advertise ?? { host: `${serverName}.cluster.local`, port: XDS_PORT };
+    // The last dot spares the cluster's DNS a query for each search domain.
+    return advertise ?? { host: `${serverName}.cluster.local.`, port: XDS_PORT };
   }
   if (isWildcard(listen.host) || listen.port === 0) {
     throw new Error('Proxies cannot dial the --listen address. Give one that they can reach with --advertise HOST:PORT.');
@@ -89,7 +90,7 @@ async function serve(replica: Replica, verifier: TokenVerifier, options: XdsOpti
     service: ADS_DEFINITION,
     handlers: { StreamAggregatedResources: ads.stateOfTheWorld, DeltaAggregatedResources: ads.delta },
     maxRequestBytes: options.maxRequestBytes,
-    observer: ads.interceptor,
+    log,
   });
   authority?.onChange(() => listener.use(authority.serving!));
   const port = await server.listen(options.listen.host, options.listen.port);

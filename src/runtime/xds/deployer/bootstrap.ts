@@ -72,6 +72,8 @@ function bootstrap(xds: XdsEndpoint): object {
       clusters: [xdsCluster(xds), { name: 'admin', type: 'STATIC', load_assignment: endpoint('admin', '127.0.0.1', ADMIN_PORT) }],
       listeners: [statusListener()],
     },
+    // Envoy's own limit, 100, refuses ordinary regular expressions. Translation checks them against this one.
+    layered_runtime: { layers: [{ name: 'static', static_layer: { 're2.max_program_size.error_level': 1000 } }] },
     overload_manager: {
       resource_monitors: [{
         name: 'envoy.resource_monitors.global_downstream_max_connections',
@@ -88,12 +90,7 @@ function xdsCluster({ host, port, serverName }: XdsEndpoint): object {
   return {
     name: 'xds',
     connect_timeout: '5s',
-    ...isIP(host) ? { type: 'STATIC' } : {
-      type: 'STRICT_DNS',
-      dns_lookup_family: 'V4_PREFERRED',
-      dns_refresh_rate: '30s',
-      dns_failure_refresh_rate: { base_interval: '1s', max_interval: '5s' },
-    },
+    ...isIP(host) ? { type: 'STATIC' } : { type: 'STRICT_DNS' },
     load_assignment: endpoint('xds', host, port),
     typed_extension_protocol_options: {
       'envoy.extensions.upstreams.http.v3.HttpProtocolOptions': {

@@ -1,4 +1,7 @@
-import { Server, ServerCredentials, type ServerDuplexStream, type ServerInterceptor, type ServiceDefinition } from '@grpc/grpc-js';
+import {
+  Server, ServerCredentials, type ServerDuplexStream, ServerInterceptingCall, type ServerInterceptor, type ServiceDefinition, status,
+} from '@grpc/grpc-js';
+import type { Logger } from 'pino';
 import type { Gate } from '../auth/gate';
 import type { ProxyIdentity } from '../auth/owner-chain';
 import type { Listener } from './listener';
@@ -16,8 +19,7 @@ export interface XdsServerOptions {
   readonly service: ServiceDefinition;
   readonly handlers: Record<string, StreamHandler>;
   readonly maxRequestBytes: number;
-  /** Sees each call before the gate does. */
-  readonly observer?: ServerInterceptor;
+  readonly log: Logger;
 }
 
 /** The gRPC server: one service, behind the gate. */
@@ -27,7 +29,7 @@ export class XdsServer {
   public constructor(private readonly options: XdsServerOptions) {
     const { gate, service, handlers } = options;
     this.server = new Server({
-      'interceptors': [...options.observer ? [options.observer] : [], gate.interceptor],
+      'interceptors': [reportOversizedRequests(options.log), gate.interceptor],
       'grpc.max_receive_message_length': options.maxRequestBytes,
       'grpc.max_concurrent_streams': 1024,
       // Finds the proxies whose node has vanished.
@@ -63,4 +65,18 @@ export class XdsServer {
     listener.closeAll();
     this.server.forceShutdown();
   }
+}
+
+/** grpc-js refuses an oversized message below all interceptors, and tells only the client. As the first interceptor, this one gets its own call. */
+function reportOversizedRequests(log: Logger): ServerInterceptor {
+  return (_, call) => {
+    const sendStatus = call.sendStatus.bind(call);
+    call.sendStatus = (sent) => {
+      if (sent.code === status.RESOURCE_EXHAUSTED) {
+        log.error({ peer: call.getPeer(), detail: sent.details }, "A proxy's request is too large. Raise --max-request-bytes");
+      }
+      sendStatus(sent);
+    };
+    return new ServerInterceptingCall(call);
+  };
 }

@@ -36,7 +36,7 @@ async function start({ idleMs = 60_000 } = {}) {
     call.on('data', (message) => call.write(message));
   };
   const service: any = { Echo: method('Echo', true), Unary: method('Unary', false), Unhandled: method('Unhandled', true) };
-  server = new XdsServer({ gate, listener, service, handlers: { Echo: echo, Unary: echo }, maxRequestBytes: 1000 });
+  server = new XdsServer({ gate, listener, service, handlers: { Echo: echo, Unary: echo }, maxRequestBytes: 1000, log });
   port = await server.listen('127.0.0.1', 0);
 }
 
@@ -111,11 +111,12 @@ test('a stream ends when its chain breaks, but not when the API server is down',
   expect(await call.status).toEqual([7, 'gone']);
 });
 
-test('an oversized request is refused', async () => {
+test('an oversized request is logged with the flag to raise', async () => {
   await start();
   const call = open('60000');
   call.send(1001);
   expect(await call.status).toEqual([8, expect.any(String)]);
+  expect(logs.join()).toContain('--max-request-bytes');
 });
 
 test('a shutdown sends the proxies elsewhere', async () => {
