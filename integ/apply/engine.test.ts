@@ -1,4 +1,6 @@
 import { execFile } from 'node:child_process';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { inspect, promisify } from 'node:util';
 import * as fc from 'fast-check';
 import { TestOwner, configMap, deployment, job, manifest, widgetCrd } from './harness';
@@ -412,6 +414,38 @@ test('whatever request a pass dies at, the next ones leak nothing and lose nothi
 });
 
 describe('the client', () => {
+  const whoIs = async (subject) => (await subject.create({ apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' })).status.userInfo.username;
+  const write = (name, text) => {
+    fs.writeFileSync(path.join(plane.folder, name), text);
+    return path.join(plane.folder, name);
+  };
+
+  test('the files of KUBECONFIG are merged, an exec plugin signs in, and a broken file is not quoted', async () => {
+    const credential = JSON.stringify({ status: { token: await plane.serviceAccountToken(ns, 'robot') } });
+    const users = [{ name: 'u', user: { exec: { command: process.execPath, args: ['-p', JSON.stringify(credential)] } } }];
+    const files = [
+      write('contexts', '\ufeffcurrent-context: c\r\ncontexts: [{name: c, context: {cluster: k, user: u, namespace: home}}]\r\n'),
+      path.join(plane.folder, 'absent'),
+      write('rest', JSON.stringify({ users, clusters: [{ name: 'k', cluster: { 'server': plane.server, 'certificate-authority': write('ca', plane.ca) } }] })),
+    ];
+    const loaded = await loadKubeConfig({ env: { KUBECONFIG: files.join(path.delimiter) } });
+    const robot = new KubeClient(loaded.connection);
+    expect([loaded.namespace, await whoIs(robot)]).toEqual(['home', `system:serviceaccount:${ns}:robot`]);
+    robot.close();
+    await expect(loadKubeConfig({ path: write('bad', 'token: hunter2\n  x: y'), env: {} })).rejects.toThrow(/^(?!.*hunter2).*not a valid kubeconfig.*$/s);
+  });
+
+  test('two client certificates never share a socket, and a server of another authority is refused', async () => {
+    const certificates = Object.fromEntries(['ann', 'bob'].map((name) => [name, plane.authority.client(name, 'people')]));
+    let current;
+    const rotating = new KubeClient({ server: plane.server, ca: plane.ca, credentials: async () => ({ headers: {}, ...certificates[current] }) });
+    for (current of ['ann', 'bob', 'ann', 'bob']) {
+      expect(await whoIs(rotating)).toBe(current);
+    }
+    rotating.close();
+    await expect(whoIs(new KubeClient({ server: plane.server }))).rejects.toThrow(/certificate/);
+  });
+
   test('one of two processes leads at a time, and the other follows at once when it stops', async () => {
     const order = [];
     const stops = [new AbortController(), new AbortController()];

@@ -23,7 +23,7 @@ export class ComponentSource {
   /** @internal */
   public readonly _location: { readonly folder: string } | { readonly url: string; readonly sha256?: string };
 
-  private constructor(location: any) {
+  private constructor(location: ComponentSource['_location']) {
     this._location = location;
   }
 }

@@ -8,8 +8,13 @@ export function parseManifests(bytes: Uint8Array, source: string): unknown[] {
   if (bytes.length > LARGEST_MANIFEST_FILE) {
     throw new Error(`${source} has ${bytes.length} bytes, and the most is ${LARGEST_MANIFEST_FILE >> 20} MiB. Split it`);
   }
+  const text = decodeText(bytes, source);
+  if (text.trim() === '') {
+    // A failed export leaves such a file, and reading it as no objects would prune those that it held.
+    throw new Error(`${source} is empty. Restore it, or delete it if its objects are to go`);
+  }
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(decodeText(bytes, source), {
+  const documents = parseAllDocuments(text, {
     version: '1.1', intAsBigInt: true, customTags: kubernetesTags, lineCounter, prettyErrors: false, logLevel: 'silent', uniqueKeys: false,
   });
   return [...documents].flatMap((document) => {

@@ -170,9 +170,12 @@ export class ManifestSet extends Construct {
     return { Bucket: asset.s3BucketName, Key: asset.s3ObjectKey };
   }
 
-  /** So that pods have nodes while they start, and controllers still have them while they clean up. */
+  /** So that pods have nodes while they start, and controllers still have them while they clean up. A nodegroup that depends on us is left out. */
   private followNodegroups(): void {
     for (const { construct } of ClusterBase.of(this.props.cluster)._nodegroups) {
+      if (construct.node.findAll().some((part) => part.node.dependencies.some((needed) => this.node.scopes.includes(needed)))) {
+        continue;
+      }
       if (!comesAfter(Stack.of(construct), Stack.of(this), Stack.of(this.props.cluster))) {
         this.resource.node.addDependency(construct);
       } else if (this.props.mode === 'Ready') {

@@ -61,12 +61,7 @@ export function unconfinedRights(operator: Subject): Manifest[] {
 
 /** An operator that can neither impersonate an account nor read a Secret until a tenant's RoleBinding lets it. */
 export function confinedRights(operator: Subject, users: string[], groups: string[]): Manifest[] {
-  const forTenants = (suffix: string, verbs: string[], roles: string[]): Manifest => role(
-    undefined,
-    `${OPERATOR_NAME}-${suffix}`,
-    [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs }],
-    Object.fromEntries(roles.map((name) => [`${RBAC}/aggregate-to-${name}`, 'true'])),
-  );
+  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
   return [
     role(undefined, OPERATOR_NAME, operatorClusterRules(users, groups)),
     binding(undefined, OPERATOR_NAME, 'ClusterRole', OPERATOR_NAME, operator),
@@ -74,7 +69,9 @@ export function confinedRights(operator: Subject, users: string[], groups: strin
     role(operator.namespace, OPERATOR_NAME, operatorLeaseRules()),
     binding(operator.namespace, OPERATOR_NAME, 'Role', OPERATOR_NAME, operator),
     // A Component is worth the accounts of its namespace, which `edit` may impersonate anyway. `view` gets nothing: values may be secret.
-    forTenants('edit', ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'], ['edit', 'admin']),
+    role(undefined, `${OPERATOR_NAME}-edit`, [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs }], {
+      [`${RBAC}/aggregate-to-edit`]: 'true',
+    }),
   ];
 }
 

@@ -1,5 +1,6 @@
 /** What the engine knows about particular kinds: which hold or define others, and in what order they come and go. */
 import { InventoryItem, ManagedType } from '../../contract/apply';
+import { COMPONENT_GROUP } from '../../contract/component';
 import { KubeObject, ObjectRef, ObjectType, groupOf } from '../kube';
 
 const NAMESPACE = 'Namespace';
@@ -49,8 +50,10 @@ export const isApiService = (type: ObjectType): boolean => groupKind(type) === A
 export const applyRank = (type: ObjectType): number => rankIn(APPLY_RANKS, type);
 export const deleteRank = (type: ObjectType): number => rankIn(DELETE_RANKS, type);
 
-/** Workloads and custom resources. */
-export const mayOwnOthers = (type: ObjectType): boolean => DELETE_RANKS[deleteRank(type)].includes(OTHERS);
+/** Whether deleting it in the foreground is worth a wait for the garbage collector. A Component's finalizer does that job for it. */
+export function mayOwnOthers(type: ObjectType): boolean {
+  return DELETE_RANKS[deleteRank(type)].includes(OTHERS) && groupOf(type.apiVersion) !== COMPONENT_GROUP;
+}
 
 export function typeDefinedBy(object: KubeObject): ManagedType | undefined {
   const group = object.spec?.group;

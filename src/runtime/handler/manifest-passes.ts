@@ -2,7 +2,7 @@
 import { Context } from './resource';
 import { SweepProperties } from '../../contract/kubernetes-resources';
 import { flattenManifests } from '../../contract/manifest';
-import { ApplyError, PassResult, Waiting, obstacleTo } from '../apply';
+import { ApplyError, PassResult, Waiting, mayOwnOthers, obstacleTo } from '../apply';
 import { KubeClient, KubeObject, UnknownKindError, describeRef, isConflict, isNotFound, refOf, sleep } from '../kube';
 
 type Progress = Pick<PassResult, 'waiting' | 'error'>;
@@ -70,7 +70,7 @@ export function sweep(client: KubeClient, context: Context, properties: SweepPro
     for (const object of items.filter(isMeant)) {
       const ref = refOf(object);
       if (!object.metadata.deletionTimestamp) {
-        await client.delete(ref, { uid: object.metadata.uid, propagation: 'Foreground', signal });
+        await client.delete(ref, { uid: object.metadata.uid, propagation: mayOwnOthers(ref) ? 'Foreground' : 'Background', signal });
       }
       waiting.push({ ref, message: object.metadata.deletionTimestamp ? obstacleTo(object)!.message : 'it is being deleted', failed: false });
     }

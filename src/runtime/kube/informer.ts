@@ -16,7 +16,7 @@ export interface InformerOptions<T> extends ObjectType, Selection {
   readonly onChange?: (change: Change<T>) => void;
   /** Hears of each fault, those of `onChange` included. The informer goes on regardless. */
   readonly onError?: (error: Error) => void;
-  /** A watch that is silent this long is opened again. Default: 75 s, since bookmarks come each minute. */
+  /** After a silence this long, the informer lists and watches anew. Default: 75 s, since bookmarks come each minute. */
   readonly idleTimeoutMs?: number;
   /** Default: 5 s. */
   readonly maxBackoffMs?: number;
@@ -124,6 +124,8 @@ export class Informer<T = KubeObject> {
     let silent = false;
     const watchdog = setTimeout(() => {
       silent = true;
+      // A server that was restored from a backup is silent too, about a position that it has not reached.
+      this.resourceVersion = undefined;
       stream.destroy();
     }, this.options.idleTimeoutMs ?? 75_000);
     let rest = '';

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import * as tls from 'node:tls';
@@ -64,7 +65,7 @@ interface Exchange {
 
 const MOST_ATTEMPTS = 10;
 /** A page of 500 of the largest objects would be more, so lists ask for smaller pages when they meet it. */
-export const LARGEST_ANSWER_BYTES = 128 * 1024 * 1024;
+const LARGEST_ANSWER_BYTES = 128 * 1024 * 1024;
 const STALE_SOCKET = 'ESTALESOCKET';
 
 /** HTTP to one API server over kept-alive sockets, with time limits and the retries that are always safe. */
@@ -164,7 +165,11 @@ export class Transport {
 
   private send(request: Request, { headers, cert, key }: Credentials, agent: http.Agent, deadline: number): Promise<Exchange> {
     const { method, signal } = request;
-    signal?.throwIfAborted();
+    if (signal) {
+      signal.throwIfAborted();
+      // Any number of requests may share a signal.
+      setMaxListeners(0, signal);
+    }
     const body = request.body === undefined ? undefined : Buffer.from(yamlSafe(toJson(request.body)));
     const started = performance.now();
     const record = (status: number): void => this.options.onRequest?.({ method, status, seconds: (performance.now() - started) / 1000 });
