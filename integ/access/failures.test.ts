@@ -1,5 +1,5 @@
-import { AccessPolicy, SelfManagedNodegroup } from '../../src';
 import { A, CALLS, CLUSTER, CREATOR, STAGES, Scenario, grant, importCluster, importRole, label, newCluster } from './scenario';
+import { AccessPolicy, SelfManagedNodegroup } from '../../src';
 import { AWS_AUTH } from '../bed/aws/aws-auth';
 import { RunOptions, Step } from '../bed/cloudformation/run';
 
@@ -16,7 +16,7 @@ const ALWAYS: [string, string][] = [[VETERAN, CALLS.developer], [CREATOR, CALLS.
 const STEADY: [string, string][] = [...ALWAYS, [ADMIN, CALLS.admin], [ALICE, CALLS.developer], [NODES, CALLS.node]];
 
 /** The second version adds, changes and removes grants. */
-const app = (settings, version = 1, makeCluster: typeof importCluster = importCluster) => world.synth((stack) => {
+const app = (settings, version = 1, makeCluster = importCluster) => world.synth((stack) => {
   const main = stack('Main');
   const cluster = makeCluster(main, settings);
   const canHavePolicies = settings.accessMechanism !== 'AWS_AUTH' && settings.accessMechanism !== 'BOTH';

@@ -1,6 +1,6 @@
 import * as iam from 'aws-cdk-lib/aws-iam';
-import { AccessPolicy, AccessPrincipal, AccessEntryGrant, NodeImage, SelfManagedNodegroup } from '../../src';
 import { CALLS, CLUSTER, CREATOR, ROWS, STAGES, Scenario, grant, importCluster, label, newCluster } from './scenario';
+import { AccessPolicy, AccessPrincipal, AccessEntryGrant, NodeImage, SelfManagedNodegroup } from '../../src';
 
 const world = Scenario.forEachTest();
 const { configMap, dualRows, dualBoth, dualEntries, api } = STAGES;

@@ -1,7 +1,7 @@
 import * as iam from 'aws-cdk-lib/aws-iam';
-import { AccessPolicy, NodeImage, SelfManagedNodegroup } from '../../src';
 import { Construct } from 'constructs';
 import { CALLS, CREATOR, ROWS, STAGES, Scenario, grant, importCluster, importRole, newCluster } from './scenario';
+import { AccessPolicy, NodeImage, SelfManagedNodegroup } from '../../src';
 
 // `withNoRefusal` calls as every running group after each step. So each test here also shows that nodes start after their access exists,
 // and lose it only after they have gone.

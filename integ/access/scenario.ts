@@ -6,7 +6,8 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import {
-  AccessEntryGrant, AccessManagedCluster, AccessMechanism, AccessPrincipal, AuthenticationMode, GrantOptions, IAccessManagedCluster,
+  AccessEntryGrant, AccessManagedCluster, AccessManagedClusterProps, AccessMechanism, AccessPrincipal, AuthenticationMode, GrantOptions,
+  IAccessManagedCluster,
 } from '../../src';
 import { AWS_AUTH } from '../bed/aws/aws-auth';
 import { EksCluster } from '../bed/aws/eks-cluster';
@@ -189,8 +190,8 @@ export function label({ stack, phase, logicalId, action }: Step): string {
   return `${stack} ${phase}: ${action} ${logicalId}`;
 }
 
-export function newCluster(stack: Stack, settings: Settings): AccessManagedCluster {
-  return new AccessManagedCluster(stack, 'Cluster', { clusterName: CLUSTER, ...commonProps(stack, settings) });
+export function newCluster(stack: Stack, settings: Settings, more: Partial<AccessManagedClusterProps> = {}): AccessManagedCluster {
+  return new AccessManagedCluster(stack, 'Cluster', { clusterName: CLUSTER, ...commonProps(stack, settings), ...more });
 }
 
 export function importCluster(stack: Stack, settings: Settings): IAccessManagedCluster {
