@@ -1,7 +1,7 @@
 import { Stack, Tags } from 'aws-cdk-lib';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
-import { FileAccess } from './private/access';
+import { FileAccess, checkEntriesEnabled } from './private/access';
 import { createAddons } from './private/addons';
 import { createCluster } from './private/cluster';
 import { Findings } from './private/findings';
@@ -56,6 +56,9 @@ export class EksctlCluster extends Construct {
     }
     const findings = new Findings(file);
     const config = readClusterConfig(file, findings);
+    if (config) {
+      checkEntriesEnabled(config, existingCluster?.authenticationMode ?? config.accessConfig?.authenticationMode, findings);
+    }
     const cluster = config && (existingCluster ?? this.createCluster(config, options, findings));
     if (!config || !cluster) {
       this.refuse(file, findings, ignoreUnsupported);

@@ -1,4 +1,3 @@
-import { Resource } from 'aws-cdk-lib';
 import { CfnCluster, IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
@@ -30,7 +29,7 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
   const resource = referencedResource(clusterName);
   const native = resource?.cfnResourceType === 'AWS::EKS::Cluster' ? resource as CfnCluster : undefined;
   // aws-eks creates its cluster through a custom resource, which keeps the same settings under one property.
-  const legacy = !native && Resource.isOwnedResource(cluster) ? resource as { _cfnProperties?: { Config?: Settings } } | undefined : undefined;
+  const legacy = resource?.cfnResourceType === 'Custom::AWSCDK-EKS-Cluster' ? resource as { _cfnProperties?: { Config?: Settings } } : undefined;
   const settings = native as Settings | undefined ?? legacy?._cfnProperties?.Config;
 
   const authenticationMode = options.authenticationMode ?? peer.authenticationMode

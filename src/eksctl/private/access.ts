@@ -14,6 +14,14 @@ import { rowMeaning } from '../../contract/rows';
 
 type Mapping = NonNullable<ClusterConfig['iamIdentityMappings']>[number];
 
+/** Comes before anything is created, so that no other error hides it. */
+export function checkEntriesEnabled({ accessConfig }: ClusterConfig, mode: string | undefined, findings: Findings): void {
+  if (accessConfig?.accessEntries?.length && mode === AuthenticationMode.CONFIG_MAP) {
+    findings.invalid(accessConfig.where('accessEntries'), 'the authentication mode is CONFIG_MAP, which has no access entries. '
+      + "Enable access entries: change the cluster's authenticationMode to API_AND_CONFIG_MAP.");
+  }
+}
+
 /** Turns a file's access entries and identity mappings into grants. */
 export class FileAccess {
   constructor(
@@ -26,10 +34,7 @@ export class FileAccess {
   public add(): void {
     const { accessConfig, iamIdentityMappings = [] } = this.config;
     const entries = accessConfig?.accessEntries ?? [];
-    if (entries.length > 0 && this.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP) {
-      this.findings.invalid(accessConfig!.where('accessEntries'), 'the authentication mode is CONFIG_MAP, which has no access entries. '
-        + 'Enable access entries: set accessConfig.authenticationMode to API_AND_CONFIG_MAP or API.');
-    } else {
+    if (this.cluster.authenticationMode !== AuthenticationMode.CONFIG_MAP) {
       entries.forEach((entry) => this.addEntry(entry));
     }
 
