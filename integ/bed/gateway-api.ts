@@ -30,7 +30,7 @@ export interface XdsProcess {
   readonly address: string;
 }
 
-/** Installs the Gateway API's standard CRDs, and waits until they are served. */
+/** Installs the Gateway API's standard CRDs, and waits until they are served and discovery lists them. */
 export async function installGatewayApi(plane: ControlPlane): Promise<void> {
   const folder = gatewayApiCrds();
   const crds: KubeObject[] = fs.readdirSync(folder)
@@ -38,7 +38,9 @@ export async function installGatewayApi(plane: ControlPlane): Promise<void> {
     .filter((object) => object?.kind === 'CustomResourceDefinition');
   await Promise.all(crds.map(async (crd) => {
     await plane.admin.create(crd);
-    await eventually(() => plane.admin.get(`${GATEWAY_API}/${crd.spec.names.plural}`));
+    const { plural } = crd.spec.names;
+    await eventually(() => plane.admin.get(`${GATEWAY_API}/${plural}`));
+    await eventually(async () => (await plane.admin.get(GATEWAY_API)).resources.some(({ name }: KubeObject) => name === plural));
   }));
 }
 

@@ -34,7 +34,7 @@ runBenchmark(SIZES, async ({ routes, services, samples }, own) => {
   await createRoutes(plane.admin, namespace, { routes, services }, backend.address() as AddressInfo);
   const rig = own(await Rig.start(plane, node.address, { concurrency: 1 }));
   const [proxy] = await rig.createGateway(namespace);
-  await rig.settle(namespace, routes);
+  await rig.settle(namespace);
   const [token] = await rig.tokensOf([proxy]);
   const listen = `${node.address}:${BASELINE_PORT}`;
   const baseline = await Baseline.start(plane, { source: await rig.server(namespace), token, listen, watch: `${GATEWAY_API}/httproutes` });

@@ -58,6 +58,8 @@ async function load(otherRoutes: number, own: Own): Promise<Cluster> {
     tokens.push(...await rig.tokensOf(pods));
   }
   const clients = await Clients.start(plane, await rig.server(namespaces[0]), tokens);
-  await rig.settle(namespaces.at(-1)!, EACH_GATEWAY.routes);
+  for (const namespace of namespaces) {
+    await rig.settle(namespace);
+  }
   return { rig, clients, namespace: namespaces[0], times: [] };
 }

@@ -13,6 +13,8 @@ const SIZES = { full: { streams: 500, services: 100, samples: 100 }, small: { st
 const WARM_UP = 5;
 /** Long enough for every acknowledgement to be taken in. */
 const REST_MS = 150;
+/** Calls that a reconnection puts off for a moment count too. */
+const AFTERMATH_MS = 3000;
 const ENDPOINT = { address: '10.1.0.1', port: 3000 };
 
 runBenchmark(SIZES, async ({ streams, services, samples }, own) => {
@@ -24,7 +26,7 @@ runBenchmark(SIZES, async ({ streams, services, samples }, own) => {
   await plane.admin.post(slicesIn(namespace), endpointSlice('twin', FOR_BASELINE, ENDPOINT));
   const rig = own(await Rig.start(plane, '127.0.0.1', { replicas: streams }));
   const tokens = await rig.tokensOf(await rig.createGateway(namespace, streams));
-  await rig.settle(namespace, services);
+  await rig.settle(namespace);
 
   const source = await rig.server(namespace);
   const listen = `127.0.0.1:${await freePort()}`;
@@ -62,8 +64,8 @@ runBenchmark(SIZES, async ({ streams, services, samples }, own) => {
   }
   await sides[0].clients.connect();
   const seconds = (performance.now() - start) / 1000;
-  await rig.settle(namespace, services);
+  await sleep(AFTERMATH_MS);
   const calls = audit.calls() - callsBefore;
   say(`${streams} proxies reconnect at once, and all have their configuration after ${seconds.toFixed(1)} s:`);
-  say(`  ${calls} API calls of any kind, ${(calls / streams).toFixed(3)} for each proxy${verdict(calls / streams, 0.1)}`);
+  say(`  ${calls} API calls besides the leader's renewals, ${(calls / streams).toFixed(3)} for each proxy${verdict(calls / streams, 0.1)}`);
 });

@@ -3,7 +3,7 @@ import * as os from 'node:os';
 import * as path from 'node:path';
 import { XDS_USER } from './rig';
 
-/** The API server's own record of the control plane's calls. */
+/** The API server's own record of the control plane's calls, but for those on the leader's lease, which go by the clock. */
 export class AuditLog {
   public readonly flags: string[];
   private readonly folder = fs.mkdtempSync(path.join(os.tmpdir(), 'eks-access-audit-'));
@@ -11,7 +11,10 @@ export class AuditLog {
 
   public constructor() {
     const policy = path.join(this.folder, 'policy.json');
-    const rules = [{ level: 'Metadata', users: [XDS_USER], omitStages: ['ResponseStarted', 'ResponseComplete'] }];
+    const rules = [
+      { level: 'None', resources: [{ group: 'coordination.k8s.io', resources: ['leases'], resourceNames: ['eks-access-xds'] }] },
+      { level: 'Metadata', users: [XDS_USER], omitStages: ['ResponseStarted', 'ResponseComplete'] },
+    ];
     fs.writeFileSync(policy, JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules }));
     this.flags = [`--audit-policy-file=${policy}`, `--audit-log-path=${this.file}`];
   }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel, routesIn } from './objects';
 import { ControlPlane } from '../../bed/control-plane';
 import { eventually } from '../../bed/eventually';
-import { GATEWAY_API, XdsProcess, runXds } from '../../bed/gateway-api';
+import { XdsProcess, runXds } from '../../bed/gateway-api';
 import { KubeObject } from '../../bed/kube-client';
 
 /** The controllers that give a Deployment its pods. */
@@ -13,8 +13,8 @@ export const XDS_USER = 'xds';
 
 const CLASS_NAME = 'bench';
 const SETTLE_TIMEOUT_MS = 600_000;
-const QUIET_WINDOW_MS = 1000;
-const QUIET_CPU_MS = 20;
+/** A long list costs the API server enough to slow the very writes that it waits for. */
+const LIST_PAUSE_MS_PER_ROUTE = 2;
 
 /** How to reach an xDS server. Without a CA it speaks plain text. */
 export interface XdsServer {
@@ -76,16 +76,11 @@ export class Rig {
     await this.until(async () => (await this.plane.admin.get(`${routesIn(namespace)}/${route}`)).status.parents.length > 0);
   }
 
-  /** Waits until a namespace's Gateway has this many routes, and the control plane has come to rest. */
-  public async settle(namespace: string, routes: number): Promise<void> {
+  /** Waits until all the routes of a namespace have their status, so that the control plane has no work left for them. */
+  public async settle(namespace: string): Promise<void> {
     await this.until(async () => {
-      const { status } = await this.plane.admin.get(`${GATEWAY_API}/namespaces/${namespace}/gateways/edge`);
-      return status.listeners[0].attachedRoutes === routes;
-    });
-    await this.until(async () => {
-      const before = cpuMs(this.pid);
-      await sleep(QUIET_WINDOW_MS);
-      return cpuMs(this.pid) - before < QUIET_CPU_MS;
+      const routes = await this.plane.admin.list(routesIn(namespace));
+      return routes.every(({ status }) => status?.parents.length > 0) || sleep(routes.length * LIST_PAUSE_MS_PER_ROUTE, false);
     });
   }
 
