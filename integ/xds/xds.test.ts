@@ -30,7 +30,7 @@ beforeAll(async () => {
   plane = await ControlPlane.start();
   await installGatewayApi(plane);
   system = await plane.namespace('system');
-  await plane.admin.create(gatewayClass());
+  await eventually(() => plane.admin.apply(gatewayClass()));
   [leader, follower] = await Promise.all([new Replica(plane, system).start(), new Replica(plane, system).start()]);
   leader.lead();
 });

@@ -170,9 +170,12 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
     const { listener, route, secret } = this.channels;
     const send = (channel: Channel<Request>, resources: ReadonlyMap<string, Resource>): unknown =>
       channel.active && channel.send({ get: (name) => resources.get(name), names: () => resources.keys() });
-    send(listener, frontend.listener);
+    // Envoy keeps even a secret that it has rejected, and refuses every listener that names it until it is replaced.
     send(secret, frontend.secret);
-    if (listener.idle) {
+    if (secret.settled) {
+      send(listener, frontend.listener);
+    }
+    if (listener.settled) {
       send(route, frontend.route);
     }
     const settled = listener.settled && route.settled && secret.settled;

@@ -147,6 +147,20 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     expect(brief(await client.next())).toBe(delta ? `cluster -${B}` : `cluster ${A}`);
   });
 
+  test('a secret that the client still names is replaced before a listener that uses it comes back', async () => {
+    world.put(gateway('edge', [httpsListener('tls', 443, 'cert')]), tlsSecret('cert', selfSigned()));
+    const client = open(delta);
+    await client.want('listener').take();
+    await client.answer(await client.want('secret', ['default/cert']).next(), 'no good').take();
+    expect(await client.drain()).toEqual([]);
+    expect(world.rejections).toMatchObject([{ key: 'Secret/default/cert', message: 'no good' }]);
+
+    world.put(tlsSecret('cert', selfSigned()));
+    const responses = await client.drain();
+    expect(responses.map(brief)).toEqual(['secret default/cert']);
+    expect(brief(await client.answer(responses[0]).next())).toBe('listener https-443');
+  });
+
   test('changes that come while a response is unanswered are merged into one', async () => {
     const client = await started(delta);
     ['/one', '/two', '/three'].forEach((path) => world.put(route('web', [rule(path, 'a')])));
