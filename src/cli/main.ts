@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { CliError, EXIT } from './errors';
+import { addReport } from './report';
 import { addSynth } from './synth';
 import { version } from '../../package.json';
 
@@ -20,6 +21,7 @@ Exit codes:
   ${EXIT.failure}  AWS or the cluster refused, or could not be reached`);
 
 addSynth(program);
+addReport(program);
 
 program.parseAsync().catch((error: Error) => {
   if (error instanceof CommanderError) {

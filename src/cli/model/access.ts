@@ -1,0 +1,112 @@
+/** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
+import { Mode } from '../../contract/modes';
+
+/** What declares something. All of it is absent for what was made by hand. */
+export interface Origin {
+  /** The stack that deploys it. For a nested stack, the outermost. */
+  readonly stack?: string;
+  /** The stack's name and the logical ids down to the resource, joined by dots. */
+  readonly resource?: string;
+  readonly constructs?: string[];
+  /** Whether CloudFormation leaves it in place when it leaves the template. */
+  readonly retained?: boolean;
+}
+
+export interface Policy {
+  readonly name: string;
+  /** Absent: the whole cluster. */
+  readonly namespaces?: string[];
+}
+
+export interface AccessEntry extends Origin {
+  readonly arn: string;
+  /** As it is written. Absent means `STANDARD`. */
+  readonly type?: string;
+  readonly username?: string;
+  readonly groups: string[];
+  readonly policies: Policy[];
+  readonly adopted?: boolean;
+  /** Set if EKS makes the entry by itself, or will once the mode allows entries. */
+  readonly madeFor?: 'creator' | 'managed nodes';
+  readonly createdAt?: Date;
+}
+
+export interface AccessRow extends Origin {
+  readonly arn: string;
+  readonly username?: string;
+  readonly groups: string[];
+  /** Such as `mapRoles[2]`. Absent for a row that a stack adds to whatever is there. */
+  readonly place?: string;
+  /** Set if the authenticator never uses the row. */
+  readonly unused?: { readonly status: 'shadowed' | 'dead'; readonly reason: string };
+}
+
+export interface MappedAccount extends Origin {
+  readonly id: string;
+}
+
+export interface Nodegroup extends Origin {
+  readonly roleArn: string;
+  readonly instanceProfile?: string;
+  /** Whether a new launch template replaces the running nodes. */
+  readonly rolls?: boolean;
+}
+
+export interface ClusterResource extends Origin {
+  /** The properties whose change replaces the cluster. */
+  readonly fixed: Record<string, unknown>;
+}
+
+/** Any text may hold placeholders, written `${...}`, for what is known only at deploy time. */
+export interface ClusterAccess {
+  readonly name: string;
+  readonly account: string;
+  readonly region: string;
+  /** Absent if an app imports the cluster and does not say. */
+  readonly mode?: Mode;
+  /** Set if the app creates the cluster. */
+  readonly created?: ClusterResource;
+  readonly entries: AccessEntry[];
+  readonly rows: AccessRow[];
+  readonly accounts: MappedAccount[];
+  readonly nodegroups: Nodegroup[];
+  /** How to show each placeholder. */
+  readonly labels: ReadonlyMap<string, string>;
+  /** What the lists cannot say, such as a part that could not be read. */
+  readonly notes: string[];
+}
+
+export const NO_ACCESS = { entries: [], rows: [], accounts: [], nodegroups: [], labels: new Map(), notes: [] } satisfies Partial<ClusterAccess>;
+
+export function placeholder(name: string): string {
+  return `\${${name.replace(/[:/{}]+/g, '.')}}`;
+}
+
+export const OWN_ACCOUNT = placeholder('AccountId');
+export const OWN_REGION = placeholder('Region');
+
+export function isKnown(text: string): boolean {
+  return !text.includes('${');
+}
+
+/** Equal for an entry and a row that are for one principal. It is the ARN that the authenticator sees: a role's has no path. */
+export function principalKey(arn: string): string {
+  return arn.toLowerCase().replace(/^(arn:[^:]*:iam::[^:]*:role\/).*\//, '$1');
+}
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)!).push(item);
+  }
+  return groups;
+}
+
+export function byPrincipal<T extends { readonly arn: string }>(items: T[]): Map<string, T[]> {
+  return groupBy(items, ({ arn }) => principalKey(arn));
+}
+
+export function sortedSet(items: Iterable<string>): string[] {
+  return [...new Set(items)].sort();
+}

@@ -1,0 +1,238 @@
+/** Reads the access that an app's templates declare, whether with this library, the CDK's EKS modules or plain resources. */
+import { awsAuthLists } from './aws-auth';
+import { CLUSTER_TYPES, ResolvedApp, Resource, Scope } from './resolve';
+import { Json } from './template';
+import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
+import { Mode, isMode } from '../../contract/modes';
+import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
+import { CliError } from '../errors';
+import { ClusterAccess, groupBy, principalKey } from '../model/access';
+import { principalName } from '../model/names';
+
+type Draft = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
+
+const MANIFEST = 'Custom::AWSCDK-EKS-KubernetesResource';
+const ENTRY = 'AWS::EKS::AccessEntry';
+
+export function declaredAccess(app: ResolvedApp): ClusterAccess[] {
+  return new Reader(app).read();
+}
+
+class Reader {
+  private readonly clusters = new Map<string, Draft>();
+  private readonly declarations = new Map<Scope, Map<string, { construct: string; arn: string }[]>>();
+  private readonly resources: Resource[];
+
+  constructor(private readonly app: ResolvedApp) {
+    this.resources = app.resources;
+  }
+
+  public read(): ClusterAccess[] {
+    const isCluster = ({ Type }: Resource): boolean => CLUSTER_TYPES.includes(Type);
+    for (const resource of [...this.resources.filter(isCluster), ...this.resources.filter((each) => !isCluster(each))]) {
+      try {
+        this.readResource(resource);
+      } catch (error) {
+        throw error instanceof TypeError
+          ? new CliError(`${resource.origin.constructs[0]} is not a valid ${resource.Type} (${error.message}).`, undefined, { cause: error })
+          : error;
+      }
+    }
+    return [...this.clusters.values()];
+  }
+
+  private readResource(resource: Resource): void {
+    const properties = (): Json => resource.scope.resolve(resource.Properties ?? {});
+    switch (resource.Type) {
+      case CLUSTER_TYPES[0]: return this.addCluster(resource, properties());
+      case CLUSTER_TYPES[1]: return this.addCustomCluster(resource, properties());
+      case ENTRY:
+      case RESOURCE_TYPES.adoptedEntry: return this.addEntry(resource, properties());
+      case RESOURCE_TYPES.awsAuth: return this.addRows(resource, properties());
+      case MANIFEST: return this.addManifest(resource, properties());
+      case 'AWS::AutoScaling::AutoScalingGroup': return this.addGroup(resource, properties());
+      case 'AWS::Lambda::Function': return this.addHandler(resource, properties().Environment?.Variables ?? {});
+      case 'AWS::EKS::Nodegroup': {
+        const { ClusterName, NodeRole, AmiType } = properties();
+        return this.addManagedNodes(resource, ClusterName, NodeRole, /^WINDOWS/.test(AmiType) ? 'EC2_WINDOWS' : 'EC2_LINUX');
+      }
+      case 'AWS::EKS::FargateProfile':
+      case 'Custom::AWSCDK-EKS-FargateProfile': {
+        const { Config, ClusterName = Config.clusterName, PodExecutionRoleArn = Config.podExecutionRoleArn } = properties();
+        return this.addManagedNodes(resource, ClusterName, PodExecutionRoleArn, 'FARGATE_LINUX');
+      }
+    }
+  }
+
+  private cluster({ scope: { account, region } }: Resource, name: string): Draft {
+    const key = JSON.stringify([account, region, text(name)]);
+    if (!this.clusters.has(key)) {
+      this.clusters.set(key, { name, account, region, entries: [], rows: [], accounts: [], nodegroups: [], labels: this.app.labels, notes: [] });
+    }
+    return this.clusters.get(key)!;
+  }
+
+  private addCluster(resource: Resource, properties: Json, creatorArn?: string): void {
+    const { scope, logicalId, origin } = resource;
+    const { Name, RoleArn, AccessConfig, KubernetesNetworkConfig: network, ComputeConfig } = properties;
+    const name = scope.resolve({ Ref: logicalId });
+    const cluster = this.cluster(resource, name);
+    const creatorIsAdmin = AccessConfig?.BootstrapClusterCreatorAdminPermissions;
+    if (cluster.created) {
+      throw new CliError(`${cluster.created.constructs![0]} and ${origin.constructs[0]} both create the cluster ${name}, and their stacks name `
+        + 'no account or region that tells them apart. Give each stack an env, or give the folder of one stage.');
+    }
+    cluster.mode = modeOf(AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP');
+    cluster.created = {
+      ...origin,
+      fixed: {
+        'Name': Name,
+        'RoleArn': RoleArn,
+        'EncryptionConfig': properties.EncryptionConfig,
+        'OutpostConfig': properties.OutpostConfig,
+        'BootstrapSelfManagedAddons': properties.BootstrapSelfManagedAddons?.toString(),
+        'KubernetesNetworkConfig.IpFamily': network?.IpFamily,
+        'KubernetesNetworkConfig.ServiceIpv4Cidr': network?.ServiceIpv4Cidr,
+        'AccessConfig.BootstrapClusterCreatorAdminPermissions': creatorIsAdmin?.toString(),
+      },
+    };
+    if (String(creatorIsAdmin) !== 'false') {
+      const deployer = scope.stack.executionRoleArn && scope.resolve({ 'Fn::Sub': scope.stack.executionRoleArn });
+      const arn = creatorArn ?? deployer ?? this.app.unknown(`whoever deploys ${scope.stack.name}`);
+      cluster.entries.push({ ...origin, retained: false, arn, groups: [], policies: [{ name: CLUSTER_ADMIN_POLICY }], madeFor: 'creator' });
+    }
+    if (ComputeConfig?.NodeRoleArn) {
+      this.addManagedNodes(resource, name, ComputeConfig.NodeRoleArn, 'EC2');
+    }
+  }
+
+  // aws-eks creates its cluster with an SDK call, under a role of its own.
+  private addCustomCluster(resource: Resource, { Config: { name, roleArn, accessConfig }, AssumeRoleArn }: Json): void {
+    const AccessConfig = {
+      AuthenticationMode: accessConfig?.authenticationMode,
+      BootstrapClusterCreatorAdminPermissions: accessConfig?.bootstrapClusterCreatorAdminPermissions ?? true,
+    };
+    this.addCluster(resource, { Name: name, RoleArn: roleArn, AccessConfig }, AssumeRoleArn);
+  }
+
+  private addEntry(resource: Resource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
+    this.cluster(resource, ClusterName).entries.push({
+      ...this.originOf(resource, PrincipalArn),
+      arn: text(PrincipalArn),
+      type: Type,
+      username: Username,
+      groups: list(KubernetesGroups).map(text),
+      policies: list(AccessPolicies).map((policy) => {
+        const { PolicyArn = policy, AccessScope } = policy;
+        const name = policyName(text(PolicyArn)) ?? PolicyArn;
+        return AccessScope?.Type === 'namespace' ? { name, namespaces: list(AccessScope.Namespaces).map(text) } : { name };
+      }),
+      adopted: resource.Type === RESOURCE_TYPES.adoptedEntry,
+    });
+  }
+
+  private addRows(resource: Resource, { ClusterName, DeclaredMode, Rows, Accounts }: Json): void {
+    const cluster = this.cluster(resource, ClusterName);
+    cluster.mode ??= modeOf(DeclaredMode);
+    for (const { Arn, Username, Groups } of list(Rows)) {
+      cluster.rows.push({ ...this.originOf(resource, Arn), arn: text(Arn), username: Username, groups: list(Groups).map(text) });
+    }
+    cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, id), id })));
+  }
+
+  private addManifest(resource: Resource, { ClusterName, Manifest }: Json): void {
+    if (!text(Manifest).includes('aws-auth')) {
+      return;
+    }
+    const cluster = this.cluster(resource, ClusterName);
+    try {
+      const data = list(JSON.parse(Manifest))
+        .find(({ kind, metadata }) => kind === 'ConfigMap' && metadata?.name === 'aws-auth' && metadata.namespace === 'kube-system')?.data;
+      const { rows, accounts, notes } = awsAuthLists(data);
+      cluster.rows.push(...rows.map((row) => ({ ...row, ...resource.origin })));
+      cluster.accounts.push(...accounts.map((account) => ({ ...account, ...resource.origin })));
+      cluster.notes.push(...notes);
+    } catch (error) {
+      if (!(error instanceof SyntaxError)) {
+        throw error;
+      }
+      cluster.notes.push(`${resource.origin.constructs[0]} may write aws-auth, but its manifest is known only at deploy time.`);
+    }
+  }
+
+  private addManagedNodes(resource: Resource, clusterName: string, roleArn: string, type: string): void {
+    const cluster = this.cluster(resource, clusterName);
+    cluster.entries.push({ ...resource.origin, arn: text(roleArn), type, groups: [], policies: [], madeFor: 'managed nodes' });
+    cluster.nodegroups.push({ ...resource.origin, roleArn, rolls: true });
+  }
+
+  private addGroup(resource: Resource, { Tags, LaunchTemplate, MixedInstancesPolicy, LaunchConfigurationName }: Json): void {
+    const clusterName = list(Tags).map(({ Key }) => /^kubernetes\.io\/cluster\/(.+)/.exec(Key)?.[1]).find(Boolean);
+    if (!clusterName) {
+      return;
+    }
+    const launcher = this.find(/^AWS::(EC2::LaunchTemplate|AutoScaling::LaunchConfiguration)$/,
+      (LaunchTemplate ?? MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification)?.LaunchTemplateId ?? LaunchConfigurationName);
+    const profile = (launcher?.LaunchTemplateData ?? launcher)?.IamInstanceProfile;
+    const instanceProfile: string | undefined = (profile?.Arn ?? profile?.Name ?? profile)?.split('/').pop();
+    const roleName = this.find(/^AWS::IAM::InstanceProfile$/, instanceProfile)?.Roles?.[0];
+    const roleArn = roleName ? `arn:${resource.scope.partition}:iam::${resource.scope.account}:role/${roleName}` : this.declaredRole(resource);
+    if (roleArn) {
+      const { AutoScalingRollingUpdate, AutoScalingReplacingUpdate, AutoScalingInstanceRefresh } = resource.UpdatePolicy ?? {};
+      const rolls = Boolean(AutoScalingRollingUpdate ?? AutoScalingReplacingUpdate?.WillReplace ?? AutoScalingInstanceRefresh);
+      const constructs = [resource.origin.constructs[0].replace(/(\/Group)?\/ASG$/, '')];
+      this.cluster(resource, clusterName).nodegroups.push({ ...resource.origin, constructs, roleArn, instanceProfile, rolls });
+    }
+  }
+
+  private addHandler(resource: Resource, variables: Json): void {
+    const adminRoleArn = variables[HANDLER_ENVIRONMENT.adminRoleArn];
+    if (resource.logicalId.startsWith('EksAccessHandler') && adminRoleArn) {
+      const cluster = this.cluster(resource, variables[HANDLER_ENVIRONMENT.clusterName]);
+      cluster.notes.push(`The handler of ${resource.origin.stack} enters as ${principalName(adminRoleArn, cluster)}, which must already be an admin.`);
+    }
+  }
+
+  /** The properties of the resource that a `Ref` gives this value for. */
+  private find(types: RegExp, ref: string | undefined): Json {
+    const found = this.resources.find(({ Type, scope, logicalId }) => types.test(Type) && scope.resolve({ Ref: logicalId }) === ref);
+    return found?.scope.resolve(found.Properties);
+  }
+
+  // An imported instance profile hides its role, but the nodegroup has asked for that role's access.
+  private declaredRole({ origin, scope, DependsOn }: Resource): string | undefined {
+    const declaration = this.app.scopes.flatMap((each) => [...this.declarationsIn(each).values()].flat())
+      .find(({ construct }) => origin.constructs[0].startsWith(`${construct}/Group/`));
+    const entry = list(DependsOn).map((id) => scope.source.template.Resources[id]).find((other) => /^EC2_/.test(other?.Properties?.Type));
+    return declaration?.arn ?? scope.resolve(entry?.Properties.PrincipalArn);
+  }
+
+  private originOf({ origin, scope }: Resource, arn: string): Resource['origin'] {
+    const declarations = this.declarationsIn(scope).get(principalKey(text(arn)));
+    return { ...origin, constructs: declarations?.map(({ construct }) => construct) ?? origin.constructs };
+  }
+
+  private declarationsIn(scope: Scope): Map<string, { construct: string; arn: string }[]> {
+    if (!this.declarations.has(scope)) {
+      const all = scope.source.declaredBy.map(({ construct, principalArn }) => ({ construct, arn: text(scope.resolve(principalArn)) }));
+      this.declarations.set(scope, groupBy(all, ({ arn }) => principalKey(arn)));
+    }
+    return this.declarations.get(scope)!;
+  }
+}
+
+function modeOf(value: unknown): Mode | undefined {
+  return isMode(value) ? value : undefined;
+}
+
+/** A list that is known only at deploy time is one placeholder. */
+function list(value: Json): Json[] {
+  return [value ?? []].flat();
+}
+
+function text(value: Json): string {
+  if (typeof value !== 'string') {
+    throw new TypeError(`${JSON.stringify(value)} stands where text must`);
+  }
+  return value;
+}

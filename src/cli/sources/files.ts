@@ -1,0 +1,40 @@
+import * as fs from 'node:fs';
+import { decodeText } from '../../contract/text';
+import { CliError } from '../errors';
+
+const REASONS: Record<string, string> = {
+  ENOENT: 'it does not exist',
+  ENOTDIR: 'it does not exist',
+  EISDIR: 'it is a folder',
+  EACCES: 'you may not read it',
+};
+
+/** Reads a user's file, or standard input for `-`, as editors and shells save text. */
+export function readText(file: string, mostMebibytes: number): string {
+  try {
+    return decodeText(readUpTo(file, mostMebibytes));
+  } catch (error) {
+    const { code = '', message } = error as NodeJS.ErrnoException;
+    throw new CliError(`Cannot read ${file}: ${REASONS[code] ?? message}.`, undefined, { cause: error });
+  }
+}
+
+// A pipe has no size to look at first.
+function readUpTo(file: string, mostMebibytes: number): Buffer {
+  const descriptor = fs.openSync(file === '-' ? '/dev/stdin' : file, 'r');
+  try {
+    const chunks: Buffer[] = [];
+    for (let total = 0; total <= mostMebibytes * 1024 * 1024;) {
+      const chunk = Buffer.allocUnsafe(64 * 1024);
+      const length = fs.readSync(descriptor, chunk);
+      if (length === 0) {
+        return Buffer.concat(chunks);
+      }
+      chunks.push(chunk.subarray(0, length));
+      total += length;
+    }
+    throw new Error(`it is larger than ${mostMebibytes} MiB`);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}

@@ -1,0 +1,58 @@
+import { DeclaredBy } from '../../contract/assembly';
+import { CliError } from '../errors';
+
+export const NESTED_STACK = 'AWS::CloudFormation::Stack';
+
+/** JSON in a template, where any value may be an intrinsic function. */
+export type Json = any;
+
+export interface TemplateResource {
+  readonly Type: string;
+  readonly Properties?: Json;
+  readonly DependsOn?: string | string[];
+  readonly Condition?: string;
+  readonly DeletionPolicy?: string;
+  readonly UpdatePolicy?: Json;
+  readonly Metadata?: Record<string, string>;
+}
+
+export interface Template {
+  readonly Resources: Record<string, TemplateResource>;
+  readonly Parameters?: Record<string, { readonly Type?: string; readonly Default?: Json }>;
+  readonly Conditions?: Json;
+  readonly Mappings?: Json;
+  readonly Outputs?: Record<string, { readonly Value: Json; readonly Export?: { readonly Name: Json } }>;
+}
+
+/** A stack or a nested stack, as an assembly or CloudFormation holds it. All maps are by logical id. */
+export interface TemplateSource {
+  readonly template: Template;
+  readonly nested: ReadonlyMap<string, TemplateSource>;
+  readonly paths: ReadonlyMap<string, string>;
+  readonly declaredBy: DeclaredBy[];
+  /** The physical ids of the resources and the values of the parameters, if it is deployed. */
+  readonly deployed?: ReadonlyMap<string, string>;
+}
+
+export interface StackSource extends TemplateSource {
+  readonly name: string;
+  readonly account?: string;
+  readonly region?: string;
+  readonly executionRoleArn?: string;
+}
+
+const DEEPEST_VALUE = 200;
+
+export function checkTemplate(value: Json, source: string): Template {
+  const isMap = (each: unknown): boolean => typeof each === 'object' && each !== null && !Array.isArray(each);
+  const tooDeep = (each: unknown, depth: number): boolean =>
+    typeof each === 'object' && each !== null && (depth > DEEPEST_VALUE || Object.values(each).some((item) => tooDeep(item, depth + 1)));
+  const resources = value?.Resources ?? {};
+  if (!isMap(value) || !isMap(resources) || Object.values<Json>(resources).some((resource) => typeof resource?.Type !== 'string')) {
+    throw new CliError(`${source} is not a CloudFormation template. Run "cdk synth" again.`);
+  }
+  if (tooDeep(value, 0)) {
+    throw new CliError(`${source} has values that are nested more than ${DEEPEST_VALUE} deep.`);
+  }
+  return { ...value, Resources: resources };
+}
