@@ -18,6 +18,7 @@ export const DEV_DEPENDENCIES: string[] = [
 
   // AWS. Releases after early January 2027 need Node 22.
   '@aws-sdk/client-auto-scaling@3.1178.0',
+  '@aws-sdk/client-cloudformation@3.1184.0',
   '@aws-sdk/client-ec2@3.1184.0',
   '@aws-sdk/client-eks@3.1193.0',
   '@aws-sdk/client-iam@3.1189.0',
