@@ -144,7 +144,7 @@ function prune(files: FileDescriptorProto[]): FileDescriptorProto[] {
 
 const work = fs.mkdtempSync(path.join(os.tmpdir(), 'xds-types-'));
 try {
-  const buf = (...args: string[]): Buffer => execFileSync(path.join(BIN, 'buf'), args, { cwd: work, maxBuffer: 1 << 28 });
+  const buf = (...args: string[]): Buffer => execFileSync(path.join(BIN, 'buf'), args, { cwd: work, maxBuffer: 2 ** 28 });
   fs.readdirSync(PROTOS).forEach((root) => fs.cpSync(path.join(PROTOS, root), work, { recursive: true }));
   // The package's copy of the validation options is older than Envoy's protos, which use this one.
   const validate = path.join(work, 'validate/validate.proto');

@@ -17,7 +17,8 @@ export interface Answer {
 /** With `servername` it speaks TLS, and trusts any certificate. */
 export function send(port: number, path: string, options: https.RequestOptions = {}): Promise<Answer> {
   return new Promise((resolve, reject) => {
-    (options.servername ? https : http).request({ host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...options }, (response) => {
+    const request = { host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...options };
+    (options.servername ? https : http).request(request, (response) => {
       text(response).then((body) => resolve({ status: response.statusCode!, headers: response.headers, body }), reject);
     }).on('error', reject).end();
   });

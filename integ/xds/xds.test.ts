@@ -173,7 +173,8 @@ describe('statuses', () => {
     const leases = `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
     const texts = { dead: '{"version":1,"sections":{"news":"dead"}}', later: '{"version":2,"sections":{"news":"later"}}', damaged: 'null' };
     for (const [name, text] of Object.entries(texts)) {
-      await plane.admin.post(leases, { metadata: { name, labels: { 'eks-access.dev/xds-report': 'true' }, annotations: { 'eks-access.dev/report': text } } });
+      const metadata = { name, labels: { 'eks-access.dev/xds-report': 'true' }, annotations: { 'eks-access.dev/report': text } };
+      await plane.admin.post(leases, { metadata });
     }
     const [reader, writer] = ['reader', 'writer'].map((replicaId) => {
       const reports = new ReplicaReports({ client: leader.client, namespace, replicaId, log: pino({ level: 'silent' }), renewMs: 200 });
@@ -480,7 +481,8 @@ describe('requests', () => {
     if (hosts === 'many') {
       const many = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
       const wide = (first: number) => ({ ...rule('/', 'a'), matches: many(60, (index) => ({ path: { value: `/p${first + index}` } })) });
-      await Promise.all(many(6, (group) => edge.apply(route(`hosts${group}`, [rule('/h', 'a')], { hostnames: many(16, (n) => `h${group}-${n}.test`) }))));
+      const hostnames = (group: number) => many(16, (index) => `h${group}-${index}.test`);
+      await Promise.all(many(6, (group) => edge.apply(route(`hosts${group}`, [rule('/h', 'a')], { hostnames: hostnames(group) }))));
       await edge.apply(route('wide', [wide(0), wide(60)]));
       await edge.reaches('/p119', 'a', { headers: { host: 'h5-15.test' } });
       expect(follower.controller.configs.get(edge.uid)!.frontend().route.get(`http-${edge.port}`)!.bytes.length).toBeLessThan(100_000);

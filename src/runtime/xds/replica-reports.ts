@@ -77,7 +77,8 @@ export class ReplicaReports {
 
   /** That section from every live replica that has one, this replica included. */
   public read<T>(section: string): T[] {
-    return [this.own.get(section), ...Array.from(this.peers.values(), (peer) => peer.sections[section])].filter((value) => value !== undefined) as T[];
+    const values = [this.own.get(section), ...Array.from(this.peers.values(), (peer) => peer.sections[section])];
+    return values.filter((value) => value !== undefined) as T[];
   }
 
   public onChange(listener: () => void): void {

@@ -1,8 +1,8 @@
+import { Change, Informer, InformerOptions, KubeClient, KubeObject, UnknownKindError, isForbidden } from '../kube';
+import type { Logger } from '../program';
 import { SERVICE_NAME_LABEL } from './api/core';
 import { GATEWAY_GROUP } from './api/meta';
 import type { Input } from './model/inputs';
-import { Change, Informer, InformerOptions, KubeClient, KubeObject, UnknownKindError, isForbidden } from '../kube';
-import type { Logger } from '../program';
 
 type Watched = Pick<InformerOptions<Input>, 'apiVersion' | 'kind' | 'labelSelector' | 'fieldSelector'> & {
   /** What to cache, beside the basic metadata. The cluster's Services and slices are most of the memory. */

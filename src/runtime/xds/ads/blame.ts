@@ -51,5 +51,6 @@ export function summary(message: string): string {
 }
 
 function halves<T>(items: readonly T[]): T[][] {
-  return [items.slice(0, items.length >> 1), items.slice(items.length >> 1)];
+  const middle = Math.floor(items.length / 2);
+  return [items.slice(0, middle), items.slice(middle)];
 }

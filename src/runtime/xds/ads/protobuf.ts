@@ -2,21 +2,28 @@
 import { DescField, DescMessage, MessageInitShape, create, toBinary } from '@bufbuild/protobuf';
 
 const LENGTH_DELIMITED = 2;
+const VARINT_BASE = 128;
 
 export function encode<Desc extends DescMessage>(schema: Desc, init: MessageInitShape<Desc>): Uint8Array {
   return toBinary(schema, create(schema, init));
 }
 
 /** What goes before `length` bytes to make them the value of a string or message field. */
-export function fieldHeader(field: DescField, length: number): Uint8Array {
-  const bytes: number[] = [];
-  for (let value of [(field.number << 3) | LENGTH_DELIMITED, length]) {
-    for (; value > 0x7f; value >>>= 7) {
-      bytes.push((value & 0x7f) | 0x80);
-    }
-    bytes.push(value);
+export function fieldHeader(descriptor: DescField, length: number): Uint8Array {
+  return Uint8Array.from([...varint(tagOf(descriptor)), ...varint(length)]);
+}
+
+/** A string field, for a message that is sent and forgotten. Every response has a few, so short ones skip the general path. */
+export function textField(descriptor: DescField, value: string): Buffer {
+  const [tag, length] = [tagOf(descriptor), Buffer.byteLength(value)];
+  if (tag >= VARINT_BASE || length >= VARINT_BASE) {
+    return field(descriptor, [Buffer.from(value)]);
   }
-  return Uint8Array.from(bytes);
+  const bytes = Buffer.allocUnsafe(2 + length);
+  bytes[0] = tag;
+  bytes[1] = length;
+  bytes.write(value, 2);
+  return bytes;
 }
 
 export function lengthOf(parts: readonly Uint8Array[]): number {
@@ -35,4 +42,12 @@ export function field(descriptor: DescField, parts: readonly Uint8Array[]): Buff
     offset += part.length;
   }
   return bytes;
+}
+
+function tagOf({ number }: DescField): number {
+  return number * 8 + LENGTH_DELIMITED;
+}
+
+function varint(value: number): number[] {
+  return value < VARINT_BASE ? [value] : [VARINT_BASE + value % VARINT_BASE, ...varint(Math.floor(value / VARINT_BASE))];
 }

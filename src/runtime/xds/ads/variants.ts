@@ -1,6 +1,5 @@
 /** The two variants of the protocol: how each states a subscription, and how each frames a response. */
-import type { DescField } from '@bufbuild/protobuf';
-import { encode, field } from './protobuf';
+import { encode, textField } from './protobuf';
 import { Resource, ResourceType, TYPE_URLS, contentHash } from './resource';
 import type { Catalog, Subscription, Update } from './subscription';
 import { ClusterLoadAssignmentSchema } from '../gen/envoy/config/endpoint/v3/endpoint_pb';
@@ -45,10 +44,10 @@ export const STATE_OF_THE_WORLD: Variant<DiscoveryRequest> = {
     const fields = DiscoveryResponseSchema.field;
     const version = resources.length === 1 ? resources[0].version : contentHash(resources.map((resource) => resource.version).sort().join());
     return Buffer.concat([
-      text(fields.versionInfo, version),
+      textField(fields.versionInfo, version),
       ...resources.map((resource) => resource.stateOfTheWorldBytes),
-      text(fields.typeUrl, TYPE_URLS[type]),
-      text(fields.nonce, nonce),
+      textField(fields.typeUrl, TYPE_URLS[type]),
+      textField(fields.nonce, nonce),
     ]);
   },
 };
@@ -63,25 +62,12 @@ export const DELTA: Variant<DeltaDiscoveryRequest> = {
     const fields = DeltaDiscoveryResponseSchema.field;
     return Buffer.concat([
       ...resources.map((resource) => resource.deltaBytes),
-      text(fields.typeUrl, TYPE_URLS[type]),
-      text(fields.nonce, nonce),
-      ...removed.map((name) => text(fields.removedResources, name)),
+      textField(fields.typeUrl, TYPE_URLS[type]),
+      textField(fields.nonce, nonce),
+      ...removed.map((name) => textField(fields.removedResources, name)),
     ]);
   },
 };
-
-/** A string field. Every response has a few, so the short ones skip the general path. */
-function text(descriptor: DescField, value: string): Buffer {
-  const length = Buffer.byteLength(value);
-  if (length > 0x7f) {
-    return field(descriptor, [Buffer.from(value)]);
-  }
-  const bytes = Buffer.allocUnsafe(2 + length);
-  bytes[0] = (descriptor.number << 3) | 2;
-  bytes[1] = length;
-  bytes.write(value, 2);
-  return bytes;
-}
 
 function noEndpoints(clusterName: string): Resource {
   return new Resource('endpoint', clusterName, [encode(ClusterLoadAssignmentSchema, { clusterName })]);

@@ -21,6 +21,10 @@ export function headerFields({ requestHeaders, responseHeaders }: HeaderEdits): 
 
 function options({ set, add }: HeaderChanges): Option[] {
   // To Envoy, a single % opens a command that can read other headers and the proxy's environment.
-  const option = ({ name, value }: Header, appendAction: Action): Option => ({ header: { key: name, value: value.replaceAll('%', '%%') }, appendAction });
-  return [...set.map((header) => option(header, Action.OVERWRITE_IF_EXISTS_OR_ADD)), ...add.map((header) => option(header, Action.APPEND_IF_EXISTS_OR_ADD))];
+  const option = ({ name, value }: Header, appendAction: Action): Option =>
+    ({ header: { key: name, value: value.replaceAll('%', '%%') }, appendAction });
+  return [
+    ...set.map((header) => option(header, Action.OVERWRITE_IF_EXISTS_OR_ADD)),
+    ...add.map((header) => option(header, Action.APPEND_IF_EXISTS_OR_ADD)),
+  ];
 }

@@ -70,7 +70,8 @@ export class RouteTable {
     const routes = this.routes.get(listener.name)!;
     // A host belongs to the most specific listener that matches it, whether or not that one has a route for it.
     const narrower = this.onPort.filter((other) => other !== listener && covers(listener.hostname, other.hostname));
-    const hosts = narrower.length === 0 ? routes.hosts : routes.hosts.filter((host) => !narrower.some((other) => covers(other.hostname, host.hostname)));
+    const hosts = narrower.length === 0 ? routes.hosts
+      : routes.hosts.filter((host) => !narrower.some((other) => covers(other.hostname, host.hostname)));
     const hasWildcards = hosts.at(-1)?.hostname.startsWith('*');
     let copies = 0;
     const listsOfHosts = hosts.map((host) => {

@@ -16,7 +16,7 @@ export function attach(route: Route, model: RouteModel, ref: ParentReference, ga
   const { namespace } = route.metadata;
   const allowed = named.filter((listener) => listener.kinds.includes(route.kind) && admits(listener, gateway, namespace, lookup));
   if (allowed.length === 0) {
-    return { reason: 'NotAllowedByListeners', message: `No listener allows ${route.kind}s from namespace ${namespace}. See the Gateway's allowedRoutes.` };
+    return { reason: 'NotAllowedByListeners', message: `No listener allows ${route.kind}s from namespace ${namespace} in its allowedRoutes.` };
   }
   const hostnames = route.spec.hostnames?.length ? route.spec.hostnames : [ANY_HOST];
   const attachment: Attachment = new Map();

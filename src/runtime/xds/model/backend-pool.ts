@@ -62,7 +62,8 @@ export class BackendPool<User> {
   public refresh(serviceKey: string): void {
     for (const member of this.byService.get(serviceKey)) {
       const [before, after] = [member.endpoints, this.endpoints(member.backend)];
-      if (before.length !== after.length || before.some(({ address, port }, index) => address !== after[index].address || port !== after[index].port)) {
+      if (before.length !== after.length
+        || before.some(({ address, port }, index) => address !== after[index].address || port !== after[index].port)) {
         member.endpoints = after;
         member.users.forEach((_count, user) => this.onChange(user, member.backend.name));
       }

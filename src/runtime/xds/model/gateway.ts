@@ -85,7 +85,7 @@ function routeKinds(spec: GatewayListener): { kinds: readonly RouteKind[]; inval
 function conflictOf(spec: GatewayListener, neighbours: GatewayListener[]): Problem | undefined {
   const mixed = neighbours.find((other) => other.protocol !== spec.protocol);
   if (mixed) {
-    return { reason: 'ProtocolConflict', message: `Listener ${mixed.name} uses port ${spec.port} for ${mixed.protocol}. Give one of them another port.` };
+    return { reason: 'ProtocolConflict', message: `Listener ${mixed.name} uses port ${spec.port} for ${mixed.protocol}. Move one of them.` };
   }
   const twin = neighbours.find((other) => other.hostname === spec.hostname);
   return twin && { reason: 'HostnameConflict', message: `Listener ${twin.name} has the same port and hostname. Change or remove one of them.` };

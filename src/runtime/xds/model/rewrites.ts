@@ -33,7 +33,7 @@ export function pathChange(modifier: PathModifier | undefined, matches: readonly
 
 function checkedPath(path: string | undefined): string {
   if (path && !/^\/[!-~]*$/.test(path)) {
-    throw new InvalidRule(`the replacement path ${JSON.stringify(path)} must begin with / and have its spaces and non-ASCII characters percent-encoded.`);
+    throw new InvalidRule(`the replacement path ${JSON.stringify(path)} must begin with /, with spaces and non-ASCII text percent-encoded.`);
   }
   return path || '/';
 }

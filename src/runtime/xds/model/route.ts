@@ -38,7 +38,8 @@ export function resolveRoute(route: Route, lookup: Lookup): RouteModel {
       rules.push(resolveRule(route, ruleName, spec, references));
     } catch (error) {
       // Whatever goes wrong with one rule, the others are served.
-      dropped.push({ reason: error instanceof InvalidRule ? error.reason : 'UnsupportedValue', message: `Rule ${ruleName}: ${(error as Error).message}` });
+      const reason = error instanceof InvalidRule ? error.reason : 'UnsupportedValue';
+      dropped.push({ reason, message: `Rule ${ruleName}: ${(error as Error).message}` });
     }
   });
   return {
@@ -89,7 +90,8 @@ function resolveRule(route: Route, name: string, spec: RouteRule, references: Re
     return { ...base, ...edits, action: { type: 'fail' } };
   }
   const rewrite = filter('URLRewrite')?.urlRewrite;
-  const forward = { type: 'forward', mirrors, hostname: rewrite?.hostname, path: pathChange(rewrite?.path, matches), timeoutMs: timeout(spec) } as const;
+  const path = pathChange(rewrite?.path, matches);
+  const forward = { type: 'forward', mirrors, hostname: rewrite?.hostname, path, timeoutMs: timeout(spec) } as const;
   // Where backends have edits of their own, each gets the whole sequence, so that their order is ours to decide.
   return targets.some((target) => target.requestHeaders ?? target.responseHeaders)
     ? { ...base, action: { ...forward, targets: targets.map((target) => ({ ...target, ...chainEdits(edits, target) })) } }

@@ -38,7 +38,7 @@ export class SortedSet<T> {
   private place(item: T): number {
     let [low, high] = [0, this.items.length];
     while (low < high) {
-      const middle = (low + high) >>> 1;
+      const middle = Math.floor((low + high) / 2);
       if (this.compare(this.items[middle], item) < 0) {
         low = middle + 1;
       } else {

@@ -32,11 +32,12 @@ export function gatewayStatus(object: Gateway, { state, deployment, verdicts }: 
     const existing = object.status?.listeners?.find(({ name }) => name === listener.name)?.conditions;
     // Proxies keep their configuration while the control plane restarts, so an acceptance outlives the replica that heard it.
     const taken = current.some(({ served }) => served.includes(listener.name)) || standing(existing, 'Programmed')?.status === 'True';
+    const findings = listenerFindings(listener, refusal ?? (taken ? undefined : PENDING));
     return {
       name: listener.name,
       supportedKinds: listener.kinds.map((kind) => ({ group: GATEWAY_GROUP, kind })),
       attachedRoutes: state.routes.get(listener.name)!.size,
-      conditions: toConditions(listenerFindings(listener, refusal ?? (taken ? undefined : PENDING)), LISTENER_CONDITIONS, existing, model.generation, now),
+      conditions: toConditions(findings, LISTENER_CONDITIONS, existing, model.generation, now),
     };
   });
 
@@ -51,8 +52,8 @@ export function gatewayStatus(object: Gateway, { state, deployment, verdicts }: 
     ?? (model.listeners.some(isServed) ? undefined : { reason: 'Invalid', message: 'No listener can be served. The status of each says why.' })
     ?? (addresses.length > 0 ? undefined : { reason: 'AddressNotAssigned', message: 'The Gateway\'s Service has no address yet.' })
     ?? (programmed ? undefined : PENDING);
-  const findings = [notAccepted ? holds('Accepted', notAccepted, '') : accepted(model), holds('Programmed', notProgrammed, PROGRAMMED)];
-  return { addresses, conditions: toConditions(findings, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now), listeners };
+  const ownFindings = [notAccepted ? holds('Accepted', notAccepted, '') : accepted(model), holds('Programmed', notProgrammed, PROGRAMMED)];
+  return { addresses, conditions: toConditions(ownFindings, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now), listeners };
 }
 
 /** What an earlier leader's deployer reported. */
@@ -75,7 +76,7 @@ function listenerFindings(listener: Listener, notTaken: Problem | undefined): Fi
   const notServed = isServed(listener) ? undefined : { reason: 'Invalid', message: (problem ?? unresolved)!.message };
   return [
     holds('Accepted', problem, 'The listener is accepted.'),
-    flags('Conflicted', conflict)[0] ?? { type: 'Conflicted', status: 'False', reason: 'NoConflicts', message: 'No other listener conflicts with it.' },
+    flags('Conflicted', conflict)[0] ?? { type: 'Conflicted', status: 'False', reason: 'NoConflicts', message: 'It conflicts with no other.' },
     holds('ResolvedRefs', unresolved, 'All references are resolved.'),
     holds('Programmed', notServed ?? notTaken, PROGRAMMED),
     ...flags('OverlappingTLSConfig', overlaps === undefined ? undefined : {

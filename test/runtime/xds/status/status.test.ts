@@ -20,7 +20,7 @@ describe('a Gateway', () => {
   test.each([
     ['with no proxy', { deployment: { addresses } }, 'True Accepted', 'False Pending'],
     ['that a proxy has accepted', { deployment: { addresses }, verdicts: [accepted] }, 'True Accepted', 'True Programmed'],
-    ['accepted only at an older generation', { deployment: { addresses }, verdicts: [{ ...accepted, generation: 1 }] }, 'True Accepted', 'False Pending'],
+    ['of a newer generation', { deployment: { addresses }, verdicts: [{ ...accepted, generation: 1 }] }, 'True Accepted', 'False Pending'],
     ['that one proxy rejects', { deployment: { addresses }, verdicts: [accepted, { ...accepted, error: 'no' }] }, 'True Accepted', 'False Invalid'],
     ['with no address', { deployment: { addresses: [] }, verdicts: [accepted] }, 'True Accepted', 'False AddressNotAssigned'],
     ['with no pods', problem('NoResources'), 'True Accepted', 'False NoResources'],

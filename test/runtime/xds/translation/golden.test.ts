@@ -34,7 +34,8 @@ function read(name: string) {
 /** A line for each condition that is not simply in order. */
 function remarks(conditions) {
   return conditions
-    .filter(({ type, status, reason, message }) => !(status === 'True' && reason === type && !message.includes('ignored')) && reason !== 'NoConflicts')
+    .filter(({ type, status, reason, message }) => !(status === 'True' && reason === type && !message.includes('ignored')))
+    .filter(({ reason }) => reason !== 'NoConflicts')
     .map(({ type, status, reason, message }) => `${type}=${status} ${reason}: ${message}`);
 }
 

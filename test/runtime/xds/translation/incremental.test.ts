@@ -89,7 +89,8 @@ describe('the work for a change', () => {
     world = new World();
     world.put(gateway('edge', [httpsListener('tls', 443, 'cert')]), gateway('inner'), service('a'), service('b'));
     for (let index = 0; index < 20; index++) {
-      world.put(route(`edge${index}`, [rule(`/${index}`, 'a')]), route(`inner${index}`, [rule(`/${index}`, 'b')], { parentRefs: [{ name: 'inner' }] }));
+      world.put(route(`edge${index}`, [rule(`/${index}`, 'a')]));
+      world.put(route(`inner${index}`, [rule(`/${index}`, 'b')], { parentRefs: [{ name: 'inner' }] }));
     }
   });
 

@@ -35,7 +35,7 @@ HTTPRoute/web/selected:
   - []
   - []
 HTTPRoute/data/not-selected:
-  - - "Accepted=False NotAllowedByListeners: No listener allows HTTPRoutes from namespace data. See the Gateway's allowedRoutes."
+  - - "Accepted=False NotAllowedByListeners: No listener allows HTTPRoutes from namespace data in its allowedRoutes."
 HTTPRoute/default/no-listener:
   - - "Accepted=False NoMatchingParent: The Gateway has no listener named same on port 81. It has: same (80), chosen (81), grpc (82)."
 HTTPRoute/default/no-hostname:

@@ -8,14 +8,14 @@ Gateway/default/edge:
       - "Programmed=False Invalid: The protocol TCP is not supported. Use HTTP or HTTPS."
     plain:
       - 0 attached of HTTPRoute, GRPCRoute
-      - "Accepted=False PortUnavailable: Listener secure uses port 8000 for HTTPS. Give one of them another port."
-      - "Conflicted=True ProtocolConflict: Listener secure uses port 8000 for HTTPS. Give one of them another port."
-      - "Programmed=False Invalid: Listener secure uses port 8000 for HTTPS. Give one of them another port."
+      - "Accepted=False PortUnavailable: Listener secure uses port 8000 for HTTPS. Move one of them."
+      - "Conflicted=True ProtocolConflict: Listener secure uses port 8000 for HTTPS. Move one of them."
+      - "Programmed=False Invalid: Listener secure uses port 8000 for HTTPS. Move one of them."
     secure:
       - 0 attached of HTTPRoute, GRPCRoute
-      - "Accepted=False PortUnavailable: Listener plain uses port 8000 for HTTP. Give one of them another port."
-      - "Conflicted=True ProtocolConflict: Listener plain uses port 8000 for HTTP. Give one of them another port."
-      - "Programmed=False Invalid: Listener plain uses port 8000 for HTTP. Give one of them another port."
+      - "Accepted=False PortUnavailable: Listener plain uses port 8000 for HTTP. Move one of them."
+      - "Conflicted=True ProtocolConflict: Listener plain uses port 8000 for HTTP. Move one of them."
+      - "Programmed=False Invalid: Listener plain uses port 8000 for HTTP. Move one of them."
     mutual:
       - 0 attached of HTTPRoute, GRPCRoute
       - "Accepted=False UnsupportedValue: Client certificate validation is not supported. Remove it from spec.tls.frontend."

@@ -38,7 +38,7 @@ HTTPRoute/default/line-break:
 HTTPRoute/default/pseudo-header:
   - - 'Accepted=False UnsupportedValue: Rule 0: ":path" is not a header name.'
 HTTPRoute/default/relative-path:
-  - - 'Accepted=False UnsupportedValue: Rule 0: the replacement path "new" must begin with / and have its spaces and non-ASCII characters percent-encoded.'
+  - - 'Accepted=False UnsupportedValue: Rule 0: the replacement path "new" must begin with /, with spaces and non-ASCII text percent-encoded.'
 HTTPRoute/default/redirect-and-rewrite:
   - - "Accepted=False IncompatibleFilters: Rule 0: RequestRedirect cannot be combined with URLRewrite. Remove one of them."
 HTTPRoute/default/backend-rewrite:
