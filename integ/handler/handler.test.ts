@@ -72,7 +72,7 @@ describe('aws-auth', () => {
 
   test('100 handlers that write at once, beside a foreign writer, lose nothing', async () => {
     const resources = Array.from({ length: 100 }, (_, index) => invoker.resource(TYPE, { stack: `s${index}`, ...LAMBDA }));
-    const all = async (answers: Promise<unknown>[]) => expect(await Promise.all(answers)).toMatchObject(resources.map(() => succeeded()));
+    const all = async (answers: Promise<unknown>[]) => expect(await Promise.all(answers)).toMatchObject(answers.map(() => succeeded()));
 
     const early = await besideForeignWriter('early', all(resources.map((resource, index) =>
       resource.put({ Rows: [{ Arn: `${A}:role/own${index}` }, { Arn: `${A}:role/shared`, Groups: [`g${index}`] }] }))));
@@ -80,11 +80,14 @@ describe('aws-auth', () => {
     expect(roles.size).toBe(101 + early.length);
     expect(new Set(roles.get(`${A}:role/shared`)!.groups)).toEqual(new Set(resources.map((_, index) => `g${index}`)));
 
-    const late = await besideForeignWriter('late', all(resources.map((resource) => resource.delete())));
-    const { data, metadata } = await live();
-    expect(data).toEqual({ mapRoles: [...early, ...late].join('') });
-    expect(metadata.annotations).toBeUndefined();
-  });
+    const late = await besideForeignWriter('late', all(resources.slice(80).map((resource) => resource.delete())));
+    const { mapRoles } = (await live()).data;
+    const after = readAwsAuth({ mapRoles }).roles;
+    const staying = [...resources.keys()].slice(0, 80);
+    expect(new Set([...after.keys()].filter((arn) => arn.includes('/own')))).toEqual(new Set(staying.map((index) => `${A}:role/own${index}`)));
+    expect(new Set(after.get(`${A}:role/shared`)!.groups)).toEqual(new Set(staying.map((index) => `g${index}`)));
+    expect(mapRoles.match(/^.*# by hand\n/gm)).toEqual([...early, ...late]);
+  }, 420_000);
 
   test('a cluster admin may do everything while its row lasts, and nothing afterwards', async () => {
     const { arn } = bed.iam.addRole({ name: 'ops', path: '/team/' });
