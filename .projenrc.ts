@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { JsonFile, awscdk, javascript } from 'projen';
 import { addChecks } from './projenrc/checks';
 import { BUNDLED_DEPENDENCIES, DEV_DEPENDENCIES } from './projenrc/dependencies';
@@ -77,7 +78,9 @@ for (const path of ['/integ/', '/examples/', '/docs/', '/.tools/', '/.ci/', 'cdk
   project.addPackageIgnore(path);
 }
 
-new JsonFile(project, 'cdk.json', { obj: { app: 'tsx --tsconfig tsconfig.dev.json examples/app.ts' } });
+// The examples run with the flags that `cdk init` gives a new app.
+const context = JSON.parse(readFileSync('node_modules/aws-cdk-lib/recommended-feature-flags.json', 'utf8'));
+new JsonFile(project, 'cdk.json', { obj: { app: 'tsx --tsconfig tsconfig.dev.json examples/app.ts', context } });
 
 addChecks(project);
 addTasks(project);

@@ -1,8 +1,6 @@
 import { App } from 'aws-cdk-lib';
-import { AccessStack } from './access';
-import { AwsAuthStack } from './aws-auth';
+import { addExamples } from './stacks';
 
 const app = new App();
-new AccessStack(app, 'Access');
-new AwsAuthStack(app, 'AwsAuth');
+addExamples(app);
 app.synth();

@@ -21,7 +21,16 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
 
   const demo = project.addTask('demo', {
     description: 'Synthesize the examples into cdk.out, offline, and print who may do what',
-    env: { AWS_EC2_METADATA_DISABLED: 'true', CDK_DISABLE_CLI_TELEMETRY: 'true', CDK_DISABLE_VERSION_CHECK: '1' },
+    // The cdk CLI asks STS for the default account whenever it finds credentials.
+    env: {
+      AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_ACCESS_KEY_ID: 'none',
+      AWS_SECRET_ACCESS_KEY: 'none',
+      AWS_ENDPOINT_URL: 'http://127.0.0.1:1',
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
+      CDK_DISABLE_CLI_TELEMETRY: 'true',
+      CDK_DISABLE_VERSION_CHECK: '1',
+    },
   });
   demo.spawn(bundle);
   demo.exec('cdk synth --quiet --no-notices --no-lookups');
@@ -39,6 +48,10 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
     task.exec(command, { receiveArgs: true });
   };
   onTheBed('integ', 'Run the integration suites on the test bed', 'bash integ/bed/isolate.sh jest --config integ/jest.config.json');
+  project.addTask('integ:package', {
+    description: 'Install the package in new apps outside the checkout, and check what they synthesize',
+    exec: 'bash integ/package/run.sh',
+  });
   onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
   onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
 }

@@ -1,5 +1,5 @@
 export * from './access/cluster';
-export type { IAccessManagedCluster } from './access/cluster-base';
+export { ClusterBase, type IAccessManagedCluster } from './access/cluster-base';
 export * from './access/cluster-props';
 export * from './access/grant';
 export * from './access/grant-options';

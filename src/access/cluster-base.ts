@@ -37,10 +37,10 @@ export interface NodegroupInfo {
   readonly architecture: 'amd64' | 'arm64';
 }
 
-/** What new and existing clusters share. */
+/** What new and existing clusters share. It is not for subclassing: take an `IAccessManagedCluster`. */
 export abstract class ClusterBase extends Resource implements IAccessManagedCluster {
   /** @internal */
-  public static of(cluster: IAccessManagedCluster): ClusterBase {
+  public static _of(cluster: IAccessManagedCluster): ClusterBase {
     return ClusterAccess.of(cluster, cluster).cluster as ClusterBase;
   }
 

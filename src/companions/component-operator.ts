@@ -35,7 +35,7 @@ export class ComponentOperator extends Construct {
   constructor(scope: Construct, id: string, props: ComponentOperatorProps) {
     super(scope, id);
     const { cluster, replicas = 2, waitForReady = true } = props;
-    const other = OPERATORS.get(ClusterBase.of(cluster));
+    const other = OPERATORS.get(ClusterBase._of(cluster));
     if (other) {
       fail(this, `${other.node.path} runs in ${cluster.node.path} already, and serves every Component there. Add tenants to that one.`);
     }
@@ -46,7 +46,7 @@ export class ComponentOperator extends Construct {
       fail(this, `memoryLimit is ${memoryMiB} MiB. Give at least ${LEAST_MEMORY_MIB}.`);
     }
     const args = operatorFlags(this, props);
-    OPERATORS.set(ClusterBase.of(cluster), this);
+    OPERATORS.set(ClusterBase._of(cluster), this);
     this.props = { ...props };
     this.namespace = props.namespace ?? OPERATOR_NAME;
     this.account = { namespace: this.namespace, name: OPERATOR_NAME };
@@ -93,7 +93,7 @@ export class ComponentOperator extends Construct {
    */
   public addTenant(id: string, options: TenantOptions): Construct {
     const { cluster, defaultServiceAccount } = this.props;
-    const { namespace, serviceAccountName = defaultServiceAccount, clusterRole = 'admin' } = options;
+    const { namespace, serviceAccountName = defaultServiceAccount, clusterRole = 'admin', createNamespace = true, namespaceLabels } = options;
     const tenant = new ManifestSet(this, `Tenant${id}`, { cluster, sweeps: [sweepOf('Component', namespace)] });
     checkNamespace(tenant, 'namespace', namespace);
     checkName(tenant, 'serviceAccountName', serviceAccountName);
@@ -102,6 +102,9 @@ export class ComponentOperator extends Construct {
     }
     if (clusterRole === '') {
       fail(tenant, "clusterRole is empty. Give the name of a ClusterRole, such as 'edit'.");
+    }
+    if (namespaceLabels && !createNamespace) {
+      fail(tenant, 'namespaceLabels cannot be set when createNamespace is false. Put the labels where the namespace is declared.');
     }
     if (this.tenants.has(namespace)) {
       fail(tenant, `${this.tenants.get(namespace)!.node.path} has the namespace '${namespace}' already. Give each tenant its own.`);
@@ -114,7 +117,10 @@ export class ComponentOperator extends Construct {
         + 'admin. Give it one to confine its tenants.');
     }
     const operator = defaultServiceAccount === undefined ? undefined : this.account;
-    tenant.add(...tenantManifests({ namespace, name: serviceAccountName }, clusterRole, options.namespaceLabels, operator));
+    tenant.add(
+      ...createNamespace ? [namespaceManifest(namespace, namespaceLabels)] : [],
+      ...tenantManifests({ namespace, name: serviceAccountName }, clusterRole, operator),
+    );
     tenant.node.addDependency(this.controller);
     this.allowedAccounts?.node.addDependency(tenant);
     this.tenants.set(namespace, tenant);

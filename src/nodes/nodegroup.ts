@@ -79,7 +79,7 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
       new Drain(this, 'Drain', cluster, props.drain).attach(this.autoScalingGroup);
     }
 
-    const internals = ClusterBase.of(cluster);
+    const internals = ClusterBase._of(cluster);
     internals._addNodegroup({ construct: this, linux: !windows, architecture: hardware.architecture === 'arm64' ? 'arm64' : 'amd64' });
     if (windows) {
       this.autoScalingGroup.node.addDependency(...internals._enableWindows(this));

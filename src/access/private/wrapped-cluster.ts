@@ -29,7 +29,9 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
   const resource = referencedResource(clusterName);
   const native = resource?.cfnResourceType === 'AWS::EKS::Cluster' ? resource as CfnCluster : undefined;
   // aws-eks creates its cluster through a custom resource, which keeps the same settings under one property.
-  const legacy = resource?.cfnResourceType === 'Custom::AWSCDK-EKS-Cluster' ? resource as { _cfnProperties?: { Config?: Settings } } : undefined;
+  const legacy = resource?.cfnResourceType === 'Custom::AWSCDK-EKS-Cluster'
+    ? resource as unknown as { _cfnProperties?: { Config?: Settings } }
+    : undefined;
   const settings = native as Settings | undefined ?? legacy?._cfnProperties?.Config;
 
   const authenticationMode = options.authenticationMode ?? peer.authenticationMode

@@ -126,7 +126,8 @@ export class ManifestSet extends Construct {
         return;
       }
       const group = apiVersion.replace(/\/?[^/]*$/, '');
-      const identity = JSON.stringify([this.handler.node.path, group, kind, metadata.namespace || (this.props.namespace ?? 'default'), metadata.name]);
+      const namespace = metadata.namespace || (this.props.namespace ?? 'default');
+      const identity = JSON.stringify([this.handler.node.path, group, kind, namespace, metadata.name]);
       const other = declarers.get(identity);
       if (other) {
         fail(this, `${describeManifest(manifest, position)} is declared ${other === this ? 'twice' : `by ${other.node.path} too`}. Remove one.`);
@@ -172,7 +173,7 @@ export class ManifestSet extends Construct {
 
   /** So that pods have nodes while they start, and controllers still have them while they clean up. A nodegroup that depends on us is left out. */
   private followNodegroups(): void {
-    for (const { construct } of ClusterBase.of(this.props.cluster)._nodegroups) {
+    for (const { construct } of ClusterBase._of(this.props.cluster)._nodegroups) {
       if (construct.node.findAll().some((part) => part.node.dependencies.some((needed) => this.node.scopes.includes(needed)))) {
         continue;
       }

@@ -28,7 +28,7 @@ export const CONTAINER_SECURITY_CONTEXT = { allowPrivilegeEscalation: false, rea
 
 /** The image to run and the nodes that can run it. Call it once, from `addLazily`, when every nodegroup is known. */
 export function programImage(scope: Construct, program: 'operator' | 'xds', props: ProgramProps): ProgramImage {
-  const known = ClusterBase.of(props.cluster)._nodegroups.filter(({ linux }) => linux).map(({ architecture }) => architecture);
+  const known = ClusterBase._of(props.cluster)._nodegroups.filter(({ linux }) => linux).map(({ architecture }) => architecture);
   const asked = props.architecture && (props.architecture === InstanceArchitecture.ARM_64 ? 'arm64' : 'amd64');
   const architecture = asked ?? (known.length === 0 || known.includes('amd64') ? 'amd64' : 'arm64');
   if (known.length > 0 && !known.includes(architecture)) {

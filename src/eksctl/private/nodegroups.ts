@@ -81,7 +81,7 @@ export function createManaged(scope: Construct, group: ManagedNodeGroupConfig, c
   });
   nodegroup.node.addDependency(role, cluster.vpc.selectSubnets(settings.subnets).internetConnectivityEstablished);
   if (image._family === 'Windows') {
-    nodegroup.node.addDependency(...ClusterBase.of(cluster)._enableWindows(nodegroup));
+    nodegroup.node.addDependency(...ClusterBase._of(cluster)._enableWindows(nodegroup));
   }
   return nodegroup;
 }

@@ -1,7 +1,6 @@
 import { Token } from 'aws-cdk-lib';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { IConstruct } from 'constructs';
-import { stringify as toToml } from 'smol-toml';
 import { Kubelet, kubeletFlags } from './kubelet';
 import { formatIpv4, parseIpv4Cidr } from '../../private/cidr';
 import { fail } from '../../private/diagnostics';
@@ -116,6 +115,9 @@ function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { lab
   if ('settings' in settings) {
     fail(scope, "bottlerocketSettings has the key 'settings'. Give what goes under it.");
   }
+  // The package has a CommonJS build, but types for its ES module alone, which jsii will not import.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const toToml: (table: object) => string = require('smol-toml').stringify;
   // Without the address, Bottlerocket asks EKS for the service range.
   return toToml({ settings: { ...settings, kubernetes: { 'cluster-dns-ip': join ? dnsAddress(props) : undefined, ...theirs, ...ours } } });
 }
