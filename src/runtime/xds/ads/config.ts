@@ -44,7 +44,7 @@ export interface Frontend {
 
 export interface Watcher {
   /** `previous` has the upstreams that changed, each as it was before, or undefined if it is new. */
-  changed(previous: ReadonlyMap<string, Upstream | undefined>): void;
+  changed(previous: ReadonlyMap<string, Upstream | undefined>, endpointsOnly: boolean): void;
 }
 
 export interface Verdict {

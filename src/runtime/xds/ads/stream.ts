@@ -1,7 +1,7 @@
 import type { Culprit } from './blame';
 import { Channel, Link } from './channel';
 import type { Frontend, ProxyConfig, Upstream, Watcher } from './config';
-import type { Resource, ResourceType } from './resource';
+import type { ResourceType } from './resource';
 import type { Catalog } from './subscription';
 import type { AnyRequest, Variant } from './variants';
 
@@ -82,27 +82,14 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
       this.resuming = undefined;
     }
     this.verdictDue ||= type !== 'endpoint';
-    this.flush();
+    this.flush(type === 'endpoint' && !first);
     return channel.subscription.size;
   }
 
-  public changed(previous: ReadonlyMap<string, Upstream | undefined>): void {
+  public changed(previous: ReadonlyMap<string, Upstream | undefined>, endpointsOnly: boolean): void {
     this.transport.guard(() => {
-      const { cluster, endpoint } = this.channels;
-      for (const [name, before] of previous) {
-        const now = this.config.upstreams.get(name);
-        if (now) {
-          this.retired.delete(name);
-        } else if (cluster.subscription.held.has(name)) {
-          this.retired.set(name, { upstream: before, revision: this.config.revision });
-          continue;
-        }
-        if (now?.cluster !== before?.cluster) {
-          cluster.subscription.touch(name);
-        }
-        endpoint.subscription.touch(name);
-      }
-      this.flush();
+      previous.forEach((before, name) => this.noteUpstream(name, before));
+      this.flush(endpointsOnly);
     });
   }
 
@@ -118,12 +105,31 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
     this.config.unwatch(this);
   }
 
-  private flush(): void {
+  private noteUpstream(name: string, before: Upstream | undefined): void {
+    const { cluster, endpoint } = this.channels;
+    const now = this.config.upstreams.get(name);
+    if (now) {
+      this.retired.delete(name);
+    } else if (cluster.subscription.held.has(name)) {
+      this.retired.set(name, { upstream: before, revision: this.config.revision });
+      return;
+    }
+    if (now?.cluster !== before?.cluster) {
+      cluster.subscription.touch(name);
+    }
+    endpoint.subscription.touch(name);
+  }
+
+  /** @param endpointsOnly says that nothing else has happened, which is by far the commonest case. */
+  private flush(endpointsOnly = false): void {
     if (this.closed || this.congested) {
       return;
     }
     // Endpoints wait for nothing: Envoy withholds its answer about a cluster until it has them.
     this.channels.endpoint.send(this.endpoints);
+    if (endpointsOnly && !this.next) {
+      return;
+    }
     if (!this.resuming) {
       for (let again = true; again;) {
         again = this.step();
@@ -168,15 +174,13 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
   /** Returns whether the client has answered for all of it. */
   private sendFrontend(frontend: Frontend): boolean {
     const { listener, route, secret } = this.channels;
-    const send = (channel: Channel<Request>, resources: ReadonlyMap<string, Resource>): unknown =>
-      channel.active && channel.send({ get: (name) => resources.get(name), names: () => resources.keys() });
     // Envoy keeps even a secret that it has rejected, and refuses every listener that names it until it is replaced.
-    send(secret, frontend.secret);
+    secret.send(frontend.secret);
     if (secret.settled) {
-      send(listener, frontend.listener);
+      listener.send(frontend.listener);
     }
     if (listener.settled) {
-      send(route, frontend.route);
+      route.send(frontend.route);
     }
     const settled = listener.settled && route.settled && secret.settled;
     if (settled && this.verdictDue && listener.answered && route.answered && secret.answered) {
@@ -231,7 +235,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
   private upstreamCatalog(part: keyof Upstream): Catalog {
     return {
       get: (name) => (this.config.upstreams.get(name) ?? this.retired.get(name)?.upstream)?.[part],
-      names: () => [...this.config.upstreams.keys(), ...this.retired.keys()],
+      keys: () => [...this.config.upstreams.keys(), ...this.retired.keys()],
       keeps: (name) => this.retired.has(name),
     };
   }

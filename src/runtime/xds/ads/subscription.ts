@@ -3,7 +3,7 @@ import type { Resource } from './resource';
 /** The resources of one type that a stream may be sent now. */
 export interface Catalog {
   get(name: string): Resource | undefined;
-  names(): Iterable<string>;
+  keys(): Iterable<string>;
   /** Whether a client that holds this name should keep it, although `get` has nothing. */
   keeps?(name: string): boolean;
 }
@@ -134,7 +134,7 @@ export class Subscription {
   public take(catalog: Catalog, limit: number): Update {
     if (this.allTouched) {
       this.allTouched = false;
-      for (const names of [this.names, this.held.keys(), this.wildcard ? catalog.names() : []]) {
+      for (const names of [this.names, this.held.keys(), this.wildcard ? catalog.keys() : []]) {
         for (const name of names) {
           this.touched.add(name);
         }

@@ -57,7 +57,7 @@ export class GatewayConfig implements ProxyConfig {
       this.revision++;
     }
     if (frontendChanged || previous.size > 0) {
-      this.watchers.forEach((watcher) => watcher.changed(previous));
+      this.watchers.forEach((watcher) => watcher.changed(previous, !frontendChanged));
     }
   }
 
