@@ -57,6 +57,7 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
   public abstract readonly clusterEncryptionConfigKeyArn: string;
   public abstract readonly openIdConnectProvider: iam.IOpenIdConnectProvider;
   public abstract readonly ipFamily?: eks.IpFamily;
+  public abstract readonly eksPodIdentityAgent?: eks.IAddon;
 
   /** Whether aws-eks-v2's manifests delete the objects that leave them. */
   public readonly prune: boolean = true;
@@ -67,6 +68,7 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
   private readonly nodegroupListeners: ((nodegroup: NodegroupInfo) => void)[] = [];
   private securityGroup?: ec2.ISecurityGroup;
   private provider?: eks.IKubectlProvider;
+  private providerOptions?: eks.KubectlProviderOptions;
 
   public get clusterRef(): ClusterReference {
     return { clusterName: this.clusterName, clusterArn: this.clusterArn };
@@ -85,6 +87,11 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
   /** The kubectl provider of aws-eks-v2, if `kubectlProviderOptions` asked for one. */
   public get kubectlProvider(): eks.IKubectlProvider | undefined {
     return this.provider;
+  }
+
+  /** What that provider was created with. */
+  public get kubectlProviderOptions(): eks.KubectlProviderOptions | undefined {
+    return this.providerOptions;
   }
 
   /** Grants access from the cluster's own stack, so that code in several stacks can grant to one principal. */
@@ -146,6 +153,7 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
 
   /** @internal */
   protected _useKubectl(options: eks.KubectlProviderOptions | undefined, existing?: eks.IKubectlProvider): void {
+    this.providerOptions = options;
     this.provider = options ? createKubectlProvider(this, options) : existing;
   }
 

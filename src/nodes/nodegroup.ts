@@ -19,6 +19,7 @@ import { AccessPrincipal } from '../access/principal';
 import { ClusterAccess } from '../access/private/cluster-access';
 import { declareAccess } from '../access/private/declare';
 import { identifyPrincipal } from '../access/private/identity';
+import { acknowledgeNag } from '../private/nag';
 import { referencedResource } from '../private/tokens';
 
 const AUTOSCALER = 'k8s.io/cluster-autoscaler';
@@ -74,6 +75,7 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
     });
     // A node that boots before its route out exists never joins.
     this.autoScalingGroup.node.addDependency(...authorization.resources, cluster.vpc.selectSubnets(props.subnets).internetConnectivityEstablished);
+    acknowledgeNag(this.autoScalingGroup, 'EC26', 'Every volume is encrypted. The rule cannot read the template of a mixed-instances policy.');
     this.addTags(props, kubelet);
     if (props.drain) {
       new Drain(this, 'Drain', cluster, props.drain).attach(this.autoScalingGroup);
