@@ -1,42 +1,55 @@
+import '../../test/environment';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as readline from 'node:readline';
+import { App, Duration, Stack } from 'aws-cdk-lib';
+import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import { ECHO_SERVER, OUTPUT, SUITE } from './programs';
 import { Outcomes, problemsOf, summaryOf } from './results';
-import { ControlPlane } from '../bed/control-plane';
-import { installGatewayApi, runXds } from '../bed/gateway-api';
+import { AccessManagedCluster, XdsGateway } from '../../src';
+import { Bed } from '../bed/bed';
 import { BedNode } from '../bed/node';
 import { REPOSITORY } from '../bed/tools/installer';
+import { gatewayApiCrds } from '../bed/tools/installers/gateway-api-crds';
 
 const CLASS_NAME = 'eks-access';
 const REPORT = path.join(OUTPUT, 'report.yaml');
+const POD_LOG_LINES = 5000;
 
 /** Runs the named tests, or the whole suite, and returns what went wrong. */
 async function run(tests: string[]): Promise<string[]> {
   fs.rmSync(REPORT, { force: true });
-  const plane = await ControlPlane.start({ controllers: true });
+  const bed = await Bed.start({ controllers: true });
   try {
-    await installGatewayApi(plane);
-    const node = await BedNode.start(plane);
+    const assembly = synth(path.join(bed.folder, 'cdk.out'));
+    const node = await BedNode.start(bed.plane, { assemblies: [assembly] });
     try {
       node.addImage('gateway-api/echo-basic', { entrypoint: ['/echo-basic'], files: { '/echo-basic': ECHO_SERVER }, user: '65532:65532' });
       // The suite waits for this pod, but only its tests of UDPRoute send it anything.
       node.addImage('coredns/coredns', { entrypoint: ['sh', '-c', 'trap "exit 0" TERM; sleep infinity & wait'] });
-      const xds = await runXds(plane, { host: node.address, className: CLASS_NAME, parameters: { concurrency: 1, drainSeconds: 0 } });
-      const outcomes = await runSuite(plane.kubeconfig, tests.length > 0 ? [`-test.run=^TestConformance$/^(${tests.join('|')})$`] : reportFlags());
-      fs.writeFileSync(path.join(OUTPUT, 'control-plane.log'), xds.process.log());
-      fs.writeFileSync(path.join(OUTPUT, 'pods.log'), node.describe(200));
+      await bed.cloudFormation.deploy(assembly);
+      const outcomes = await runSuite(bed.plane.kubeconfig, tests.length > 0 ? [`-test.run=^TestConformance$/^(${tests.join('|')})$`] : reportFlags());
       const report = fs.existsSync(REPORT) ? fs.readFileSync(REPORT, 'utf8') : undefined;
       process.stdout.write(summaryOf(outcomes, report));
       return problemsOf(outcomes, tests, report);
     } finally {
+      fs.writeFileSync(path.join(OUTPUT, 'pods.log'), node.describe(POD_LOG_LINES));
       await node.stop();
     }
   } finally {
-    await plane.stop();
+    await bed.stop();
   }
+}
+
+/** The suite meets what users deploy: two replicas of the control plane, under their RBAC and the admission policy. */
+function synth(outdir: string): string {
+  const app = new App({ outdir });
+  const stack = new Stack(app, 'Conformance');
+  const cluster = new AccessManagedCluster(stack, 'Cluster', { version: KubernetesVersion.of('1.34') });
+  new XdsGateway(stack, 'Edge', { cluster, crdsPath: gatewayApiCrds(), proxy: { drainTime: Duration.seconds(0), concurrency: 1 } });
+  return app.synth().directory;
 }
 
 function reportFlags(): string[] {

@@ -22,7 +22,7 @@ const HEARTBEAT_MS = 10_000;
 export interface BedNodeOptions {
   /** Cloud assemblies whose Docker assets pods may run. */
   readonly assemblies?: string[];
-  /** Labels beside, or in place of, the machine's operating system and architecture. */
+  /** Labels beside, or in place of, those for Linux and amd64. */
   readonly labels?: Record<string, string>;
 }
 
@@ -60,7 +60,8 @@ export class BedNode {
     this.address = network.address;
     this.labels = {
       'kubernetes.io/os': 'linux',
-      'kubernetes.io/arch': process.arch === 'x64' ? 'amd64' : process.arch,
+      // The constructs' default, on any machine: the programs that run are the machine's own.
+      'kubernetes.io/arch': 'amd64',
       'kubernetes.io/hostname': NAME,
       ...options.labels,
     };
