@@ -43,7 +43,8 @@ const pathOf = (object) => plane.admin.pathOf(inNs(object));
 const live = async (object) => plane.admin.find(await pathOf(object));
 const edit = async (object, patch, manager = 'kubectl-edit') => plane.admin.patch(`${await pathOf(object)}?fieldManager=${manager}`, patch);
 const actions = ({ changes }) => changes.map(({ action, ref }) => `${action} ${ref.name}`).sort();
-const kubectl = (...args) => promisify(execFile)(tool('kubectl'), [`--kubeconfig=${plane.kubeconfig}`, `--cache-dir=${plane.folder}/cache`, '-n', ns, ...args]);
+const kubectl = (...args) => promisify(execFile)(tool('kubectl'),
+  [`--kubeconfig=${plane.kubeconfig}`, `--cache-dir=${plane.folder}/cache`, '-n', ns, ...args]);
 
 async function requestsOf(work) {
   methods = [];
@@ -157,7 +158,8 @@ describe('applying', () => {
   test('the field owner and the finalizer default to the name', async () => {
     const custom = owner('b', { fieldOwner: 'other', finalizer: 'example.test/hold' });
     await Promise.all([a.settle([configMap('x')]), custom.settle([configMap('y')])]);
-    expect([await live(configMap('x')), await live(configMap('y'))].map((each) => each.metadata.managedFields[0].manager)).toEqual(['test-engine', 'other']);
+    expect([await live(configMap('x')), await live(configMap('y'))].map((each) => each.metadata.managedFields[0].manager))
+      .toEqual(['test-engine', 'other']);
     expect(a.engine.finalizer).toBe('test-engine');
     const held = await custom.engine.addFinalizer(client, await live(configMap('y')));
     expect(held.metadata.finalizers).toEqual(['example.test/hold']);
@@ -166,20 +168,21 @@ describe('applying', () => {
 });
 
 describe('drift', () => {
-  test.each(['SsaOverride', 'SsaMerge', 'Replace', 'Recreate'])('%s repairs a changed, a removed and a deleted value, and then rests', async (updatePolicy) => {
-    const objects = [configMap('c', { a: '1', b: '2' })];
-    const b = owner('b', { updatePolicy });
-    await b.settle(objects);
-    const { uid } = (await live(objects[0])).metadata;
-    for (const patch of [{ data: { a: 'x' } }, { data: { a: 'y' } }, { data: { b: null } }, { metadata: { annotations: null, labels: null } }]) {
-      await edit(objects[0], patch);
-      expect(actions(await b.apply(objects))).toEqual(['Repaired c']);
-      expect(await live(objects[0])).toMatchObject({ metadata: { uid }, data: { a: '1', b: '2' } });
-      expect(await requestsOf(() => b.apply(objects))).toEqual(['GET']);
-    }
-    await remove(objects[0]);
-    expect(actions(await b.apply(objects))).toEqual(['Created c']);
-  });
+  test.each(['SsaOverride', 'SsaMerge', 'Replace', 'Recreate'])('%s repairs a changed, a removed and a deleted value, and then rests',
+    async (updatePolicy) => {
+      const objects = [configMap('c', { a: '1', b: '2' })];
+      const b = owner('b', { updatePolicy });
+      await b.settle(objects);
+      const { uid } = (await live(objects[0])).metadata;
+      for (const patch of [{ data: { a: 'x' } }, { data: { a: 'y' } }, { data: { b: null } }, { metadata: { annotations: null, labels: null } }]) {
+        await edit(objects[0], patch);
+        expect(actions(await b.apply(objects))).toEqual(['Repaired c']);
+        expect(await live(objects[0])).toMatchObject({ metadata: { uid }, data: { a: '1', b: '2' } });
+        expect(await requestsOf(() => b.apply(objects))).toEqual(['GET']);
+      }
+      await remove(objects[0]);
+      expect(actions(await b.apply(objects))).toEqual(['Created c']);
+    });
 
   test.each([
     ['SsaOverride', { a: '1', controller: 'x' }],
@@ -219,7 +222,8 @@ describe('drift', () => {
   test('a new revision and the reapply interval each write again', async () => {
     let now = Date.now();
     const b = owner('b', { clock: () => now });
-    const objects = [configMap('hook', {}, { 'reconcile-policy': 'on-object-or-component-change' }), configMap('c', {}, { 'reapply-interval': '5m' })];
+    const objects = [configMap('hook', {}, { 'reconcile-policy': 'on-object-or-component-change' }),
+      configMap('c', {}, { 'reapply-interval': '5m' })];
     await b.settle(objects, { revision: '1' });
     expect(actions(await b.apply(objects, { revision: '2' }))).toEqual(['Updated hook']);
     now += 301_000;
@@ -248,7 +252,8 @@ describe('ownership', () => {
   test('an unowned object is adopted unless the policy is Never, and is then not deleted by mistake', async () => {
     await plane.admin.create(inNs(configMap('c', { value: 'theirs' })));
     const never = owner('never', { adoptionPolicy: 'Never' });
-    expect((await never.apply([configMap('c')])).error).toMatchObject({ reason: 'OwnershipConflict', message: expect.stringMatching(/exists already/) });
+    expect((await never.apply([configMap('c')])).error)
+      .toMatchObject({ reason: 'OwnershipConflict', message: expect.stringMatching(/exists already/) });
     await never.settle();
     expect((await live(configMap('c'))).data).toEqual({ value: 'theirs' });
     expect(actions(await a.apply([configMap('c')]))).toEqual(['Updated c']);
@@ -270,7 +275,8 @@ describe('ownership', () => {
   test('a user applies through the one of two groups that is bound, and what it could never write does not hold up deletion', async () => {
     const rules = [{ apiGroups: [''], resources: ['configmaps'], verbs: ['*'] }];
     await plane.admin.create(inNs(manifest(`${RBAC}/v1`, 'Role', 'r', { rules })));
-    await plane.admin.create(inNs(manifest(`${RBAC}/v1`, 'RoleBinding', 'r', { roleRef: { kind: 'Role', name: 'r' }, subjects: [{ kind: 'Group', name: 'b' }] })));
+    await plane.admin.create(inNs(manifest(`${RBAC}/v1`, 'RoleBinding', 'r',
+      { roleRef: { kind: 'Role', name: 'r' }, subjects: [{ kind: 'Group', name: 'b' }] })));
     a.client = client.impersonate({ user: 'bøb', groups: ['a', 'b'] });
     await a.settle([configMap('c')]);
     const { error } = await a.apply([configMap('c'), manifest('v1', 'Secret', 'p')]);
@@ -281,7 +287,8 @@ describe('ownership', () => {
 
 describe('removing', () => {
   test('each delete policy, when an object is dropped and when its owner goes', async () => {
-    const all = (prefix) => ['delete', 'orphan', 'orphan-on-apply', 'orphan-on-delete'].map((each) => configMap(prefix + each, {}, { 'delete-policy': each }));
+    const all = (prefix) => ['delete', 'orphan', 'orphan-on-apply', 'orphan-on-delete'].map((each) =>
+      configMap(prefix + each, {}, { 'delete-policy': each }));
     await a.settle([...all('x-'), ...all('y-')]);
     await a.settle(all('y-'));
     await a.settle();
@@ -315,7 +322,8 @@ describe('removing', () => {
     const widget = (name, metadata?) => manifest('guard.example.test/v1', 'Widget', name, { metadata });
     await a.settle([widgetCrd('guard.example.test', { v1beta1: false, v1: true }), configMap('controller'), widget('ours')]);
     const { uid } = (await live(widget('ours'))).metadata;
-    await plane.admin.create(inNs(widget('child', { ownerReferences: [{ apiVersion: 'guard.example.test/v1', kind: 'Widget', name: 'ours', uid }] })));
+    await plane.admin.create(inNs(widget('child',
+      { ownerReferences: [{ apiVersion: 'guard.example.test/v1', kind: 'Widget', name: 'ours', uid }] })));
     await plane.admin.create(inNs(widget('theirs')));
     expect(await a.delete()).toMatchObject({ done: false, blocked: true, changes: [], waiting: [{ ref: { name: 'theirs', namespace: ns } }] });
     await remove(widget('theirs'));
@@ -341,7 +349,14 @@ describe('removing', () => {
   });
 
   test('a dead aggregated API stops nothing else, and its objects are not taken for gone', async () => {
-    const spec = { group: 'dead.example.test', version: 'v1', groupPriorityMinimum: 9, versionPriority: 9, insecureSkipTLSVerify: true, service: { namespace: ns, name: 'none' } };
+    const spec = {
+      group: 'dead.example.test',
+      version: 'v1',
+      groupPriorityMinimum: 9,
+      versionPriority: 9,
+      insecureSkipTLSVerify: true,
+      service: { namespace: ns, name: 'none' },
+    };
     const provider = owner('provider');
     await provider.apply([manifest('apiregistration.k8s.io/v1', 'APIService', 'v1.dead.example.test', { spec })]);
     await eventually(async () => (await plane.admin.request('GET', '/apis/dead.example.test/v1')).status === 503);
@@ -382,7 +397,8 @@ describe('Jobs', () => {
     await a.apply(set('example.test/a'));
     await finish(set('')[0]);
     let saved;
-    expect(actions(await a.apply(set('example.test/a'), { saveInventory: async (items) => { saved = items; } }))).toEqual(['Created app', 'Deleted hook']);
+    expect(actions(await a.apply(set('example.test/a'), { saveInventory: async (items) => { saved = items; } })))
+      .toEqual(['Created app', 'Deleted hook']);
     a.inventory = saved;
     expect(await a.apply(set('example.test/a'))).toMatchObject({ done: true, changes: [], inventory: [{ phase: 'Completed' }, { phase: 'Ready' }] });
     expect(actions(await a.apply(set('example.test/b')))).toEqual(['Created hook']);
@@ -414,7 +430,8 @@ test('whatever request a pass dies at, the next ones leak nothing and lose nothi
 });
 
 describe('the client', () => {
-  const whoIs = async (subject) => (await subject.create({ apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' })).status.userInfo.username;
+  const whoIs = async (subject) => (await subject.create({ apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' }))
+    .status.userInfo.username;
   const write = (name, text) => {
     fs.writeFileSync(path.join(plane.folder, name), text);
     return path.join(plane.folder, name);
@@ -426,13 +443,17 @@ describe('the client', () => {
     const files = [
       write('contexts', '\ufeffcurrent-context: c\r\ncontexts: [{name: c, context: {cluster: k, user: u, namespace: home}}]\r\n'),
       path.join(plane.folder, 'absent'),
-      write('rest', JSON.stringify({ users, clusters: [{ name: 'k', cluster: { 'server': plane.server, 'certificate-authority': write('ca', plane.ca) } }] })),
+      write('rest', JSON.stringify({
+        users,
+        clusters: [{ name: 'k', cluster: { 'server': plane.server, 'certificate-authority': write('ca', plane.ca) } }],
+      })),
     ];
     const loaded = await loadKubeConfig({ env: { KUBECONFIG: files.join(path.delimiter) } });
     const robot = new KubeClient(loaded.connection);
     expect([loaded.namespace, await whoIs(robot)]).toEqual(['home', `system:serviceaccount:${ns}:robot`]);
     robot.close();
-    await expect(loadKubeConfig({ path: write('bad', 'token: hunter2\n  x: y'), env: {} })).rejects.toThrow(/^(?!.*hunter2).*not a valid kubeconfig.*$/s);
+    await expect(loadKubeConfig({ path: write('bad', 'token: hunter2\n  x: y'), env: {} }))
+      .rejects.toThrow(/^(?!.*hunter2).*not a valid kubeconfig.*$/s);
   });
 
   test('two client certificates never share a socket, and a server of another authority is refused', async () => {
@@ -449,13 +470,14 @@ describe('the client', () => {
   test('one of two processes leads at a time, and the other follows at once when it stops', async () => {
     const order = [];
     const stops = [new AbortController(), new AbortController()];
-    const runs = stops.map(({ signal }, index) => runAsLeader(client, { namespace: ns, name: 'lease', identity: `p${index}`, signal, retryMs: 50, leaseSeconds: 600 },
-      async (term) => {
-        order.push(`start ${index}`);
-        await sleep(600_000, term);
-        await sleep(200);
-        order.push(`end ${index}`);
-      }));
+    const runs = stops.map(({ signal }, index) =>
+      runAsLeader(client, { namespace: ns, name: 'lease', identity: `p${index}`, signal, retryMs: 50, leaseSeconds: 600 },
+        async (term) => {
+          order.push(`start ${index}`);
+          await sleep(600_000, term);
+          await sleep(200);
+          order.push(`end ${index}`);
+        }));
     await eventually(() => order.length === 1);
     const first = Number(order[0].at(-1));
     stops[first].abort();
@@ -468,7 +490,8 @@ describe('the client', () => {
   test('an informer waits for its CRD, and misses nothing when the API server is killed', async () => {
     const stop = new AbortController();
     const widget = (name) => inNs(manifest('watched.example.test/v1', 'Widget', name));
-    const informer = new Informer(client, { apiVersion: 'watched.example.test/v1', kind: 'Widget', namespace: ns, metadataOnly: true, maxBackoffMs: 200 });
+    const informer = new Informer(client,
+      { apiVersion: 'watched.example.test/v1', kind: 'Widget', namespace: ns, metadataOnly: true, maxBackoffMs: 200 });
     const running = informer.run(stop.signal);
     try {
       await plane.admin.create(widgetCrd('watched.example.test'));

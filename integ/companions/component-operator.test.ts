@@ -1,9 +1,9 @@
-import * as fs from 'node:fs';
-import * as http from 'node:http';
-import * as path from 'node:path';
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
+import * as fs from 'node:fs';
+import * as http from 'node:http';
+import * as path from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
 import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
 import { AccessManagedCluster, AuthenticationMode, ComponentOperator, ComponentSource } from '../../src';
@@ -45,11 +45,17 @@ async function deploy(edition) {
     'Chart.yaml': 'apiVersion: v2\nname: web\nversion: 1.0.0\n',
     'templates/settings.yaml': configMapText('web', `"${edition} {{ .Values.region }} {{ add .Values.count 1 }}"`),
   });
-  operator.addComponent('Web', { namespace: 'team-a', name: 'web', source: ComponentSource.fromFolder(chart), values: { region: stack.region, count: 2 } });
+  operator.addComponent('Web', {
+    namespace: 'team-a',
+    name: 'web',
+    source: ComponentSource.fromFolder(chart),
+    values: { region: stack.region, count: 2 },
+  });
   operator.addComponent('Remote', {
     namespace: 'team-b',
     name: 'remote',
-    source: ComponentSource.fromUrl(`http://${node.address}:${server.address().port}/remote.tgz`, { sha256: createHash('sha256').update(archive).digest('hex') }),
+    source: ComponentSource.fromUrl(`http://${node.address}:${server.address().port}/remote.tgz`,
+      { sha256: createHash('sha256').update(archive).digest('hex') }),
   });
   operator.addTenant('A', { namespace: 'team-a' });
   operator.addTenant('B', { namespace: 'team-b', clusterRole: 'edit' });
@@ -127,7 +133,8 @@ test("a tenant's own Components reach its namespace and what the allow-list open
   await reports('team-a', 'write', /"system:serviceaccount:team-a:deployer" cannot \w+ resource "configmaps"/);
   await reports('team-a', 'read', /"system:serviceaccount:team-a:deployer" cannot get resource "configmaps"/);
   await reports('default', 'stranger', /impersonate/);
-  expect([await valueOf('team-b', 'write'), await valueOf('team-a', 'read'), await valueOf('default', 'stranger')]).toEqual([undefined, undefined, undefined]);
+  expect([await valueOf('team-b', 'write'), await valueOf('team-a', 'read'), await valueOf('default', 'stranger')])
+    .toEqual([undefined, undefined, undefined]);
 });
 
 test('a change to the folder is in force when the deployment ends', async () => {

@@ -85,7 +85,8 @@ test('renames and moves keep the objects, and every kind of rollback puts them b
     },
   ];
   for (const declare of failures) {
-    await expect(deploy(declare)).rejects.toMatchObject({ status: 'UPDATE_ROLLBACK_COMPLETE', reasons: [expect.stringMatching(/Service \S+invalid: .*port/)] });
+    await expect(deploy(declare))
+      .rejects.toMatchObject({ status: 'UPDATE_ROLLBACK_COMPLETE', reasons: [expect.stringMatching(/Service \S+invalid: .*port/)] });
     expect(await configMaps()).toEqual(before);
   }
 

@@ -216,6 +216,13 @@ export interface TenantOptions {
   readonly namespace: string;
 
   /**
+   * Whether the tenant declares its namespace. Turn it off if another construct does, and make the tenant depend on that one.
+   *
+   * @default true
+   */
+  readonly createNamespace?: boolean;
+
+  /**
    * The service account to create.
    *
    * @default - the operator's `defaultServiceAccount`

@@ -6,7 +6,7 @@ export const LARGEST_MANIFEST_FILE = 16 * 1024 * 1024;
 /** The documents in a YAML or JSON file. An error gives the line, but never quotes it, since it may be a Secret's. */
 export function parseManifests(bytes: Uint8Array, source: string): unknown[] {
   if (bytes.length > LARGEST_MANIFEST_FILE) {
-    throw new Error(`${source} has ${bytes.length} bytes, and the most is ${LARGEST_MANIFEST_FILE >> 20} MiB. Split it`);
+    throw new Error(`${source} has ${bytes.length} bytes, and the most is ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB. Split it`);
   }
   const text = decodeText(bytes, source);
   if (text.trim() === '') {

@@ -28,7 +28,8 @@ const confined = (props = {}) => create({ defaultServiceAccount: 'deployer', ...
 const setNamed = (name) => setsOf(stack).find(({ id }) => id.startsWith(`Operator${name}`));
 const ofKind = (kind, set = 'Controller') => setNamed(set).objects.filter((object) => object.kind === kind);
 const pod = () => ofKind('Deployment')[0].spec.template.spec;
-const fromUrl = (url = 'https://charts.example.test/web.tgz', options?) => ({ namespace: 'a', name: 'web', source: ComponentSource.fromUrl(url, options) });
+const fromUrl = (url = 'https://charts.example.test/web.tgz', options?) =>
+  ({ namespace: 'a', name: 'web', source: ComponentSource.fromUrl(url, options) });
 
 test('every prop reaches the program, and every flag of the program has a prop', () => {
   confined({
@@ -65,7 +66,8 @@ test('every prop reaches the program, and every flag of the program has a prop',
     concurrency: 3,
     maxWatches: 0,
   });
-  expect(['http://charts.other.test/', 'http://charts.other.test:81/'].map((url) => settings.sourceHosts.allows(new URL(url)))).toEqual([true, false]);
+  expect(['http://charts.other.test/', 'http://charts.other.test:81/'].map((url) => settings.sourceHosts.allows(new URL(url))))
+    .toEqual([true, false]);
   expect(command.options.filter((option) => command.getOptionValueSource(option.attributeName()) !== 'cli').map(({ long }) => long))
     .toEqual(['--leader-election-namespace', '--kubeconfig']);
 });
@@ -100,7 +102,15 @@ test('a Component follows its tenant, whichever is declared first, and both foll
   expect([controller.id, tenant.id, component.id]).toEqual(['OperatorController796CC1A6', 'OperatorTenantA297D956A', 'OperatorComponentWeb691570D5']);
   expect(component.dependsOn).toEqual(expect.arrayContaining([controller.id, tenant.id]));
   expect(tenant.dependsOn).toContain(controller.id);
-  expect(Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('No tenant has')).map(({ id }) => id)).toEqual(['/Stack/Operator/ComponentStray']);
+  expect(Annotations.fromStack(stack).findWarning('*', Match.stringLikeRegexp('No tenant has')).map(({ id }) => id))
+    .toEqual(['/Stack/Operator/ComponentStray']);
+});
+
+test('a tenant can leave its namespace to another construct', () => {
+  const operator = confined();
+  operator.addTenant('A', { namespace: 'a', namespaceLabels: { team: 'a' } });
+  operator.addTenant('B', { namespace: 'b', createNamespace: false });
+  expect([ofKind('Namespace', 'TenantA'), ofKind('Namespace', 'TenantB')]).toMatchObject([[{ metadata: { labels: { team: 'a' } } }], []]);
 });
 
 test("the image is built for the nodes' architecture, also when they are declared later", () => {
@@ -119,7 +129,8 @@ test('a folder becomes a Blueprint, byte for byte and without .git', () => {
   fs.mkdirSync(path.join(folder, 'charts'));
   Object.entries({ '.git/HEAD': 'x', '.helmignore': '\ufeffé\r\n', 'charts/db.tgz': Buffer.from([0x1f, 0x8b, 0]) })
     .forEach(([name, content]) => fs.writeFileSync(path.join(folder, name), content));
-  confined().addComponent('Web', { namespace: 'a', name: 'web', source: ComponentSource.fromFolder(folder), values: { n: 1 }, spec: { suspend: false } });
+  confined().addComponent('Web',
+    { namespace: 'a', name: 'web', source: ComponentSource.fromFolder(folder), values: { n: 1 }, spec: { suspend: false } });
   const [blueprint, component] = setNamed('ComponentWeb').objects;
   expect(blueprint.spec).toEqual({ files: { '.helmignore': '\ufeffé\r\n' }, binaryFiles: { 'charts/db.tgz': 'H4sA' } });
   expect(component.spec).toEqual({ sourceRef: { blueprint: { name: blueprint.metadata.name } }, values: { n: 1 }, suspend: false });

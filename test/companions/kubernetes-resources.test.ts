@@ -43,7 +43,8 @@ test('the logical id and the stored properties are fixed, and there is one funct
 });
 
 test('any JSON survives the trip, in ASCII that holds no dynamic reference', () => {
-  const tricky = fc.dictionary(fc.constantFrom('$join', '$entries', '$token', '__proto__'), fc.oneof(fc.jsonValue(), fc.constant('{{{resolve:ssm:x}}')));
+  const tricky = fc.dictionary(fc.constantFrom('$join', '$entries', '$token', '__proto__'),
+    fc.oneof(fc.jsonValue(), fc.constant('{{{resolve:ssm:x}}')));
   fc.assert(fc.property(fc.array(fc.oneof(fc.jsonValue({ stringUnit: 'binary' }), tricky)), (values) => {
     const { document } = encodeManifests(stack, values);
     expect(document).not.toMatch(/[^ -~]|\{\{resolve:/);
@@ -64,7 +65,8 @@ test('lazy values keep their types, and deploy-time tokens get theirs back', () 
   const { document, tokens } = encodeManifests(stack, [spec]);
   const given = { '{"Ref":"Count"}': '7', '{"Ref":"AWS::Region"}': 'eu-west-1', '{"Fn::GetAZs":""}': ['a', 'b'] };
   const values = stack.resolve(tokens).map(({ Value }) => ({ Value: given[JSON.stringify(Value)] }));
-  expect(decodeDocument(document, values)).toEqual([{ 'lazy': [3, { on: true }, 'ab'], 'count': 7, 'text': '7 in eu-west-1', 'eu-west-1': ['a', 'b'] }]);
+  expect(decodeDocument(document, values))
+    .toEqual([{ 'lazy': [3, { on: true }, 'ab'], 'count': 7, 'text': '7 in eu-west-1', 'eu-west-1': ['a', 'b'] }]);
   expect(() => decodeDocument(document, [{ Value: '' }])).toThrow(/manifests\[0\].count is declared as a number/);
 });
 
@@ -83,7 +85,10 @@ test('what would swell the template goes to S3, with only its tokens left behind
     declare([object(`o${index}`, { text: `${index}`.padEnd(15_000) })], {}, `Medium${index}`);
   }
   const [large] = setsOf(stack);
-  expect(large.properties).toMatchObject({ DocumentLocation: { Key: expect.stringMatching(/\.json$/) }, Tokens: [{ Value: { Ref: 'AWS::Region' } }] });
+  expect(large.properties).toMatchObject({
+    DocumentLocation: { Key: expect.stringMatching(/\.json$/) },
+    Tokens: [{ Value: { Ref: 'AWS::Region' } }],
+  });
   expect(large.dependsOn).toContainEqual(expect.stringContaining('ReadManifests'));
   expect(JSON.stringify(Template.fromStack(stack)).length).toBeLessThan(300_000);
 });
@@ -113,7 +118,8 @@ test('folders are read by name, and a bad or empty one is refused', () => {
     fs.writeFileSync(path.join(folder, 'b.yml'), `${JSON.stringify(object('b'))}\n---\n${JSON.stringify(object('c'))}`);
     fs.writeFileSync(path.join(folder, 'a.json'), JSON.stringify(object('a')));
     fs.writeFileSync(path.join(folder, 'values.txt'), 'replicas: 2');
-    expect(() => declare([], { manifestPaths: [path.join(folder, 'values.txt')] }, 'Bad')).toThrow(/Manifest 1 in \S+values.txt: it has no apiVersion/);
+    expect(() => declare([], { manifestPaths: [path.join(folder, 'values.txt')] }, 'Bad'))
+      .toThrow(/Manifest 1 in \S+values.txt: it has no apiVersion/);
     declare([], { manifestPaths: [folder] });
     expect(setsOf(stack).at(-1).objects).toEqual(['a', 'b', 'c'].map((name) => object(name)));
   } finally {
@@ -129,7 +135,8 @@ test.each([
   [[{ apiVersion: 'v1', kind: 'Pod', metadata: { generateName: 'x-' } }], {}, /generateName/],
   [[object('a/b')], {}, /metadata.name is 'a\/b'/],
   [[object('a', { metadata: { labels: { port: 80 } } })], {}, /Widget a: metadata.labels\['port'\] is a number/],
-  [[object('a', { metadata: { annotations: { 'eks-access.dev/delete-policy': 'keep' } } })], {}, /delete-policy is 'keep'. Give one of delete, orphan/],
+  [[object('a', { metadata: { annotations: { 'eks-access.dev/delete-policy': 'keep' } } })], {},
+    /delete-policy is 'keep'. Give one of delete, orphan/],
   [[object('a', { spec: { size: NaN } })], {}, /spec.size is NaN/],
   [[circular], {}, /nested more than 200 deep, or refers to itself/],
   [[object('a', { zones: ['x', ...Fn.getAzs()] })], {}, /an item of a list token/],

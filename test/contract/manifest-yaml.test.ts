@@ -1,8 +1,14 @@
 import { parseManifests } from '../../src/contract/manifest-yaml';
 
 const parse = (text) => parseManifests(Buffer.from(text), 'app.yaml');
-const CLEAN = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "123"\n  labels:\n    account: "012345678901"\ndata:\n  version: "1.10"\n  text: |\n    é\n';
-const OBJECT = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: '123', labels: { account: '012345678901' } }, data: { version: '1.10', text: 'é\n' } };
+const CLEAN = 'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: "123"\n  labels:\n    account: "012345678901"\n'
+  + 'data:\n  version: "1.10"\n  text: |\n    é\n';
+const OBJECT = {
+  apiVersion: 'v1',
+  kind: 'ConfigMap',
+  metadata: { name: '123', labels: { account: '012345678901' } },
+  data: { version: '1.10', text: 'é\n' },
+};
 
 test.each([
   ['clean', CLEAN],
@@ -32,7 +38,7 @@ test.each([
   ['deep nesting', '['.repeat(20_000), /app.yaml/],
   ['an empty file', '\n', /app.yaml is empty/],
   ['Latin-1', Buffer.from(CLEAN, 'latin1'), /is not UTF-8/],
-  ['too many bytes', Buffer.alloc(17 << 20), /the most is 16 MiB/],
+  ['too many bytes', Buffer.alloc(17 * 2 ** 20), /the most is 16 MiB/],
 ])('%s is refused', (_, text, message) => {
   expect(() => parse(text)).toThrow(message);
 });

@@ -42,7 +42,8 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
       if (ancestors.includes(real)) {
         fail(scope, `'${location}' is a link to a folder that holds it. Remove it.`);
       }
-      fs.readdirSync(location).filter((name) => name !== '.git').sort().forEach((name) => walk(path.posix.join(relative, name), [...ancestors, real]));
+      fs.readdirSync(location).filter((name) => name !== '.git').sort()
+        .forEach((name) => walk(path.posix.join(relative, name), [...ancestors, real]));
     } else if (stats.isFile()) {
       const bytes = stats.size > LARGEST_BLUEPRINT ? undefined : fs.readFileSync(location);
       const isText = bytes && isUtf8(bytes) && !bytes.includes(0);
@@ -64,7 +65,7 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
 function readFile(scope: IConstruct, file: string): unknown[] {
   const { size } = fs.statSync(file);
   if (size > LARGEST_MANIFEST_FILE) {
-    fail(scope, `${file} has ${size} bytes, and the most is ${LARGEST_MANIFEST_FILE >> 20} MiB. Split it.`);
+    fail(scope, `${file} has ${size} bytes, and the most is ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB. Split it.`);
   }
   let manifests: unknown[];
   try {

@@ -7,6 +7,7 @@ import { AllowedIdentity, ComponentOperatorProps } from '../component-operator-p
 export const METRICS_PORT = 8080;
 
 const HOST = /^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])\.?(:[1-9]\d{0,4})?$/i;
+const FINALIZER = /^([a-z0-9][-a-z0-9.]*\/)?[a-zA-Z0-9]([-\w.]{0,61}[a-zA-Z0-9])?$/;
 const LONGEST_DURATION_MS = 2 ** 31 - 1;
 
 /** The operator's command line. It refuses here what would otherwise end in a pod that cannot start. */
@@ -46,7 +47,7 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
     fail(scope, `maxSourceSize is ${maxSourceBytes} bytes. Give from 1 byte to 512 MiB.`);
   }
   const { finalizer, fieldOwner } = props;
-  if (finalizer !== undefined && !Token.isUnresolved(finalizer) && !/^([a-z0-9][-a-z0-9.]*\/)?[a-zA-Z0-9]([-\w.]{0,61}[a-zA-Z0-9])?$/.test(finalizer)) {
+  if (finalizer !== undefined && !Token.isUnresolved(finalizer) && !FINALIZER.test(finalizer)) {
     fail(scope, `finalizer is '${finalizer}'. Give a name such as example.com/operator.`);
   }
   if (fieldOwner !== undefined && !Token.isUnresolved(fieldOwner) && !/^[ -~]{1,128}$/.test(fieldOwner)) {

@@ -1,5 +1,5 @@
 import { METRICS_PORT } from './operator-flags';
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, ProgramImage, disruptionBudget, namespaceManifest, spread } from './workload';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, ProgramImage, disruptionBudget, spread } from './workload';
 import { ANNOTATIONS } from '../../contract/apply';
 import { COMPONENT_GROUP } from '../../contract/component';
 import { OPERATOR_NAME, OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../contract/operator';
@@ -88,11 +88,11 @@ export function accountImpersonation(operator: Subject, accounts: Subject[]): Ma
 }
 
 /** `operator` is given when it is confined, and so must be let in. */
-export function tenantManifests(account: Subject, clusterRole: string, labels: Record<string, string> | undefined, operator?: Subject): Manifest[] {
+export function tenantManifests(account: Subject, clusterRole: string, operator?: Subject): Manifest[] {
   const { namespace, name } = account;
+  const annotations = { [ANNOTATIONS.adoptionPolicy]: 'if-unowned', [ANNOTATIONS.missingNamespacesPolicy]: 'do-not-create' };
   return [
-    namespaceManifest(namespace, labels),
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations: { [ANNOTATIONS.adoptionPolicy]: 'if-unowned' } } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations } },
     binding(namespace, `eks-access:${name}:${clusterRole}`, 'ClusterRole', clusterRole, account),
     ...operator ? [binding(namespace, TENANT_ROLE, 'ClusterRole', TENANT_ROLE, operator)] : [],
   ];

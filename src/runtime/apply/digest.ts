@@ -18,5 +18,6 @@ function canonical(value: unknown): string {
     return `[${value.map(canonical).join()}]`;
   }
   const fields = value as Record<string, unknown>;
-  return `{${Object.keys(fields).filter((key) => fields[key] !== undefined).sort().map((key) => `${JSON.stringify(key)}:${canonical(fields[key])}`).join()}}`;
+  const keys = Object.keys(fields).filter((key) => fields[key] !== undefined).sort();
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${canonical(fields[key])}`).join()}}`;
 }

@@ -91,7 +91,8 @@ export class Pass {
   public async run(work: () => Promise<void>): Promise<PassResult> {
     const error = await work().then(() => undefined, (cause: unknown) => ApplyError.from(cause));
     const { waiting, blocked, changes } = this;
-    return { done: !error && waiting.length === 0, inventory: this.inventory(), error, waiting, blocked, changes, observed: [...this.observed.values()] };
+    const observed = [...this.observed.values()];
+    return { done: !error && waiting.length === 0, inventory: this.inventory(), error, waiting, blocked, changes, observed };
   }
 }
 

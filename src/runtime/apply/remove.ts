@@ -22,7 +22,9 @@ export interface Removal {
 
 const MOST_BLOCKERS_NAMED = 5;
 
-export const refOfItem = ({ apiVersion, kind, namespace, name }: InventoryItem): ObjectRef => refOf({ apiVersion, kind, metadata: { namespace, name } });
+export function refOfItem({ apiVersion, kind, namespace, name }: InventoryItem): ObjectRef {
+  return refOf({ apiVersion, kind, metadata: { namespace, name } });
+}
 
 export async function remove(pass: Pass, removal: Removal): Promise<void> {
   const { items, occasion } = removal;
@@ -121,6 +123,7 @@ async function read(pass: Pass, item: InventoryItem): Promise<KubeObject | undef
     if (!(error instanceof UnknownKindError)) {
       throw error;
     }
+    await client.checkReady(signal);
     const served = (await client.discovery.kindsOf(groupOf(ref.apiVersion))).find(({ kind }) => kind === ref.kind);
     return served && client.get({ ...ref, apiVersion: served.apiVersion }, { metadataOnly: true, signal });
   }

@@ -149,13 +149,15 @@ export class ObjectWriter {
       if (adoptionPolicy !== 'Never' || hadIt) {
         return;
       }
-      const problem = `it exists already, and the adoption policy is Never. Delete it, or annotate its manifest with ${ANNOTATIONS.adoptionPolicy}: if-unowned.`;
-      throw new ApplyError('OwnershipConflict', problem, desired.ref);
+      const fix = `Delete it, or annotate its manifest with ${ANNOTATIONS.adoptionPolicy}: if-unowned`;
+      throw new ApplyError('OwnershipConflict', `it exists already, and the adoption policy is Never. ${fix}.`, desired.ref);
     }
     // Two owners that both always adopt would otherwise take it from each other for ever.
     if (adoptionPolicy !== 'Always' || (hadIt && item.digest === desired.digest)) {
-      const fix = hadIt ? 'That has adopted it: remove it from these manifests' : `To take it over, annotate its manifest with ${ANNOTATIONS.adoptionPolicy}: always`;
-      throw new ApplyError('OwnershipConflict', `it belongs to ${holder}. ${fix}.`, desired.ref);
+      const fix = hadIt
+        ? 'That has adopted it: remove it from these manifests'
+        : `To take it over, annotate its manifest with ${ANNOTATIONS.adoptionPolicy}: always`;
+      throw new ApplyError('OwnershipConflict', `it belongs to ${holder.slice(0, 500)}. ${fix}.`, desired.ref);
     }
   }
 
@@ -197,7 +199,8 @@ export class ObjectWriter {
       [ANNOTATIONS.digest]: digest,
       ...adopted && this.settings.keepAdopted && !ownDeletePolicy && { [ANNOTATIONS.adopted]: 'true' },
     };
-    return { ...body, metadata: { ...body.metadata, resourceVersion, annotations, labels: { ...body.metadata.labels, [OWNER_LABEL]: ownerHash(owner) } } };
+    const labels = { ...body.metadata.labels, [OWNER_LABEL]: ownerHash(owner) };
+    return { ...body, metadata: { ...body.metadata, resourceVersion, annotations, labels } };
   }
 
   private record(live: KubeObject, action: ObjectChange['action'] | undefined): KubeObject {

@@ -55,7 +55,7 @@ async function download(url: string, signal: AbortSignal): Promise<Uint8Array> {
     unreachable(error as Error);
   }
   if (size > LARGEST_MANIFEST_FILE) {
-    throw new Error(`${url} is larger than ${LARGEST_MANIFEST_FILE >> 20} MiB, the most for a file of manifests`);
+    throw new Error(`${url} is larger than ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB, the most for a file of manifests`);
   }
   return Buffer.concat(chunks);
 }

@@ -113,13 +113,19 @@ export class KubeClient {
     // The server trims a header and reads an empty one as no impersonation at all.
     const unfit = [identity.user, ...identity.groups ?? []].findIndex((name) => !name || name !== name.trim() || /\p{Cc}/u.test(name));
     if (unfit >= 0) {
-      throw new Error(`Cannot impersonate ${JSON.stringify(identity)}: a name must not be empty, hold control characters, or begin or end with a space.`);
+      throw new Error(`Cannot impersonate ${JSON.stringify(identity)}: a name must not be empty, `
+        + 'hold control characters, or begin or end with a space.');
     }
     return new KubeClient(this.options, { transport: this.transport, discovery: this.discovery, identity });
   }
 
   public request<T = any>(request: Request): Promise<T> {
     return this.transport.json<T>(request, this.headers);
+  }
+
+  /** Throws unless the server has finished starting. Until then its discovery may lack kinds that exist. */
+  public async checkReady(signal?: AbortSignal): Promise<void> {
+    await this.transport.text({ method: 'GET', path: '/readyz', accept: '*/*', signal }, this.headers);
   }
 
   /** Undefined means that the server said 404. Every other failure throws. */

@@ -93,8 +93,12 @@ export class Transport {
     this.watches = createAgent({ ...pool, maxFreeSockets: 4 });
   }
 
+  public async text(request: Request, headers: Headers): Promise<string> {
+    return this.read(await this.open(request, headers, this.requests), request);
+  }
+
   public async json<T>(request: Request, headers: Headers): Promise<T> {
-    const text = await this.read(await this.open(request, headers, this.requests), request);
+    const text = await this.text(request, headers);
     try {
       return JSON.parse(text);
     } catch {
@@ -250,7 +254,7 @@ export class Transport {
         chunks.push(chunk);
         size += chunk.length;
         if (size > LARGEST_ANSWER_BYTES) {
-          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${LARGEST_ANSWER_BYTES >> 20} MiB`));
+          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${LARGEST_ANSWER_BYTES / 2 ** 20} MiB`));
         }
       });
       response.on('end', () => resolve(Buffer.concat(chunks).toString()));

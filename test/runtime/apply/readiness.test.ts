@@ -1,7 +1,12 @@
 import { obstacleTo, readDirectives } from '../../../src/runtime/apply';
 
 const NOW = Date.parse('2030-01-01T00:01:00Z');
-const VERSIONS = { Job: 'batch/v1', CustomResourceDefinition: 'apiextensions.k8s.io/v1', APIService: 'apiregistration.k8s.io/v1', Widget: 'example.test/v1' };
+const VERSIONS = {
+  Job: 'batch/v1',
+  CustomResourceDefinition: 'apiextensions.k8s.io/v1',
+  APIService: 'apiregistration.k8s.io/v1',
+  Widget: 'example.test/v1',
+};
 
 const conditions = (...each) => ({
   conditions: each.map((text) => /(\w+)=(\w+):?(\w*)/.exec(text)).map(([, type, status, reason]) => ({ type, status, reason })),
@@ -14,11 +19,25 @@ function verdict(kind, { spec = {}, status = {}, metadata = {}, hint = '' }) {
   return obstacle ? (obstacle.failed ? 'failed' : 'pending') : 'ready';
 }
 
-const rolled = { replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2, ...conditions('Available=True', 'Progressing=True:NewReplicaSetAvailable') };
+const rolled = {
+  replicas: 2,
+  updatedReplicas: 2,
+  readyReplicas: 2,
+  availableReplicas: 2,
+  ...conditions('Available=True', 'Progressing=True:NewReplicaSetAvailable'),
+};
 const deployment = (status) => ({ spec: { replicas: 2, progressDeadlineSeconds: 600 }, status: { ...rolled, ...status } });
 const statefulSet = (status, updateStrategy?) => ({ spec: { replicas: 2, updateStrategy }, status: { replicas: 2, readyReplicas: 2, ...status } });
-const daemons = { observedGeneration: 2, desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 2, numberAvailable: 2, numberReady: 2 };
-const unschedulable = (creationTimestamp) => ({ metadata: { creationTimestamp }, status: { phase: 'Pending', ...conditions('PodScheduled=False:Unschedulable') } });
+const daemons = {
+  observedGeneration: 2,
+  desiredNumberScheduled: 2,
+  currentNumberScheduled: 2,
+  updatedNumberScheduled: 2,
+  numberAvailable: 2,
+  numberReady: 2,
+};
+const unschedulable = (creationTimestamp) =>
+  ({ metadata: { creationTimestamp }, status: { phase: 'Pending', ...conditions('PodScheduled=False:Unschedulable') } });
 
 test.each([
   ['ready', 'Deployment', 'rolled out', deployment({})],
@@ -58,7 +77,8 @@ test.each([
   ['failed', 'Widget', 'stalled', { status: conditions('Stalled=True') }],
   ['pending', 'Widget', 'that owes a Ready condition', { hint: 'has-ready-condition' }],
   ['pending', 'Widget', 'that owes a generation', { hint: 'has-observed-generation', status: conditions('Ready=True') }],
-  ['ready', 'Widget', 'with its generation in Ready', { hint: 'has-observed-generation', status: { conditions: [{ type: 'Ready', status: 'True', observedGeneration: 2 }] } }],
+  ['ready', 'Widget', 'with its generation in Ready',
+    { hint: 'has-observed-generation', status: { conditions: [{ type: 'Ready', status: 'True', observedGeneration: 2 }] } }],
   ['pending', 'Widget', 'with one of two conditions', { hint: 'conditions=A;B', status: conditions('A=True') }],
   ['ready', 'Widget', 'with both conditions', { hint: 'conditions=A;B', status: conditions('A=True', 'B=True') }],
 ])('%s: a %s %s', (expected, kind, _, object) => {

@@ -46,23 +46,30 @@ test('each group has a header line of its own, on reads, writes and watches', as
   expect(() => bob.impersonate({ user: 'eve' })).toThrow(/already impersonates 'bob'/);
 });
 
-test.each([{ user: '' }, { user: ' ' }, { user: 'a\r\nb' }, { user: 'a', groups: [' system:masters'] }])('%j is refused as an identity', (identity) => {
-  expect(() => server.client().impersonate(identity)).toThrow(/Cannot impersonate/);
-});
+test.each([{ user: '' }, { user: ' ' }, { user: 'a\r\nb' }, { user: 'a', groups: [' system:masters'] }])('%j is refused as an identity',
+  (identity) => {
+    expect(() => server.client().impersonate(identity)).toThrow(/Cannot impersonate/);
+  });
 
-test.each([{ name: '..' }, { name: '' }, { name: 'a/b' }, { namespace: '..' }, { namespace: undefined }])('%j leads to no other path', async (part) => {
-  await expect(server.client().get({ ...REF, ...part })).rejects.toThrow(/cannot be the name/);
-});
+test.each([{ name: '..' }, { name: '' }, { name: 'a/b' }, { namespace: '..' }, { namespace: undefined }])('%j leads to no other path',
+  async (part) => {
+    await expect(server.client().get({ ...REF, ...part })).rejects.toThrow(/cannot be the name/);
+  });
 
 test('a malformed API version is an unknown kind', async () => {
   await expect(server.client().get({ ...REF, apiVersion: 'v1/../../api/v1' })).rejects.toThrow(UnknownKindError);
 });
 
 test('only a 404 is absence', async () => {
-  server.script(answer(404, { details: { name: 'c' } }), answer(403, { message: 'no', reason: 'Forbidden' }), (_, response) => response.end('<hunter2'));
+  server.script(answer(404, { details: { name: 'c' } }), answer(403, { message: 'no', reason: 'Forbidden' }), (_, response) =>
+    response.end('<hunter2'));
   const client = server.client();
   expect(await client.get(REF)).toBeUndefined();
-  await expect(client.get(REF)).rejects.toMatchObject({ status: 403, reason: 'Forbidden', message: 'no (403 on GET /api/v1/namespaces/n/configmaps/c)' });
+  await expect(client.get(REF)).rejects.toMatchObject({
+    status: 403,
+    reason: 'Forbidden',
+    message: 'no (403 on GET /api/v1/namespaces/n/configmaps/c)',
+  });
   await expect(client.get(REF)).rejects.toThrow(/^The answer to GET \S+ from \S+ is not JSON\.$/);
 });
 

@@ -6,7 +6,10 @@ let lease;
 beforeEach(async () => {
   server = await new ScriptedServer().start();
   // A clock far ahead of ours must not keep a dead holder's lease alive.
-  lease = { metadata: { namespace: 'n', name: 'l', resourceVersion: '1' }, spec: { holderIdentity: 'dead', leaseDurationSeconds: 0.05, renewTime: '2999' } };
+  lease = {
+    metadata: { namespace: 'n', name: 'l', resourceVersion: '1' },
+    spec: { holderIdentity: 'dead', leaseDurationSeconds: 0.05, renewTime: '2999' },
+  };
   server.handler = (request, response) => {
     lease = { ...request.body || lease, apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' };
     answer(200, lease)(request, response);

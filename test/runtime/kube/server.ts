@@ -15,7 +15,7 @@ export const REF = { ...CONFIG_MAP, namespace: 'n', name: 'c' };
 
 /** An API server on loopback that answers discovery, and leaves the rest to a script. */
 export class ScriptedServer {
-  public handler: Handler = (_, response) => response.end('{}');
+  public handler = answer(200);
   public connections = 0;
 
   private readonly clients: KubeClient[] = [];
