@@ -7,6 +7,7 @@ export const BUNDLED_DEPENDENCIES: string[] = [
 /** The programs' libraries are here too: esbuild bundles them, so users install none of them. */
 export const DEV_DEPENDENCIES: string[] = [
   // Build and test
+  '@aws-cdk/lambda-layer-kubectl-v34@2.2.2',
   '@swc/core@1.16.31',
   '@swc/jest@0.2.39',
   'aws-cdk@2.1149.0',
