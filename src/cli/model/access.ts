@@ -1,5 +1,6 @@
 /** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
 import { Mode } from '../../contract/modes';
+import type { AwsAuthProblem } from '../../runtime/aws-auth';
 
 /** What declares something. All of it is absent for what was made by hand. */
 export interface Origin {
@@ -38,7 +39,7 @@ export interface AccessRow extends Origin {
   /** Such as `mapRoles[2]`. Absent for a row that a stack adds to whatever is there. */
   readonly place?: string;
   /** Set if the authenticator never uses the row. */
-  readonly unused?: { readonly status: 'shadowed' | 'dead'; readonly reason: string };
+  readonly unused?: { readonly status: 'duplicated' | 'dead'; readonly reason: string };
 }
 
 export interface MappedAccount extends Origin {
@@ -72,11 +73,15 @@ export interface ClusterAccess {
   readonly nodegroups: Nodegroup[];
   /** How to show each placeholder. */
   readonly labels: ReadonlyMap<string, string>;
+  /** What is wrong with the text of aws-auth. If a list is unreadable, its rows are missing here. */
+  readonly faults: AwsAuthProblem[];
   /** What the lists cannot say, such as a part that could not be read. */
   readonly notes: string[];
 }
 
-export const NO_ACCESS = { entries: [], rows: [], accounts: [], nodegroups: [], labels: new Map(), notes: [] } satisfies Partial<ClusterAccess>;
+export function emptyCluster({ name, account, region }: Pick<ClusterAccess, 'name' | 'account' | 'region'>): ClusterAccess {
+  return { name, account, region, entries: [], rows: [], accounts: [], nodegroups: [], labels: new Map(), faults: [], notes: [] };
+}
 
 export function placeholder(name: string): string {
   return `\${${name.replace(/[:/{}]+/g, '.')}}`;

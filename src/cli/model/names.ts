@@ -1,4 +1,4 @@
-import { ClusterAccess, OWN_ACCOUNT, Origin, isKnown, sortedSet } from './access';
+import { AccessRow, ClusterAccess, OWN_ACCOUNT, Origin, isKnown, sortedSet } from './access';
 import { Access } from './effective';
 
 type Labelled = Pick<ClusterAccess, 'labels'>;
@@ -30,6 +30,10 @@ export function principalName(arn: string, cluster: Labelled): string {
 
 export function accessName(access: Access, cluster: Labelled): string {
   return access.madeFor === 'creator' ? "the cluster's creator" : principalName(access.arn, cluster);
+}
+
+export function rowName({ arn, place = 'The row' }: AccessRow, cluster: Labelled): string {
+  return arn ? `${place} (${principalName(arn, cluster)})` : place;
 }
 
 /** The constructs that declare something, or else the stack or the place in aws-auth. */

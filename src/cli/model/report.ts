@@ -1,6 +1,6 @@
 import { ClusterAccess, Policy, isKnown, sortedSet } from './access';
 import { Access, Mechanism, effectiveAccess, isAdmin, isNode } from './effective';
-import { accessName, clusterName, isPerson, originNames, principalName, readable } from './names';
+import { accessName, clusterName, isPerson, originNames, readable, rowName } from './names';
 import { inWords, rightsBeyond, strongestFirst } from './rights';
 import { Mode } from '../../contract/modes';
 
@@ -41,8 +41,10 @@ export function reportOf(cluster: ClusterAccess): ReportedCluster {
     const lost = access.overrides && !isAdmin(access) ? rightsBeyond(access.overrides, access) : [];
     return lost.length > 0 ? [`The entry of ${name} overrides its aws-auth row, which would also give ${shown(inWords(lost))}.`] : [];
   });
-  const unused = cluster.rows.flatMap(({ arn, place, unused: why }) =>
-    (why ? [`${place}${arn && ` (${principalName(arn, cluster)})`} is ${why.status}: ${shown(why.reason)}.`] : []));
+  const unused = [
+    ...cluster.faults.map(({ message }) => `In aws-auth, ${shown(message)}.`),
+    ...cluster.rows.flatMap((row) => (row.unused ? [`${rowName(row, cluster)} is ${row.unused.status}: ${shown(row.unused.reason)}.`] : [])),
+  ];
   const ignored = cluster.rows.length + cluster.accounts.length > 0 ? ['In API mode, all of aws-auth is ignored.'] : [];
   return {
     name: clusterName(cluster),

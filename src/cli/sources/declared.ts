@@ -1,15 +1,22 @@
 /** Reads the access that an app's templates declare, whether with this library, the CDK's EKS modules or plain resources. */
-import { awsAuthLists } from './aws-auth';
+import { templatedLists } from './aws-auth';
 import { CLUSTER_TYPES, ResolvedApp, Resource, Scope } from './resolve';
 import { Json } from './template';
 import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
 import { CliError } from '../errors';
-import { ClusterAccess, groupBy, principalKey } from '../model/access';
+import { ClusterAccess, emptyCluster, groupBy, principalKey } from '../model/access';
 import { principalName } from '../model/names';
 
 type Draft = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
+
+interface Declaration {
+  readonly construct: string;
+  readonly arn: string;
+  readonly clusterName?: string;
+  readonly authenticationMode?: string;
+}
 
 const MANIFEST = 'Custom::AWSCDK-EKS-KubernetesResource';
 const ENTRY = 'AWS::EKS::AccessEntry';
@@ -20,7 +27,7 @@ export function declaredAccess(app: ResolvedApp): ClusterAccess[] {
 
 class Reader {
   private readonly clusters = new Map<string, Draft>();
-  private readonly declarations = new Map<Scope, Map<string, { construct: string; arn: string }[]>>();
+  private readonly declarations = new Map<Scope, Map<string, Declaration[]>>();
   private readonly resources: Resource[];
 
   constructor(private readonly app: ResolvedApp) {
@@ -67,7 +74,7 @@ class Reader {
   private cluster({ scope: { account, region } }: Resource, name: string): Draft {
     const key = JSON.stringify([account, region, text(name)]);
     if (!this.clusters.has(key)) {
-      this.clusters.set(key, { name, account, region, entries: [], rows: [], accounts: [], nodegroups: [], labels: this.app.labels, notes: [] });
+      this.clusters.set(key, { ...emptyCluster({ name, account, region }), labels: this.app.labels });
     }
     return this.clusters.get(key)!;
   }
@@ -116,8 +123,9 @@ class Reader {
   }
 
   private addEntry(resource: Resource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
-    this.cluster(resource, ClusterName).entries.push({
-      ...this.originOf(resource, PrincipalArn),
+    const cluster = this.cluster(resource, ClusterName);
+    cluster.entries.push({
+      ...this.originOf(resource, cluster, PrincipalArn),
       arn: text(PrincipalArn),
       type: Type,
       username: Username,
@@ -135,9 +143,9 @@ class Reader {
     const cluster = this.cluster(resource, ClusterName);
     cluster.mode ??= modeOf(DeclaredMode);
     for (const { Arn, Username, Groups } of list(Rows)) {
-      cluster.rows.push({ ...this.originOf(resource, Arn), arn: text(Arn), username: Username, groups: list(Groups).map(text) });
+      cluster.rows.push({ ...this.originOf(resource, cluster, Arn), arn: text(Arn), username: Username, groups: list(Groups).map(text) });
     }
-    cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, id), id })));
+    cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, cluster, id), id })));
   }
 
   private addManifest(resource: Resource, { ClusterName, Manifest }: Json): void {
@@ -148,10 +156,10 @@ class Reader {
     try {
       const data = list(JSON.parse(Manifest))
         .find(({ kind, metadata }) => kind === 'ConfigMap' && metadata?.name === 'aws-auth' && metadata.namespace === 'kube-system')?.data;
-      const { rows, accounts, notes } = awsAuthLists(data);
+      const { rows, accounts, faults } = templatedLists(data);
       cluster.rows.push(...rows.map((row) => ({ ...row, ...resource.origin })));
       cluster.accounts.push(...accounts.map((account) => ({ ...account, ...resource.origin })));
-      cluster.notes.push(...notes);
+      cluster.faults.push(...faults);
     } catch (error) {
       if (!(error instanceof SyntaxError)) {
         throw error;
@@ -207,14 +215,16 @@ class Reader {
     return declaration?.arn ?? scope.resolve(entry?.Properties.PrincipalArn);
   }
 
-  private originOf({ origin, scope }: Resource, arn: string): Resource['origin'] {
-    const declarations = this.declarationsIn(scope).get(principalKey(text(arn)));
-    return { ...origin, constructs: declarations?.map(({ construct }) => construct) ?? origin.constructs };
+  /** The grants also tell an imported cluster's mode, which no template holds. */
+  private originOf({ origin, scope }: Resource, cluster: Draft, arn: string): Resource['origin'] {
+    const declarations = this.declarationsIn(scope).get(principalKey(text(arn)))?.filter(({ clusterName = cluster.name }) => clusterName === cluster.name);
+    cluster.mode ??= modeOf(declarations?.[0]?.authenticationMode);
+    return { ...origin, constructs: declarations?.length ? declarations.map(({ construct }) => construct) : origin.constructs };
   }
 
-  private declarationsIn(scope: Scope): Map<string, { construct: string; arn: string }[]> {
+  private declarationsIn(scope: Scope): Map<string, Declaration[]> {
     if (!this.declarations.has(scope)) {
-      const all = scope.source.declaredBy.map(({ construct, principalArn }) => ({ construct, arn: text(scope.resolve(principalArn)) }));
+      const all = scope.source.declaredBy.map((each): Declaration => ({ ...scope.resolve(each), arn: text(scope.resolve(each.principalArn)) }));
       this.declarations.set(scope, groupBy(all, ({ arn }) => principalKey(arn)));
     }
     return this.declarations.get(scope)!;

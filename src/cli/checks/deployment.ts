@@ -1,0 +1,119 @@
+/** Predicts what `cdk deploy --all` does to a cluster's access, stack by stack. */
+import { isDeepStrictEqual } from 'node:util';
+import { AccessRow, ClusterAccess, Nodegroup, Origin, emptyCluster, groupBy, principalKey } from '../model/access';
+import type { Declared } from '../sources/deployed';
+import { ResolvedApp } from '../sources/resolve';
+
+export interface Step {
+  readonly stack: string;
+  /** Once that stack has been deployed. Its nodegroups are those that are running then. */
+  readonly cluster: ClusterAccess;
+}
+
+export interface Deployment {
+  readonly old: Declared;
+  readonly wanted: Declared;
+  /** Whether `before` is the live cluster. Otherwise it is only what the old assembly declares. */
+  readonly live: boolean;
+  readonly before: ClusterAccess;
+  readonly steps: Step[];
+  readonly after: ClusterAccess;
+}
+
+/** A live cluster, and what it would hold without the app's stacks. */
+export interface Ground {
+  readonly now: ClusterAccess;
+  readonly beneath: ClusterAccess;
+}
+
+/** Pairs the clusters of two apps: by the resource that creates them, else by name, else by the stack that creates them. */
+export function pairClusters(olds: ClusterAccess[], news: ClusterAccess[]): [ClusterAccess, ClusterAccess][] {
+  const partners = new Map<ClusterAccess, ClusterAccess>();
+  const left = new Set(olds);
+  const keys = [(each: ClusterAccess) => each.created?.resource, (each: ClusterAccess) => each.name, (each: ClusterAccess) => each.created?.stack];
+  for (const key of keys) {
+    for (const cluster of news.filter((each) => !partners.has(each) && key(each) !== undefined)) {
+      const partner = [...left].find((old) => old.account === cluster.account && old.region === cluster.region && key(old) === key(cluster));
+      if (partner) {
+        partners.set(cluster, partner);
+        left.delete(partner);
+      }
+    }
+  }
+  return [
+    ...news.map((cluster): [ClusterAccess, ClusterAccess] => [partners.get(cluster) ?? emptyCluster(cluster), cluster]),
+    ...[...left].map((old): [ClusterAccess, ClusterAccess] => [old, emptyCluster(old)]),
+  ];
+}
+
+export function predict(old: Declared, wanted: Declared, ground?: Ground): Deployment {
+  const [from, to] = [old.cluster, wanted.cluster];
+  const labels = new Map([...from.labels, ...to.labels]);
+  const before = { ...ground?.now ?? from, labels };
+  const beneath = ground?.beneath ?? leftBehind(from, to);
+  const done = new Set<string | undefined>();
+  const mixed = <T extends Origin>(a: T[], b: T[]): T[] => [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
+  const byArn = ({ arn }: { arn: string }): string => principalKey(arn);
+
+  const steps = stackOrder(old, wanted).map((stack): Step => {
+    done.add(stack);
+    const rows = mixed(from.rows, to.rows);
+    const accounts = mixed(from.accounts, to.accounts);
+    // The AwsAuth of aws-eks writes the whole ConfigMap whenever any of it changes.
+    const whole = (list: AccessRow[]): unknown[] => list.filter(({ place }) => place).map(content);
+    const overwritten = whole(rows).length > 0 && !isDeepStrictEqual(whole(rows), whole(from.rows));
+    const modeChanges = to.created ? done.has(to.created.stack) && to.mode !== from.mode : !ground;
+    return {
+      stack,
+      cluster: {
+        ...before,
+        mode: modeChanges ? to.mode : before.mode,
+        entries: apply(before.entries, beneath.entries, from.entries, mixed(from.entries, to.entries), byArn),
+        rows: overwritten ? rows : apply(before.rows, beneath.rows, from.rows, rows, byArn),
+        accounts: overwritten ? accounts : apply(before.accounts, beneath.accounts, from.accounts, accounts, ({ id }) => id),
+        nodegroups: [...mixed(from.nodegroups, to.nodegroups), ...from.nodegroups.filter((group) => done.has(group.stack) && lingers(group, to))],
+      },
+    };
+  });
+  return { old, wanted, live: ground !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before };
+}
+
+/** The stacks that have left the app stay deployed until someone destroys them, so they come last. */
+function stackOrder(old: Declared, wanted: Declared): string[] {
+  const names = (app: ResolvedApp): string[] => app.stacks.map(({ stack }) => stack.name);
+  const involved = new Set([old, wanted].flatMap(({ cluster: { created, entries, rows, accounts, nodegroups } }) =>
+    [created ?? {}, ...entries, ...rows, ...accounts, ...nodegroups].map(({ stack }) => stack)));
+  return [...new Set([...names(wanted.app), ...names(old.app).reverse()])].filter((name) => involved.has(name));
+}
+
+/** CloudFormation touches only what its template changes, so whatever has drifted elsewhere stays as it is. */
+function apply<T extends Origin>(now: T[], beneath: T[], old: T[], wanted: T[], keyOf: (item: T) => string): T[] {
+  const [a, b] = [groupBy(old, keyOf), groupBy(wanted, keyOf)];
+  const changed = new Set([...a.keys(), ...b.keys()].filter((key) => !isDeepStrictEqual(a.get(key)?.map(content), b.get(key)?.map(content))));
+  return [...now.filter((item) => !changed.has(keyOf(item))), ...[...beneath, ...wanted].filter((item) => changed.has(keyOf(item)))];
+}
+
+function content(item: Origin): string {
+  return JSON.stringify({ ...item, constructs: undefined, retained: undefined });
+}
+
+/** What an assembly alone shows to outlive its declaration. What an adopted entry goes back to is known only to the cluster. */
+function leftBehind(from: ClusterAccess, to: ClusterAccess): ClusterAccess {
+  const kept = new Set([...to.entries, ...to.rows, ...to.accounts].map(({ resource }) => resource));
+  const stays = ({ retained, resource }: Origin): boolean => retained === true && !kept.has(resource);
+  return {
+    ...from,
+    entries: from.entries.flatMap((entry) => {
+      const outlivesStack = entry.madeFor === 'creator' && from.created?.retained;
+      return stays(entry) || outlivesStack ? [entry] : entry.adopted ? [{ arn: entry.arn, type: entry.type, groups: [], policies: [] }] : [];
+    }),
+    rows: from.rows.filter(stays),
+    accounts: from.accounts.filter(stays),
+  };
+}
+
+/** Whether a group's nodes keep running with their old role after their stack has been deployed. */
+function lingers(group: Nodegroup, wanted: ClusterAccess): boolean {
+  const successor = wanted.nodegroups.find(({ resource }) => resource === group.resource);
+  return successor ? successor.instanceProfile !== group.instanceProfile && !successor.rolls : group.retained === true;
+}

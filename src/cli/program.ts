@@ -1,0 +1,42 @@
+import { Command, CommanderError } from 'commander';
+import { addAudit } from './audit';
+import { addDiff } from './diff';
+import { CliError, EXIT } from './errors';
+import { addMigrate } from './migrate';
+import { say } from './output/terminal';
+import { addReport } from './report';
+import { addSynth } from './synth';
+import { addUpdateAuthenticationMode } from './update-authentication-mode';
+import { version } from '../../package.json';
+
+/** Runs one command line, and sets the process's exit code. */
+export async function run(args: string[]): Promise<void> {
+  const program = new Command('eks-access')
+    .description('See, review and change who may enter an Amazon EKS cluster.')
+    .version(version)
+    .showHelpAfterError('Run it with --help to see the options.')
+    .exitOverride()
+    .addHelpText('after', `
+Examples:
+  eks-access report cdk.out
+  eks-access diff main.out cdk.out
+  eks-access audit --cluster prod`)
+    .addHelpText('afterAll', `
+Exit codes:
+  ${EXIT.ok}  done
+  ${EXIT.findings}  a hazard or a fault was found, or a change was refused
+  ${EXIT.usage}  the command line or an input file is wrong
+  ${EXIT.failure}  AWS or the cluster refused, or could not be reached`);
+  [addSynth, addReport, addDiff, addAudit, addMigrate, addUpdateAuthenticationMode].forEach((add) => add(program));
+
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+      return;
+    }
+    `eks-access: ${error instanceof CliError ? error.message : (error as Error).stack}`.split('\n').forEach(say);
+    process.exitCode = error instanceof CliError ? error.exitCode : EXIT.failure;
+  }
+}

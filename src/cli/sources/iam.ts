@@ -1,0 +1,28 @@
+import { GetUserCommand, IAMClient, paginateListRoles } from '@aws-sdk/client-iam';
+import { parsePrincipalArn } from '../../contract/arn';
+import { AwsOptions, calling, clientConfig, collect, concurrently } from '../aws';
+import { ClusterAccess, principalKey, sortedSet } from '../model/access';
+import { Directory, IamPrincipal } from '../model/directory';
+
+/** Looks up the roles and users that a cluster's entries and rows name. IAM answers only for the caller's account, which is the cluster's. */
+export async function readDirectory({ account, entries, rows }: ClusterAccess, options: AwsOptions): Promise<Directory> {
+  const client = new IAMClient(clientConfig(options));
+  const parse = (arn: string): { kind: string; name: string } | undefined => {
+    const parsed = parsePrincipalArn(arn.toLowerCase());
+    return 'problem' in parsed || parsed.account !== account || parsed.kind === 'root' ? undefined : parsed;
+  };
+  const named = [...entries, ...rows].flatMap(({ arn }) => parse(arn) ?? []);
+  const principals = await calling(`look up the roles and users of ${account}`, async () => [
+    // One listing, because IAM throttles a call for each of thousands of roles.
+    ...named.some(({ kind }) => kind === 'role') ? await collect(paginateListRoles({ client, pageSize: 1000 }, {}), (page) => page.Roles) : [],
+    ...await concurrently(sortedSet(named.filter(({ kind }) => kind === 'user').map(({ name }) => name)), (UserName) =>
+      client.send(new GetUserCommand({ UserName })).then(({ User }) => User, (error: Error) => {
+        if (!error.name.startsWith('NoSuchEntity')) {
+          throw error;
+        }
+      })),
+  ]);
+  const found = new Map(principals.flatMap((each): [string, IamPrincipal][] =>
+    (each ? [[principalKey(each.Arn!), { arn: each.Arn!, createdAt: each.CreateDate! }]] : [])));
+  return (arn) => (parse(arn) ? found.get(principalKey(arn)) ?? 'gone' : undefined);
+}

@@ -1,0 +1,143 @@
+import {
+  DescribeAccessEntryCommand, DescribeFargateProfileCommand, DescribeNodegroupCommand, EKSClient, paginateListAccessEntries,
+  paginateListAssociatedAccessPolicies, paginateListFargateProfiles, paginateListNodegroups,
+} from '@aws-sdk/client-eks';
+import { STSClient } from '@aws-sdk/client-sts';
+import { ConfigMap, awsAuthLists, readAwsAuthFile } from './aws-auth';
+import { policyName } from '../../contract/entries';
+import { Mode } from '../../contract/modes';
+import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../runtime/aws-auth';
+import { LiveCluster, connectToCluster, findCluster, ignoreMissing } from '../../runtime/eks';
+import { isForbidden, isUnauthorized } from '../../runtime/kube';
+import { calling, clientConfig, collect, concurrently, describeCluster } from '../aws';
+import { CliError, EXIT } from '../errors';
+import { AccessEntry, ClusterAccess, Origin, emptyCluster, principalKey, sortedSet } from '../model/access';
+import { LiveOptions } from '../options';
+import { progress } from '../output/terminal';
+
+export const STACK_TAG = 'aws:cloudformation:stack-name';
+
+const KUBERNETES_TIMEOUT_MS = 30_000;
+
+export interface LiveEntry extends AccessEntry {
+  readonly tags?: Record<string, string>;
+}
+
+export interface LiveAccess extends ClusterAccess {
+  readonly mode: Mode;
+  readonly entries: LiveEntry[];
+  readonly awsAuth?: ConfigMap;
+}
+
+export interface DescribedCluster extends LiveCluster {
+  readonly account: string;
+  readonly region: string;
+}
+
+/** Reads a cluster from EKS and from its API server. It changes nothing. */
+export class LiveSource {
+  public readonly eks: EKSClient;
+  private readonly file?: ConfigMap;
+  private arn?: string;
+
+  constructor(public readonly name: string, public readonly options: LiveOptions) {
+    if (!/^[0-9A-Za-z][\w-]{0,99}$/.test(name)) {
+      throw new CliError(`'${name}' is not a cluster's name. Give the name alone, as "aws eks list-clusters" shows it.`);
+    }
+    this.eks = new EKSClient(clientConfig(options));
+    this.file = options.awsAuth === undefined ? undefined : readAwsAuthFile(options.awsAuth);
+  }
+
+  public async describe(): Promise<DescribedCluster> {
+    const [, , , region, account] = (this.arn ??= (await describeCluster(this.eks, this.name)).arn!).split(':');
+    const cluster = await calling(`read the cluster ${this.name}`, () => findCluster(this.eks, this.name));
+    if (!cluster) {
+      throw new CliError(`The cluster ${this.name} has just been deleted.`, EXIT.failure);
+    }
+    return { ...cluster, account, region };
+  }
+
+  public async read(): Promise<LiveAccess> {
+    const cluster = await this.describe();
+    const { mode } = cluster;
+    const awsAuth = mode === 'API' ? undefined : this.file ?? await this.readAwsAuth(cluster);
+    const entries = await calling(`read the access entries of ${this.name}`, () => (mode === 'CONFIG_MAP' ? this.managedNodes() : this.entries()));
+    const { rows, accounts, faults } = awsAuthLists(awsAuth?.data);
+    const notes = mode === 'CONFIG_MAP' ? ["Whoever created the cluster is also an admin, unless it has a row. EKS does not say who that was."] : [];
+    let ownership: Ownership | undefined;
+    try {
+      ownership = readOwnership(awsAuth?.metadata?.annotations);
+    } catch (error) {
+      notes.push(`${(error as Error).message}.`);
+    }
+    const originOf = (owners: Owner[] = []): Origin => ({ stack: sortedSet(owners.map(stackName)).join(', ') || undefined });
+    return {
+      ...emptyCluster(cluster),
+      mode,
+      entries,
+      rows: rows.map((row) => ({ ...row, ...originOf(ownership?.rows.get(principalKey(row.arn))?.claims.map(({ owner }) => owner)) })),
+      accounts: accounts.map(({ id }) => ({ id, ...originOf(ownership?.accounts.get(id)?.owners) })),
+      faults,
+      notes,
+      awsAuth,
+    };
+  }
+
+  private async readAwsAuth(cluster: LiveCluster): Promise<ConfigMap | undefined> {
+    const { roleArn } = this.options;
+    const signal = AbortSignal.timeout(KUBERNETES_TIMEOUT_MS);
+    const role = roleArn === undefined ? undefined : { arn: roleArn, sessionName: 'eks-access' };
+    let client: ReturnType<typeof connectToCluster> | undefined;
+    try {
+      client = connectToCluster(new STSClient(clientConfig(this.options)), cluster, { role, signal });
+      return await client.get<ConfigMap>(AWS_AUTH, { signal });
+    } catch (cause) {
+      const who = roleArn ?? 'you';
+      let why = `${(cause as Error).message}${cluster.restricted ? '. Its endpoint is private or restricted' : ''}`;
+      if (isUnauthorized(cause) || isForbidden(cause)) {
+        why = isForbidden(cause) ? `the cluster does not let ${who} get kube-system/aws-auth` : `the cluster does not let ${who} in`;
+      }
+      throw new CliError(`Could not read aws-auth of ${this.name}: ${why}. Give --role-arn a role that may read it, or --aws-auth a copy of it.`,
+        EXIT.failure, { cause });
+    } finally {
+      client?.close();
+    }
+  }
+
+  private async entries(): Promise<LiveEntry[]> {
+    const [client, clusterName] = [this.eks, this.name];
+    const arns = await collect(paginateListAccessEntries({ client, pageSize: 100 }, { clusterName }), (page) => page.accessEntries);
+    const tick = progress('Reading access entries', arns.length);
+    const entries = await concurrently(arns, (arn) => this.entry(arn).catch(ignoreMissing).finally(tick));
+    return entries.filter((entry) => entry !== undefined);
+  }
+
+  private async entry(principalArn: string): Promise<LiveEntry> {
+    const id = { clusterName: this.name, principalArn };
+    const { type, username, kubernetesGroups = [], tags, createdAt } = (await this.eks.send(new DescribeAccessEntryCommand(id))).accessEntry!;
+    const associated = /_(LINUX|WINDOWS)$/.test(type ?? '')
+      ? []
+      : await collect(paginateListAssociatedAccessPolicies({ client: this.eks }, id), (page) => page.associatedAccessPolicies);
+    const policies = associated.map(({ policyArn = '', accessScope }) =>
+      ({ name: policyName(policyArn) ?? policyArn, ...accessScope?.type === 'namespace' && { namespaces: accessScope.namespaces ?? [] } }));
+    return { arn: principalArn, type, username, groups: kubernetesGroups, policies, tags, createdAt, stack: tags?.[STACK_TAG] };
+  }
+
+  /** The entries that EKS will make once the mode allows any. */
+  private async managedNodes(): Promise<LiveEntry[]> {
+    const [client, clusterName] = [this.eks, this.name];
+    const entry = (arn: string, type: string): LiveEntry => ({ arn, type, groups: [], policies: [], madeFor: 'managed nodes' });
+    const groups = await collect(paginateListNodegroups({ client }, { clusterName }), (page) => page.nodegroups);
+    const profiles = await collect(paginateListFargateProfiles({ client }, { clusterName }), (page) => page.fargateProfileNames);
+    return [
+      ...await concurrently(groups, async (nodegroupName) => {
+        const { nodeRole, amiType } = (await client.send(new DescribeNodegroupCommand({ clusterName, nodegroupName }))).nodegroup!;
+        return entry(nodeRole!, amiType?.startsWith('WINDOWS') ? 'EC2_WINDOWS' : 'EC2_LINUX');
+      }),
+      ...await concurrently(profiles, async (fargateProfileName) => {
+        const { fargateProfile } = await client.send(new DescribeFargateProfileCommand({ clusterName, fargateProfileName }));
+        return entry(fargateProfile!.podExecutionRoleArn!, 'FARGATE_LINUX');
+      }),
+    ];
+  }
+}
