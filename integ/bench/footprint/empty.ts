@@ -1,0 +1,3 @@
+import { synthesize } from './given';
+
+synthesize(() => {});
