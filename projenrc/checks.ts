@@ -2,6 +2,8 @@ import { JsonFile, awscdk } from 'projen';
 
 const CONSTRUCTS = ['access', 'nodes', 'companions', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
 const PROGRAMS = ['handler', 'operator', 'xds'];
+/** What integ-runner writes, which can hold copies of assets. */
+const SNAPSHOTS = 'integ/aws/*.snapshot/';
 const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', 'asn1js', '@peculiar/[^/]+'];
 
 /** Sets up jest, the type check and ESLint, with the import rules that keep the two wings apart. */
@@ -46,15 +48,17 @@ function addTypeCheck(project: awscdk.AwsCdkConstructLibrary): void {
       extends: './tsconfig.dev.json',
       compilerOptions: { noEmit: true, incremental: true },
       include: ['src/**/*.ts', 'integ/**/*.ts', 'examples/**/*.ts', 'projenrc/**/*.ts', '.projenrc.ts'],
-      exclude: ['**/*.test.ts'],
+      exclude: ['**/*.test.ts', `${SNAPSHOTS}**/*`],
     },
   });
+  project.tsconfigDev.addExclude(`${SNAPSHOTS}**/*`);
   project.testTask.spawn(project.addTask('typecheck', { description: 'Check the types of the source', exec: 'tsc -p tsconfig.check.json' }));
 }
 
 function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
   const eslint = project.eslint!;
   eslint.addIgnorePattern('src/runtime/xds/gen/');
+  eslint.addIgnorePattern(SNAPSHOTS);
   eslint.addRules({
     'import/no-restricted-paths': ['error', {
       zones: [

@@ -54,4 +54,9 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
   });
   onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
   onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
+  onTheBed('demo:cluster', 'Deploy the examples onto the test bed, and show them at work', 'bash integ/bed/isolate.sh tsx integ/demo/main.ts');
+
+  const aws = project.addTask('integ:aws', { description: 'Run the integ-runner apps of integ/aws' });
+  aws.spawn(bundle);
+  aws.exec('bash integ/aws/run.sh', { receiveArgs: true });
 }
