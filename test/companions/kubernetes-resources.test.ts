@@ -153,3 +153,19 @@ test.each([
     setsOf(stack);
   }).toThrow(message);
 });
+
+test('inline manifests do not load the YAML parser', () => {
+  const loaded = jest.fn(() => ({}));
+  jest.doMock('yaml', loaded);
+  try {
+    jest.isolateModules(() => {
+      const fresh = jest.requireActual('./sets');
+      const { stack: scope, cluster: target } = fresh.importedCluster();
+      new (jest.requireActual('../../src').KubernetesResources)(scope, 'Objects', { cluster: target, manifests: [object('a')] });
+      expect(fresh.setsOf(scope)).toHaveLength(1);
+    });
+  } finally {
+    jest.dontMock('yaml');
+  }
+  expect(loaded).not.toHaveBeenCalled();
+});

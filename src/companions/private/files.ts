@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { IConstruct } from 'constructs';
 import { BlueprintSpec } from '../../contract/component';
 import { describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
-import { LARGEST_MANIFEST_FILE, parseManifests } from '../../contract/manifest-yaml';
+import type * as manifestYaml from '../../contract/manifest-yaml';
 import { fail } from '../../private/diagnostics';
 
 /** etcd takes 1.5 MiB, and the server adds its own bookkeeping for each file. */
@@ -63,7 +63,10 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
 }
 
 function readFile(scope: IConstruct, file: string): unknown[] {
-  const { size } = fs.statSync(file);
+  // Loaded on first use, so that an app with inline manifests alone does not pay for a YAML parser at each synth.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const { LARGEST_MANIFEST_FILE, parseManifests }: typeof manifestYaml = require('../../contract/manifest-yaml');
+  const { size } = fs.statSync(file, { throwIfNoEntry: false }) ?? fail(scope, `'${file}' is a link to nothing. Remove it.`);
   if (size > LARGEST_MANIFEST_FILE) {
     fail(scope, `${file} has ${size} bytes, and the most is ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB. Split it.`);
   }
