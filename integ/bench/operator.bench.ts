@@ -66,11 +66,13 @@ runBenchmark(SIZES, async ({ apps, rounds, total, tenants, edits, idleMs }, own)
   await sleep(idleMs);
   const after = await counters(operator);
   const writes = after.writes - before.writes;
-  say(`  idle for ${idleMs / 1000} s, with a tenth of them checked every 2 s: ${after.passes - before.passes} passes, ${writes} writes${verdict(writes, 0)}`);
+  say(`  idle for ${idleMs / 1000} s, with a tenth of them checked every 2 s: `
+    + `${after.passes - before.passes} passes, ${writes} writes${verdict(writes, 0)}`);
 
   const [itself, ...renderers] = family(pid).map(peakMiB);
   const rendering = renderers.reduce((sum, each) => sum + each, 0);
-  say(`  peak resident memory: ${itself.toFixed(0)} MiB + ${rendering.toFixed(0)} MiB for the renderer = ${(itself + rendering).toFixed(0)} MiB${verdict(itself + rendering, 256)}`);
+  say(`  peak resident memory: ${itself.toFixed(0)} MiB + ${rendering.toFixed(0)} MiB for the renderer = `
+    + `${(itself + rendering).toFixed(0)} MiB${verdict(itself + rendering, 256)}`);
 });
 
 function family(pid: number): number[] {

@@ -43,7 +43,8 @@ export interface RunningOperator {
 }
 
 export const account = (namespace: string, name: string): object => ({ kind: 'ServiceAccount', namespace, name });
-export const rule = (resources: string[], verbs: string[] = EVERY_VERB, apiGroups: string[] = ['']): OperatorRule => ({ apiGroups, resources, verbs });
+export const rule = (resources: string[], verbs: string[] = EVERY_VERB, apiGroups: string[] = ['']): OperatorRule =>
+  ({ apiGroups, resources, verbs });
 
 /** A real control plane with the operator's CRDs and RBAC, on which the shipped bundle runs. */
 export class Cluster {
@@ -125,7 +126,8 @@ export class Cluster {
   /** Each file is a template's text, or an object. */
   public blueprint(namespace: string, name: string, files: Record<string, string | object>): Promise<KubeObject> {
     const texts = Object.entries(files).map(([file, content]) => [file, typeof content === 'string' ? content : JSON.stringify(content)]);
-    return this.admin.apply({ apiVersion: COMPONENT_API_VERSION, kind: 'Blueprint', metadata: { namespace, name }, spec: { files: Object.fromEntries(texts) } });
+    const spec = { files: Object.fromEntries(texts) };
+    return this.admin.apply({ apiVersion: COMPONENT_API_VERSION, kind: 'Blueprint', metadata: { namespace, name }, spec });
   }
 
   /** By default its source is the Blueprint of the same name. */

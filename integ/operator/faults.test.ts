@@ -1,6 +1,6 @@
+import * as fs from 'node:fs';
 import { IncomingMessage } from 'node:http';
 import * as path from 'node:path';
-import * as fs from 'node:fs';
 import { Cluster, RunningOperator, componentPath, configMap, configMapPath } from './cluster';
 import { LocalServer, proxyTo } from './servers';
 import { kubeconfigText } from '../bed/control-plane';

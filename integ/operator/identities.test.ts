@@ -232,6 +232,23 @@ describe('with a default service account', () => {
     expect(operator.process.log()).not.toContain('a-wrong-token');
   });
 
+  test.concurrent('a target that does not answer is retried, times out, and recovers', async () => {
+    let up = false;
+    const flaky = await proxyTo(away.plane, { before: () => up });
+    try {
+      const namespace = await home.tenant();
+      await home.secret(namespace, 'away', { value: awayConfig(undefined, { server: `https://${flaky.host}` }) });
+      await home.deploy(namespace, 'app', { 'a.yaml': configMap('a') }, { kubeConfig, timeout: '1h', retryInterval: '1s' });
+      await home.reaches(namespace, 'app', 'Retrying');
+      await home.component(namespace, 'app', { kubeConfig, timeout: '1s', retryInterval: '1s' });
+      await home.reaches(namespace, 'app', 'Timeout');
+      up = true;
+      await home.reaches(namespace, 'app', 'Ready');
+    } finally {
+      flaky.close();
+    }
+  });
+
   test.concurrent('a change of target names what stays behind', async () => {
     const namespace = await home.tenant();
     await home.secret(namespace, 'away', { value: awayConfig() });

@@ -1,3 +1,6 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { parseAllDocuments } from 'yaml';
 import { Cluster, EVERY_VERB, RunningOperator, account, componentPath, configMap, configMapPath, isWrite, rule } from './cluster';
 import { kubeconfigText } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
@@ -50,6 +53,24 @@ describe('the API', () => {
     [{ requeueInterval: '5 minutes' }, 'spec.requeueInterval'],
     [{ valuesFrom: [{ name: '../other/secret' }] }, 'spec.valuesFrom[0].name'],
   ])('refuses %j', (spec, message) => expect(cluster.component('default', 'refused', spec)).rejects.toThrow(message));
+
+  test.concurrent("runs the manual's example", async () => {
+    const namespace = await cluster.tenant();
+    const [, example] = /```yaml\n(.*?)```/s.exec(fs.readFileSync(path.join(__dirname, '../../docs/operator.md'), 'utf8'))!;
+    for (const document of parseAllDocuments(example.replaceAll('shop', namespace))) {
+      await cluster.admin.create(document.toJS());
+    }
+    await holds(namespace, 'settings', { greeting: 'hello' });
+  });
+
+  test.concurrent('leaves an inventory of an unknown format alone', async () => {
+    const namespace = await cluster.tenant();
+    await cluster.deploy(namespace, 'app', { 'a.yaml': configMap('a') });
+    const { inventory } = await cluster.reaches(namespace, 'app', 'Ready');
+    await cluster.admin.patch(`${componentPath(namespace, 'app')}/status`, { status: { inventoryVersion: 2 } });
+    await cluster.component(namespace, 'app', { values: { a: 1 } });
+    expect(await cluster.reaches(namespace, 'app', 'UnknownFormat')).toMatchObject({ inventoryVersion: 2, inventory });
+  });
 
   test.concurrent('shows state, events and metrics, and drops them with the Component', async () => {
     const namespace = await cluster.tenant();
@@ -407,6 +428,16 @@ describe("deleting a tenant's namespace", () => {
     await cluster.admin.delete(`/api/v1/namespaces/${namespace}/secrets/remote`);
     await deleteNamespace(namespace);
     expect(await cluster.data(elsewhere, 'a')).toBeUndefined();
+  });
+
+  test.concurrent('does not wait for itself when the Component owns its namespace', async () => {
+    const namespace = await cluster.tenant();
+    await cluster.grant(undefined, account('operator', 'confined'), [{ ...rule(['serviceaccounts'], ['impersonate']), resourceNames: ['owner'] }]);
+    await cluster.grant(undefined, account(namespace, 'owner'), [rule(['namespaces'])]);
+    await cluster.deploy(namespace, 'app', { 'a.yaml': { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } } }, { serviceAccountName: 'owner' });
+    await cluster.reaches(namespace, 'app', 'Ready');
+    await remove(namespace, 'app');
+    expect(leftBehind(namespace)).toEqual([]);
   });
 
   test.concurrent('gives an object that will not go until the timeout', async () => {

@@ -123,7 +123,8 @@ function specSchema(): Schema {
   }, ['sourceRef']);
   return {
     ...spec,
-    ...rule("!has(self.impersonation) || !has(self.serviceAccountName) || self.serviceAccountName == ''", 'give serviceAccountName or impersonation, not both'),
+    ...rule("!has(self.impersonation) || !has(self.serviceAccountName) || self.serviceAccountName == ''",
+      'give serviceAccountName or impersonation, not both'),
   };
 }
 

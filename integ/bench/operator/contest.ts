@@ -80,11 +80,11 @@ export class Contest {
     });
   }
 
-  /** Helm does not wait for readiness here, which is in its favour. */
+  /** Helm neither waits for readiness nor fetches the OpenAPI schema here, both of which are in its favour. */
   public helm(count: number): Promise<number> {
     return this.timed(count, ({ namespace, kubeconfig }, name) => promisify(execFile)(
       tool('helm'),
-      ['install', name, this.chart, '--namespace', namespace, '--set', `greeting=${name}`],
+      ['install', name, this.chart, '--namespace', namespace, '--set', `greeting=${name}`, '--disable-openapi-validation'],
       { env: { KUBECONFIG: kubeconfig, HOME: this.cluster.plane.folder }, timeout: GIVE_UP_MS },
     ));
   }
@@ -129,5 +129,6 @@ export class Contest {
 }
 
 function component(apiVersion: string, namespace: string, name: string): object {
-  return { apiVersion, kind: 'Component', metadata: { namespace, name }, spec: { sourceRef: { blueprint: { name: 'app' } }, values: { greeting: name } } };
+  const spec = { sourceRef: { blueprint: { name: 'app' } }, values: { greeting: name } };
+  return { apiVersion, kind: 'Component', metadata: { namespace, name }, spec };
 }

@@ -42,9 +42,8 @@ export class Access {
     const { namespace } = pass.component.metadata;
     const ref = { apiVersion: 'v1', kind: 'Secret', namespace, name };
     const secret = await this.connections.operator.client.get(ref, { signal: pass.signal }).catch((error: unknown) => {
-      throw isForbidden(error)
-        ? new Refusal('Forbidden', `The operator may not read Secret ${namespace}/${name}. Give it the tenant RoleBinding in ${namespace}.`, { cause: error })
-        : error;
+      const message = `The operator may not read Secret ${namespace}/${name}. Give it the tenant RoleBinding in ${namespace}.`;
+      throw isForbidden(error) ? new Refusal('Forbidden', message, { cause: error }) : error;
     });
     pass.sightings.push(sightingOf(local, ref, secret));
     if (!secret) {

@@ -109,5 +109,5 @@ function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
 
 /** What a pass still waits for. */
 export function waitingMessage(waiting: PassResult['waiting']): string {
-  return waiting.length === 0 ? 'Work is in progress.' : `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`), MOST_NAMED)}`;
+  return `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`), MOST_NAMED)}`;
 }

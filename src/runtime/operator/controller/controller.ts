@@ -58,13 +58,17 @@ export class Controller {
     const slots = new Slots(settings.concurrency);
     const store = this.store = new ComponentStore(client, engine, (change) => this.onComponent(change), onError);
     const dependencies = this.dependencies = new Dependencies((key) => store.get(key), this.references, settings.crossNamespace);
-    const events = this.events = new Events(client, log);
+    const events = this.events = new Events(client, log, () => slots.depth > 0);
     const watches = this.watches = new Watches({
       log,
       maxWatches: settings.maxWatches,
       onChange: (key) => this.queue.addAfter(key, this.reconciler.wakeDelay(key)),
     });
-    const metrics = new Metrics(registry, { components: () => store.informer.list(), queueDepth: () => slots.depth, watches: () => watches.counts() });
+    const metrics = new Metrics(registry, {
+      components: () => store.informer.list(),
+      queueDepth: () => slots.depth,
+      watches: () => watches.counts(),
+    });
 
     const archives = new Archives(settings.sourceLimits, abandon);
     this.blueprints = new Blueprints(client, (blueprint) => this.wakeReferrers(referenceKey('Blueprint', blueprint)), onError);
@@ -119,7 +123,9 @@ export class Controller {
     if (respecified) {
       this.references.set(key, type === 'deleted' ? undefined : object);
       // Their deletion may have waited for this one.
-      this.dependencies.of(previous ?? object).filter((each) => this.store.get(each)?.metadata.deletionTimestamp).forEach((each) => this.queue.add(each));
+      this.dependencies.of(previous ?? object)
+        .filter((each) => this.store.get(each)?.metadata.deletionTimestamp)
+        .forEach((each) => this.queue.add(each));
     }
     if (type === 'deleted') {
       this.queue.forget(key);

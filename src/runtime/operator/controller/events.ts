@@ -7,13 +7,15 @@ import { Logger } from '../../program';
 const LONGEST_BACKLOG = 2000;
 const LONGEST_MESSAGE = 1024;
 const FLUSH_MS = 2000;
+const LONGEST_DELAY_MS = 10_000;
+const RECHECK_MS = 100;
 
-/** Records Events one at a time, behind the real work. One that cannot be written is dropped. */
+/** Records Events one at a time, and lets a backlog of real work go first for a while. One that cannot be written is dropped. */
 export class Events {
   private readonly backlog: KubeObject[] = [];
   private sending?: Promise<void>;
 
-  public constructor(private readonly client: KubeClient, private readonly log: Logger) {}
+  public constructor(private readonly client: KubeClient, private readonly log: Logger, private readonly isBusy: () => boolean) {}
 
   public record(subject: ObjectHeader, type: 'Normal' | 'Warning', reason: string, message: string): void {
     if (this.backlog.length >= LONGEST_BACKLOG) {
@@ -45,6 +47,9 @@ export class Events {
 
   private async send(): Promise<void> {
     for (let event = this.backlog.shift(); event; event = this.backlog.shift()) {
+      while (this.isBusy() && Date.now() - Date.parse(event.firstTimestamp) < LONGEST_DELAY_MS) {
+        await sleep(RECHECK_MS);
+      }
       await this.client.create(event).catch((error: Error) => this.log.debug({ error: error.message }, 'Dropped an event'));
     }
     this.sending = undefined;

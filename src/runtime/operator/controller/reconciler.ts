@@ -3,7 +3,7 @@ import { Events } from './events';
 import { Metrics } from './metrics';
 import { Pacing } from './pacing';
 import { Ending, Pass } from './pass';
-import { Rollout, timeLeft } from './rollout';
+import { Rollout, hasTimedOut, timeLeft } from './rollout';
 import { readyCondition, withVerdict } from './status';
 import { ComponentStore, Outdated } from './store';
 import { Teardown } from './teardown';
@@ -95,7 +95,7 @@ export class Reconciler {
           throw error.cause instanceof Outdated ? error.cause : error;
         }
         failure = error;
-        return endingOf(error, deletionTimestamp !== undefined);
+        return endingOf(error, pass);
       });
       memory.pacing.end(pass.status.processingDigest, pass.changedObjects);
       metrics.reconciles.inc({ state: ending?.state ?? 'Deleted' });
@@ -168,9 +168,9 @@ export class Reconciler {
   }
 }
 
-function endingOf(error: Error, deleting: boolean): Ending {
+function endingOf(error: Error, pass: Pass): Ending {
   const { message } = error;
-  if (deleting) {
+  if (pass.component.metadata.deletionTimestamp) {
     return { state: 'DeletionPending', reason: 'DeletionRetrying', message };
   }
   if (error instanceof Waiting) {
@@ -180,7 +180,7 @@ function endingOf(error: Error, deleting: boolean): Ending {
     return { state: 'Error', reason: (error instanceof Refusal ? error : error.cause as Refusal).reason, message };
   }
   if (isTransient(error) || isTransient(error.cause) || (error instanceof ApplyError && error.reason === 'Unavailable')) {
-    return { state: 'Pending', reason: 'Retrying', message };
+    return hasTimedOut(pass) ? { state: 'Error', reason: 'Timeout', message } : { state: 'Pending', reason: 'Retrying', message };
   }
   if (error instanceof RenderError) {
     return { state: 'Error', reason: error.reason === 'LookupFailed' ? error.reason : 'RenderFailed', message };

@@ -123,9 +123,10 @@ export class Rollout {
       const message = someOf(failed.map((each) => `${describeRef(each.ref)} has failed: ${each.message}`));
       return { state: 'Error', reason: 'ObjectFailed', message, progressing: true };
     }
+    const awaited = waitingMessage(waiting);
     return hasTimedOut(pass)
-      ? { state: 'Error', reason: 'Timeout', message: `Not ready after ${pass.intervals.timeoutMs / 1000}s. ${waitingMessage(waiting)}`, progressing: true }
-      : { state: 'Processing', reason: 'Processing', message: waitingMessage(waiting), progressing: true };
+      ? { state: 'Error', reason: 'Timeout', message: `Not ready after ${pass.intervals.timeoutMs / 1000}s. ${awaited}`, progressing: true }
+      : { state: 'Processing', reason: 'Processing', message: awaited, progressing: true };
   }
 }
 
@@ -134,6 +135,6 @@ export function timeLeft({ status: { processingSince }, intervals }: Pass): numb
   return processingSince ? Date.parse(processingSince) + intervals.timeoutMs - Date.now() : undefined;
 }
 
-function hasTimedOut(pass: Pass): boolean {
+export function hasTimedOut(pass: Pass): boolean {
   return (timeLeft(pass) ?? Infinity) <= 0;
 }

@@ -47,7 +47,8 @@ export function withVerdict(component: Component, status: ComponentStatus, { sta
 
 export function inventoryOf(status: ComponentStatus): InventoryItem[] {
   if ((status.inventoryVersion ?? INVENTORY_VERSION) !== INVENTORY_VERSION) {
-    throw new Refusal('UnknownFormat', `The inventory has format ${status.inventoryVersion}, and this operator knows ${INVENTORY_VERSION}. Upgrade it.`);
+    throw new Refusal('UnknownFormat',
+      `The inventory has format ${status.inventoryVersion}, and this operator knows ${INVENTORY_VERSION}. Upgrade it.`);
   }
   return status.inventory ?? [];
 }

@@ -81,7 +81,8 @@ export class Teardown {
       return access.target(pass, access.local(pass)).catch((error: unknown) => last && hasLostAccess(error) ? last : Promise.reject(error));
     };
     // The namespace controller deletes the others.
-    const outside = (): InventoryItem[] => inventoryOf(pass.status).filter((item) => pass.status.target || item.namespace !== namespace.metadata.name);
+    const outside = (): InventoryItem[] =>
+      inventoryOf(pass.status).filter((item) => pass.status.target || item.namespace !== namespace.metadata.name);
     const overdue = Date.now() - Date.parse(namespace.metadata.deletionTimestamp!) > pass.intervals.timeoutMs;
     let why: string;
     try {

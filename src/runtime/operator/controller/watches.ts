@@ -1,13 +1,13 @@
 import { compareVersions } from './resource-version';
-import { ApiError, Informer, ObjectType, UnknownKindError, keyOf } from '../../kube';
+import { ApiError, Informer, ObjectType, UnknownKindError, backoffDelay, keyOf } from '../../kube';
 import { Logger } from '../../program';
 import { Connection } from '../identity/connections';
 
 /** An unused watch stays open this long, in case the next pass wants it again. */
 const LINGER_MS = 30_000;
-/** A refused watch is tried again after this long, when a pass next asks for it. */
-const REFUSAL_MS = 60_000;
-const DOUBT_MS = 20_000;
+/** A refused watch is tried again, since a RoleBinding may be on its way and an API server that is starting refuses everyone. */
+const FIRST_RETRY_MS = 2000;
+const LONGEST_RETRY_MS = 600_000;
 const TENANT_SHARE = 0.25;
 const EVERY_OBJECT = '';
 
@@ -35,11 +35,12 @@ interface Watch {
   readonly id: string;
   /** The namespace of the Component that opened it. */
   readonly tenant: string;
-  readonly informer: Informer<Seen>;
-  readonly stop: AbortController;
+  /** Set while it has listed and has not been refused. */
+  informer?: Informer<Seen>;
+  stop?: () => void;
   /** The Components that care, by object. */
   readonly followers: Map<string, Map<string, Sighting>>;
-  refusedAt?: number;
+  refusals: number;
   linger?: NodeJS.Timeout;
 }
 
@@ -65,7 +66,7 @@ export class Watches {
   public constructor(private readonly options: WatchesOptions) {}
 
   public counts(): { open: number; refused: number } {
-    const refused = [...this.watches.values()].filter((watch) => watch.refusedAt).length;
+    const refused = [...this.watches.values()].filter((watch) => watch.refusals > 0 && !watch.informer).length;
     return { open: this.watches.size - refused, refused };
   }
 
@@ -103,14 +104,13 @@ export class Watches {
 
   /** Whether a working watch would tell of a change to this. */
   public covers(sighting: Sighting): boolean {
-    const watch = this.watches.get(watchId(sighting));
-    return watch !== undefined && watch.informer.hasSynced && !watch.refusedAt;
+    return this.watches.get(watchId(sighting))?.informer !== undefined;
   }
 
   /** Whether a working watch shows this to be as it was seen. */
   public vouchesFor(sighting: Sighting): boolean {
-    const watch = this.watches.get(watchId(sighting))!;
-    return this.covers(sighting) && (sighting.name === undefined
+    const watch = this.watches.get(watchId(sighting));
+    return watch?.informer !== undefined && (sighting.name === undefined
       ? !hasChanged(watch, sighting)
       : watch.informer.get(sighting.namespace, sighting.name)?.resourceVersion === sighting.resourceVersion);
   }
@@ -122,13 +122,14 @@ export class Watches {
   private join(component: string, sighting: Sighting): Watch | undefined {
     const id = watchId(sighting);
     let watch = this.watches.get(id);
-    const tenant = watch?.tenant ?? component.split('/')[0];
-    if (!watch && !this.hasRoom(tenant)) {
-      return undefined;
-    }
-    if (!watch || Date.now() - (watch.refusedAt ?? Infinity) > REFUSAL_MS) {
-      clearTimeout(watch?.linger);
-      watch = this.open(id, tenant, sighting, watch?.followers ?? new Map());
+    if (!watch) {
+      const [tenant] = component.split('/');
+      if (!this.hasRoom(tenant)) {
+        return undefined;
+      }
+      watch = { id, tenant, followers: new Map(), refusals: 0 };
+      this.watches.set(id, watch);
+      this.open(watch, sighting);
     }
     clearTimeout(watch.linger);
     watch.linger = undefined;
@@ -143,7 +144,7 @@ export class Watches {
       && [...this.watches.values()].filter((watch) => watch.tenant === tenant).length < maxWatches * TENANT_SHARE;
     if (!room && !this.warned.has(tenant)) {
       this.warned.add(tenant);
-      log.warn({ namespace: tenant, maxWatches }, 'Reached --max-watches, or one namespace\'s share of it, so further changes wait for the interval');
+      log.warn({ namespace: tenant, maxWatches }, "Reached --max-watches or a namespace's share of it, so the interval applies");
     }
     return room;
   }
@@ -158,11 +159,11 @@ export class Watches {
     return watch;
   }
 
-  private open(id: string, tenant: string, sighting: Sighting, followers: Watch['followers']): Watch {
+  private open(watch: Watch, sighting: Sighting): void {
     const { connection, apiVersion, kind, labelSelector } = sighting;
+    const { followers } = watch;
     const namespace = watchedNamespace(sighting);
-    let failingSince = 0;
-    let lastFailure = 0;
+    const stop = new AbortController();
     const informer = new Informer<Seen>(connection.client, {
       apiVersion,
       kind,
@@ -171,7 +172,8 @@ export class Watches {
       metadataOnly: true,
       transform: (object) => ({ key: keyOf(object), resourceVersion: object.metadata.resourceVersion! }),
       onChange: ({ type, object }) => {
-        for (const key of [object.key, EVERY_OBJECT]) {
+        // The first list is compared as a whole, once it is in.
+        for (const key of watch.informer ? [object.key, EVERY_OBJECT] : []) {
           this.notify(followers.get(key), (seen) => {
             const order = compareVersions(object.resourceVersion, seen.resourceVersion);
             // After a relist, a deletion carries the last version that was known.
@@ -180,22 +182,24 @@ export class Watches {
         }
       },
       onError: (error) => {
-        const refused = error instanceof UnknownKindError || (error instanceof ApiError && [401, 403, 404, 405].includes(error.status));
-        // An API server that is starting refuses everyone for a moment, so a watch that has worked is given some time.
-        failingSince = refused && Date.now() - lastFailure < DOUBT_MS ? failingSince : Date.now();
-        lastFailure = Date.now();
-        if (refused && (!informer.hasSynced || lastFailure - failingSince > DOUBT_MS)) {
-          watch.refusedAt = Date.now();
-          watch.stop.abort();
-          this.options.log.info({ identity: connection.user, apiVersion, kind, namespace, error: error.message }, 'Cannot watch, so the interval applies');
+        if (error instanceof UnknownKindError || (error instanceof ApiError && [401, 403, 404, 405].includes(error.status))) {
+          stop.abort();
+          watch.informer = undefined;
+          const retry = setTimeout(() => this.open(watch, sighting), backoffDelay(watch.refusals, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+          watch.stop = () => clearTimeout(retry);
+          if (watch.refusals++ === 0) {
+            const fields = { identity: connection.user, apiVersion, kind, namespace, error: error.message };
+            this.options.log.info(fields, 'Cannot watch, so the interval applies');
+          }
         }
       },
     });
-    const watch: Watch = { id, tenant, informer, followers, stop: new AbortController() };
-    this.watches.set(id, watch);
-    void informer.run(watch.stop.signal);
-    void informer.synced.then(() => followers.forEach((each) => this.notify(each, (seen) => hasChanged(watch, seen))));
-    return watch;
+    watch.stop = () => stop.abort();
+    void informer.run(stop.signal);
+    void informer.synced.then(() => {
+      watch.informer = informer;
+      followers.forEach((each) => this.notify(each, (seen) => hasChanged(watch, seen)));
+    });
   }
 
   private notify(followers: Map<string, Sighting> | undefined, changed: (seen: Sighting) => boolean): void {
@@ -208,7 +212,7 @@ export class Watches {
 
   private drop(watch: Watch): void {
     clearTimeout(watch.linger);
-    watch.stop.abort();
+    watch.stop?.();
     this.watches.delete(watch.id);
   }
 }
@@ -227,12 +231,12 @@ function objectKey({ namespace, name }: Sighting): string {
 }
 
 function difference({ id, informer }: Watch, { namespace, name, resourceVersion }: Sighting): string {
-  return [id, namespace, name, resourceVersion, name && informer.get(namespace, name)?.resourceVersion].join(' ');
+  return [id, namespace, name, resourceVersion, name && informer?.get(namespace, name)?.resourceVersion].join(' ');
 }
 
 /** A watch that is still behind what was seen knows nothing against it. */
-function hasChanged({ informer, refusedAt }: Watch, { namespace, name, resourceVersion, count }: Sighting): boolean {
-  if (refusedAt || !informer.hasSynced || compareVersions(informer.position, resourceVersion) < 0) {
+function hasChanged({ informer }: Watch, { namespace, name, resourceVersion, count }: Sighting): boolean {
+  if (!informer || compareVersions(informer.position, resourceVersion) < 0) {
     return false;
   }
   return name === undefined

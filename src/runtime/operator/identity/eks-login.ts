@@ -38,7 +38,8 @@ async function signIn({ clusterName, region, roleArn }: EksLogin, local: Connect
     body: { spec: { audiences: ['sts.amazonaws.com'], expirationSeconds: 600 } },
   });
   // Loaded on first use: most operators never need the AWS SDK in memory.
-  const [{ AssumeRoleWithWebIdentityCommand, STSClient }, { bearerToken }] = await Promise.all([import('@aws-sdk/client-sts'), import('../../eks/token')]);
+  const { AssumeRoleWithWebIdentityCommand, STSClient } = await import('@aws-sdk/client-sts');
+  const { bearerToken } = await import('../../eks/token');
   const sts = new STSClient({ region, credentials: () => Promise.reject(new Error("The operator's own AWS credentials are never used.")) });
   try {
     const { Credentials: session } = await sts.send(new AssumeRoleWithWebIdentityCommand({

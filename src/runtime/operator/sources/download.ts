@@ -37,7 +37,8 @@ export function allowedUrl(text: string, hosts: HostAllowList, base?: URL): URL 
     throw new Refusal('InvalidSource', `${what} leads to plain http. Name the http URL itself if you mean it.`);
   }
   if (!hosts.allows(url)) {
-    throw new Refusal('HostNotAllowed', `${what} leads to ${url.host}, which is not allowed. Have the operator started with ${hosts.flag} ${url.host}.`);
+    throw new Refusal('HostNotAllowed',
+      `${what} leads to ${url.host}, which is not allowed. Have the operator started with ${hosts.flag} ${url.host}.`);
   }
   return url;
 }
@@ -101,7 +102,8 @@ function request(method: string, url: URL, signal: AbortSignal): Promise<http.In
 async function readBody(response: http.IncomingMessage, url: URL, maxBytes: number): Promise<Buffer> {
   const check = (size: number): void => {
     if (size > maxBytes) {
-      throw new Refusal('SourceTooLarge', `${shownUrl(url)} is larger than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
+      throw new Refusal('SourceTooLarge',
+        `${shownUrl(url)} is larger than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
     }
   };
   check(Number(response.headers['content-length'] ?? 0));

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpRepository } from '../../../contract/component';
 import { HostAllowList } from '../hosts';
 import { Refusal, Waiting } from '../setback';
@@ -5,10 +6,12 @@ import { Archives, Artifact, Offer } from './archives';
 import { Download, allowedUrl, contentDigest, isContentDigest, shownUrl } from './download';
 
 const CONCURRENT_POLLS = 8;
+const PATIENCE_MS = 1000;
 
 interface Polled {
   readonly repository: HttpRepository;
   artifact: Promise<Artifact>;
+  polling?: boolean;
 }
 
 /** Names what is polled. Components that share it share the requests. */
@@ -46,26 +49,35 @@ export class HttpSources {
   }
 
   /** Asks each server again. Forgets the sources that are no longer `used`, and reports the keys of those that `changed`. */
-  public async poll(used: (key: string) => boolean, changed: (key: string) => void): Promise<void> {
-    const due = [...this.polled];
+  public async poll(used: (key: string) => boolean, changed: (key: string) => void, patienceMs: number = PATIENCE_MS): Promise<void> {
+    const due = [...this.polled].filter(([, entry]) => !entry.polling);
     await Promise.all(Array.from({ length: CONCURRENT_POLLS }, async () => {
       for (let next = due.pop(); next; next = due.pop()) {
         const [key, entry] = next;
-        try {
-          const [before, after] = used(key) ? [await entry.artifact, await this.ask(entry.repository)] : [];
-          if (!before || !after) {
-            this.polled.delete(key);
-          } else if (before.digest !== after.digest || before.revision !== after.revision) {
-            entry.artifact = Promise.resolve(after);
-            changed(key);
-          }
-        } catch {
-          // The Components ask for themselves, and report what goes wrong.
+        if (used(key)) {
+          // One tenant's silent server must not hold up the others' polls.
+          await Promise.race([this.refresh(key, entry).then((differs) => differs && changed(key)), sleep(patienceMs, undefined, { ref: false })]);
+        } else {
           this.polled.delete(key);
-          changed(key);
         }
       }
     }));
+  }
+
+  /** Returns whether the source's Components should look again. */
+  private async refresh(key: string, entry: Polled): Promise<boolean> {
+    entry.polling = true;
+    try {
+      const [before, after] = [await entry.artifact, await this.ask(entry.repository)];
+      entry.artifact = Promise.resolve(after);
+      return before.digest !== after.digest || before.revision !== after.revision;
+    } catch {
+      // The Components ask for themselves, and report what goes wrong.
+      this.polled.delete(key);
+      return true;
+    } finally {
+      entry.polling = false;
+    }
   }
 
   private latest(repository: HttpRepository): Promise<Artifact> {

@@ -60,7 +60,7 @@ test('what changed before the watch began is noticed', async () => {
   watches.follow('t/edited', [seen('a', '8')]);
   watches.follow('t/deleted', [seen('b', '7')]);
   await follow('t/created', seen('a'));
-  expect([...new Set(woken)].sort()).toEqual(['t/created', 't/deleted', 't/edited']);
+  expect(woken.sort()).toEqual(['t/created', 't/deleted', 't/edited']);
 });
 
 test('what changed during a pass is noticed at its end', async () => {
@@ -85,6 +85,16 @@ test('a refused watch vouches for nothing, and is not asked for again at each pa
   await follow('t/one', seen('absent'));
   await follow('t/one', seen('absent'));
   expect([watches.vouchesFor(seen('absent')), watches.counts(), client.list.mock.calls.length]).toEqual([false, { open: 0, refused: 1 }, 1]);
+});
+
+test('a refused watch is tried again by itself, and then tells what it missed', async () => {
+  jest.useFakeTimers({ doNotFake: ['setImmediate', 'nextTick'] });
+  client.list.mockRejectedValueOnce(new ApiError('forbidden', 403));
+  await follow('t/one', seen('a', '8'));
+  expect(woken).toEqual([]);
+  await jest.advanceTimersByTimeAsync(2000);
+  jest.useRealTimers();
+  expect([woken, watches.counts()]).toEqual([['t/one'], { open: 1, refused: 0 }]);
 });
 
 test('one namespace gets a quarter of the watches', async () => {

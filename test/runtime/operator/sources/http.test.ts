@@ -80,7 +80,7 @@ test('polling reports a change once, and stops for a source that nobody uses', a
   let etag = '1';
   answer = (_, response) => response.writeHead(200, { etag }).end();
   const changed: string[] = [];
-  const poll = (used: boolean) => sources.poll(() => used, (key) => changed.push(key));
+  const poll = (used: boolean) => sources.poll(() => used, (key) => changed.push(key), 30_000);
   await sources.offer({ url });
   await poll(true);
   etag = '2';
@@ -91,6 +91,16 @@ test('polling reports a change once, and stops for a source that nobody uses', a
   await poll(false);
   await poll(true);
   expect(requests).toHaveLength(4);
+});
+
+test('a silent server holds up no poll, and is asked only once at a time', async () => {
+  answer = (_, response) => response.writeHead(200, { etag: '1' }).end();
+  await sources.offer({ url });
+  const asked = new Promise<http.ServerResponse>((resolve) => { answer = (_, response) => resolve(response); });
+  await sources.poll(() => true, () => undefined, 1);
+  await sources.poll(() => true, () => undefined, 30_000);
+  (await asked).destroy();
+  expect(requests).toHaveLength(2);
 });
 
 test.each<[string, http.RequestListener, string]>([
