@@ -14,6 +14,7 @@ import { Lambda } from './aws/lambda';
 import { S3 } from './aws/s3';
 import { Sts } from './aws/sts';
 import { CloudFormation, STOCK_EXECUTION_ROLE } from './cloudformation';
+import { CloudFormationApi } from './cloudformation/api';
 import { ControlPlane, ControlPlaneOptions, kubeconfigText } from './control-plane';
 import { KubeClient } from './kube-client';
 
@@ -66,7 +67,7 @@ export class Bed implements Aws {
     this.authenticator = new Authenticator(iam, this.eks);
     this.lambda = new Lambda(iam, endpoint, folder);
     endpoint.services.set('iam', iam).set('sts', new Sts(iam)).set('eks', new EksApi(this.eks, iam)).set('s3', this.s3);
-    endpoint.services.set('autoscaling', this.autoScaling);
+    endpoint.services.set('autoscaling', this.autoScaling).set('cloudformation', new CloudFormationApi(this.cloudFormation.stacks));
     endpoint.unsigned.set(WEBHOOK_PATH, (request) => this.authenticator.review(request));
   }
 

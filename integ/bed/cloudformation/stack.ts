@@ -16,6 +16,7 @@ interface State {
   readonly outputs: Record<string, string>;
   readonly exports: Record<string, string>;
   readonly imports: Set<string>;
+  source?: { readonly template: Template; readonly parameters: Record<string, string> };
 }
 
 /** A create or an update that can still be undone. */
@@ -54,7 +55,7 @@ export class Stack {
   public async apply(template: Template, parameters: Record<string, string>, run: Run): Promise<void> {
     const change = newChange(this.state);
     this.change = change;
-    this.state = emptyState();
+    this.state = { ...emptyState(), source: { template, parameters } };
     const scope = this.scope(template, parameters);
     const wanted = Object.keys(template.Resources).filter((id) => holds(template.Resources[id].Condition, scope));
     const dependencies = new Map(wanted.map((id) => [id, dependenciesOf(template.Resources[id], template)]));
