@@ -2,10 +2,9 @@ import { Command, InvalidArgumentError } from 'commander';
 import { changesBetween } from './checks/changes';
 import { Deployment, pairClusters, predict } from './checks/deployment';
 import { HAZARD_KINDS, hazardsOf } from './checks/hazards';
+import { notesOn } from './checks/notes';
 import { CliError, EXIT } from './errors';
-import { isKnown, sortedSet } from './model/access';
-import { clusterName, principalName } from './model/names';
-import { inWords } from './model/rights';
+import { clusterName } from './model/names';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
 import { ClusterDiff, diffMarkdown, diffText } from './output/diff';
 import { painter } from './output/terminal';
@@ -79,27 +78,18 @@ async function againstLive(directory: string, options: DiffOptions): Promise<Dep
   const { deployed, wanted } = await (await import('./sources/deployed')).readAgainstDeployed(directory, await source.describe(), options);
   const now = await source.read();
   const beneath = (await import('./sources/beneath')).beneathStacks(now, deployed.cluster, deployed.app.stacks.map(({ stack }) => stack.name));
-  return predict(deployed, wanted, { now, beneath });
+  const named = { ...now, entries: [...now.entries, ...wanted.cluster.entries], rows: [...now.rows, ...wanted.cluster.rows] };
+  return predict(deployed, wanted, { now, beneath, directory: await (await import('./sources/iam')).readDirectoryOrWarn(named, options) });
 }
 
 function describe(deployment: Deployment, allowed: string[]): ClusterDiff {
-  const { before, after, old, wanted, steps, live } = deployment;
-  const stacks = new Set(wanted.app.stacks.map(({ stack }) => stack.name));
-  const removed = steps.map(({ stack }) => stack).filter((stack) => !stacks.has(stack));
-  const opaque = live ? wanted.cluster.entries.filter(({ arn }) => !isKnown(arn) && !arn.startsWith('arn:')) : [];
-  const stillAdopted = new Set(wanted.cluster.entries.map(({ resource }) => resource));
-  const released = live ? [] : old.cluster.entries.filter(({ adopted, resource }) => adopted && !stillAdopted.has(resource));
-  const names = (entries: { arn: string }[]): string => inWords(sortedSet(entries.map(({ arn }) => principalName(arn, after))), 5);
+  const { before, after } = deployment;
   return {
     name: clusterName(before),
     modeBefore: before.mode,
     modeAfter: after.mode,
     hazards: hazardsOf(deployment).map((hazard) => ({ ...hazard, allowed: allowed.includes(hazard.kind) })),
     changes: changesBetween(before, after),
-    notes: [
-      removed.length > 0 && `cdk deploy leaves ${inWords(removed)} in place. This shows what holds once you have destroyed that too.`,
-      opaque.length > 0 && `Known only at deploy time, and so not compared with the cluster: ${names(opaque)}.`,
-      released.length > 0 && `No longer adopted, and so back to rights that only the cluster knows: ${names(released)}.`,
-    ].filter((note) => note !== false),
+    notes: notesOn(deployment),
   };
 }

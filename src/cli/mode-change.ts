@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeUpdateCommand, UpdateClusterConfigCommand } from '@aws-sdk/client-eks';
 import { calling } from './aws';
-import { apiModeObstacles } from './checks/api-mode';
+import { apiModeObstacles, demotedByEks } from './checks/api-mode';
 import { CliError, EXIT } from './errors';
-import { NO_DIRECTORY } from './model/directory';
+import { ClusterAccess } from './model/access';
 import { say } from './output/terminal';
-import { readDirectory } from './sources/iam';
+import { readDirectoryOrWarn } from './sources/iam';
 import { DescribedCluster, LiveSource, STACK_TAG } from './sources/live';
 import type { ModeOptions } from './update-authentication-mode';
 import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
@@ -34,6 +34,8 @@ export async function changeMode(name: string, target: Mode, options: ModeOption
   steps.forEach((mode, index) => print(`  ${index + 1}. ${steps[index - 1] ?? cluster.mode} -> ${mode}: ${EFFECTS[mode]}`));
   if (target === 'API') {
     await checkApiIsSafe(source, options);
+  } else {
+    (await losses(source, demotedByEks)).forEach((loss) => say(`warning: ${loss}`));
   }
   if (!options.approve) {
     return say('Nothing was changed. Add --approve to carry out this plan.');
@@ -56,24 +58,26 @@ function checkOwner({ name, tags }: DescribedCluster, next: Mode): void {
   const stack = tags[STACK_TAG];
   if (stack && tags[MANAGED_CLUSTER_TAG]) {
     throw new CliError(`${name} belongs to the stack ${stack}, which cdk-eks-access synthesized. Change that stack instead: set authenticationMode to `
-      + `${next}${next === 'API' ? '' : ' and accessMechanism to AWS_AUTH'}, check it with "eks-access diff", and deploy that by itself.`, EXIT.findings);
+      + `${next}${next === 'API' ? '' : ' and accessMechanism to AWS_AUTH'}, check it with "eks-access diff", and deploy that by itself. `
+      + `If the cluster has outlived that stack, remove its tag ${MANAGED_CLUSTER_TAG}.`, EXIT.findings);
   }
   if (stack) {
     say(`warning: ${name} belongs to the stack ${stack}, which will drift from it. Set the same mode in whatever writes that stack's template.`);
   }
 }
 
-async function checkApiIsSafe(source: LiveSource, options: ModeOptions): Promise<void> {
-  const orElse = <T>(fallback: (message: string) => T) => (error: unknown): T => {
+/** Who would lose what, or else why that cannot be told. */
+async function losses(source: LiveSource, find: (live: ClusterAccess) => string[] | Promise<string[]>): Promise<string[]> {
+  return source.read().then(find, (error) => {
     if (!(error instanceof CliError)) {
       throw error;
     }
-    return fallback(error.message);
-  };
-  const obstacles = await source.read().then(async (live) => apiModeObstacles(live, await readDirectory(live, options).catch(orElse((message) => {
-    say(`warning: Deleted and recreated roles are not recognised. ${message}`);
-    return NO_DIRECTORY;
-  }))), orElse((message) => [`Nobody can tell who would lose access. ${message}`]));
+    return [`Nobody can tell who would lose access. ${error.message}`];
+  });
+}
+
+async function checkApiIsSafe(source: LiveSource, options: ModeOptions): Promise<void> {
+  const obstacles = await losses(source, async (live) => apiModeObstacles(live, await readDirectoryOrWarn(live, options)));
   if (obstacles.length > 0 && !options.force) {
     throw new CliError([`API mode is not safe yet, so ${source.name} stays in ${(await source.describe()).mode} mode:`,
       ...obstacles.map((obstacle) => `  ${obstacle}`),

@@ -1,5 +1,5 @@
-import { ClusterAccess, principalKey } from '../model/access';
-import { Directory, isStale } from '../model/directory';
+import { ClusterAccess, byPrincipal } from '../model/access';
+import { Directory, inWorkingOrder } from '../model/directory';
 import { effectiveAccess } from '../model/effective';
 import { accessName, readable } from '../model/names';
 import { inWords, rightsBeyond } from '../model/rights';
@@ -9,17 +9,21 @@ export function apiModeObstacles(cluster: ClusterAccess, directory: Directory): 
   if (cluster.mode === 'API') {
     return [];
   }
-  const stale = new Set(cluster.entries.filter((entry) => isStale(entry, directory)).map(({ arn }) => principalKey(arn)));
-  const working = { ...cluster, entries: cluster.entries.filter(({ arn }) => !stale.has(principalKey(arn))) };
-  const later = effectiveAccess({ ...working, mode: 'API' });
-  const losses = [...effectiveAccess(working)].filter(([, { arn }]) => directory(arn) !== 'gone').flatMap(([key, access]) => {
-    const [name, lost] = [accessName(access, cluster), rightsBeyond(access, later.get(key))];
-    if (later.has(key)) {
-      return lost.length > 0 ? [`${name} would lose ${readable(inWords(lost), cluster)}, which the entry that EKS makes for it lacks.`] : [];
-    }
-    const why = stale.has(key) ? 'its access entry is for an earlier principal of that name' : 'it is only in aws-auth';
-    return [`${name} would lose all access, because ${why}.`];
+  const working = inWorkingOrder(cluster, directory);
+  const [later, entries] = [effectiveAccess({ ...working, mode: 'API' }), byPrincipal(cluster.entries)];
+  const lockedOut = [...effectiveAccess(working)].filter(([key]) => !later.has(key)).map(([key, access]) => {
+    const why = entries.has(key) ? 'its access entry is for an earlier principal of that name' : 'it is only in aws-auth';
+    return `${accessName(access, cluster)} would lose all access, because ${why}.`;
   });
   const unreadable = cluster.faults.filter(({ kind }) => kind === 'unreadable');
-  return [...losses, ...unreadable.map(({ key }) => `${key} cannot be read, so nobody can tell who depends on it.`)];
+  return [...lockedOut, ...demotedByEks(working), ...unreadable.map(({ key }) => `${key} cannot be read, so nobody can tell who depends on it.`)];
+}
+
+/** On leaving `CONFIG_MAP`, EKS makes entries for managed roles, and those hide whatever was added to their rows. */
+export function demotedByEks(cluster: ClusterAccess): string[] {
+  const later = effectiveAccess({ ...cluster, mode: 'API_AND_CONFIG_MAP' });
+  return [...effectiveAccess(cluster)].flatMap(([key, access]) => {
+    const lost = readable(inWords(rightsBeyond(access, later.get(key))), cluster);
+    return lost ? [`${accessName(access, cluster)} would lose ${lost}, which the entry that EKS makes for it lacks.`] : [];
+  });
 }

@@ -1,7 +1,9 @@
 /** Predicts what `cdk deploy --all` does to a cluster's access, stack by stack. */
 import { isDeepStrictEqual } from 'node:util';
-import { AccessRow, ClusterAccess, Nodegroup, Origin, emptyCluster, groupBy, principalKey } from '../model/access';
+import { AccessEntry, AccessRow, ClusterAccess, Nodegroup, Origin, byPrincipal, emptyCluster, groupBy, principalKey } from '../model/access';
+import { Directory, NO_DIRECTORY } from '../model/directory';
 import type { Declared } from '../sources/deployed';
+import { DeclaredPrincipal, declaredPrincipals } from '../sources/principals';
 import { ResolvedApp } from '../sources/resolve';
 
 export interface Step {
@@ -18,12 +20,22 @@ export interface Deployment {
   readonly before: ClusterAccess;
   readonly steps: Step[];
   readonly after: ClusterAccess;
+  /** The roles and users with access that it deletes, by `principalKey`. */
+  readonly deleted: Map<string, DeletedPrincipal>;
+  /** It passes no judgement on a principal that is yet to be created. */
+  readonly directory: Directory;
+}
+
+export interface DeletedPrincipal extends DeclaredPrincipal {
+  /** Set if another stack creates one of the same name. */
+  readonly successor?: DeclaredPrincipal;
 }
 
 /** A live cluster, and what it would hold without the app's stacks. */
 export interface Ground {
   readonly now: ClusterAccess;
   readonly beneath: ClusterAccess;
+  readonly directory: Directory;
 }
 
 /** Pairs the clusters of two apps: by the resource that creates them, else by name, else by the stack that creates them. */
@@ -54,35 +66,63 @@ export function predict(old: Declared, wanted: Declared, ground?: Ground): Deplo
   const done = new Set<string | undefined>();
   const mixed = <T extends Origin>(a: T[], b: T[]): T[] => [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
   const byArn = ({ arn }: { arn: string }): string => principalKey(arn);
+  const [existing, created] = [byPrincipal(before.entries), declaredPrincipals(wanted.app)];
+  const deleted = deletedPrincipals(declaredPrincipals(old.app), created, before);
 
-  const steps = stackOrder(old, wanted).map((stack): Step => {
+  const steps = stackOrder(old, wanted, [...deleted.values()]).map((stack): Step => {
     done.add(stack);
     const rows = mixed(from.rows, to.rows);
     const accounts = mixed(from.accounts, to.accounts);
     // The AwsAuth of aws-eks writes the whole ConfigMap whenever any of it changes.
     const whole = (list: AccessRow[]): unknown[] => list.filter(({ place }) => place).map(content);
     const overwritten = whole(rows).length > 0 && !isDeepStrictEqual(whole(rows), whole(from.rows));
+    const entries = mixed(from.entries, to.entries);
+    const abandoned = abandonedByEks(from.entries, entries);
+    const isGone = (key: string): boolean => deleted.has(key) && done.has(deleted.get(key)!.stack);
     const modeChanges = to.created ? done.has(to.created.stack) && to.mode !== from.mode : !ground;
     return {
       stack,
       cluster: {
         ...before,
         mode: modeChanges ? to.mode : before.mode,
-        entries: apply(before.entries, beneath.entries, from.entries, mixed(from.entries, to.entries), byArn),
-        rows: overwritten ? rows : apply(before.rows, beneath.rows, from.rows, rows, byArn),
+        // An entry that is updated keeps its principal's hidden id. A row goes by the name alone.
+        entries: apply(before.entries, beneath.entries, from.entries, entries, byArn)
+          .filter((entry) => !isGone(byArn(entry)) || !existing.has(byArn(entry)))
+          .map((entry) => ({ ...entry, createdAt: existing.get(byArn(entry))?.[0].createdAt })),
+        rows: (overwritten ? rows : apply(before.rows, beneath.rows, from.rows, rows, byArn))
+          .filter((row) => !abandoned.has(byArn(row)) && (!isGone(byArn(row)) || created.has(byArn(row)))),
         accounts: overwritten ? accounts : apply(before.accounts, beneath.accounts, from.accounts, accounts, ({ id }) => id),
         nodegroups: [...mixed(from.nodegroups, to.nodegroups), ...from.nodegroups.filter((group) => done.has(group.stack) && lingers(group, to))],
       },
     };
   });
-  return { old, wanted, live: ground !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before };
+  const directory: Directory = (arn) => {
+    const found = (ground?.directory ?? NO_DIRECTORY)(arn);
+    return found === 'gone' && created.has(principalKey(arn)) && !existing.has(principalKey(arn)) ? undefined : found;
+  };
+  return { old, wanted, live: ground !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before, deleted, directory };
+}
+
+/** Within one stack, a name that is taken fails the deployment, and nothing is deleted. */
+function deletedPrincipals(
+  olds: Map<string, DeclaredPrincipal>, news: Map<string, DeclaredPrincipal>, { entries, rows }: ClusterAccess,
+): Map<string, DeletedPrincipal> {
+  const admitted = byPrincipal([...entries, ...rows]);
+  return new Map([...olds].filter(([key, { retained, stack }]) => admitted.has(key) && !retained && news.get(key)?.stack !== stack)
+    .map(([key, principal]) => [key, { ...principal, successor: news.get(key) }]));
+}
+
+/** With a role's last managed nodegroup, EKS removes its aws-auth row, whoever else needs that. */
+function abandonedByEks(before: AccessEntry[], after: AccessEntry[]): Set<string> {
+  const [was, is] = [before, after].map((entries) => byPrincipal(entries.filter(({ madeFor }) => madeFor === 'managed nodes')));
+  return new Set([...was.keys()].filter((key) => !is.has(key)));
 }
 
 /** The stacks that have left the app stay deployed until someone destroys them, so they come last. */
-function stackOrder(old: Declared, wanted: Declared): string[] {
+function stackOrder(old: Declared, wanted: Declared, principals: Origin[]): string[] {
   const names = (app: ResolvedApp): string[] => app.stacks.map(({ stack }) => stack.name);
   const involved = new Set([old, wanted].flatMap(({ cluster: { created, entries, rows, accounts, nodegroups } }) =>
-    [created ?? {}, ...entries, ...rows, ...accounts, ...nodegroups].map(({ stack }) => stack)));
+    [created ?? {}, ...entries, ...rows, ...accounts, ...nodegroups, ...principals].map(({ stack }) => stack)));
   return [...new Set([...names(wanted.app), ...names(old.app).reverse()])].filter((name) => involved.has(name));
 }
 

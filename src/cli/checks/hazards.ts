@@ -3,15 +3,15 @@ import { apiModeObstacles } from './api-mode';
 import { collisions } from './collisions';
 import { Deployment } from './deployment';
 import { modeHazards } from './mode-step';
-import { ClusterAccess, byPrincipal, groupBy, principalKey } from '../model/access';
-import { NO_DIRECTORY } from '../model/directory';
+import { AccessEntry, ClusterAccess, byPrincipal, groupBy, principalKey } from '../model/access';
+import { inWorkingOrder } from '../model/directory';
 import { Access, effectiveAccess, isAdmin, isNode } from '../model/effective';
-import { accessName, isPerson, originNames, readable } from '../model/names';
+import { accessName, isPerson, originNames, principalName, readable } from '../model/names';
 import { inWords, rightsBeyond } from '../model/rights';
 
 export const HAZARD_KINDS = [
   'last-admin', 'nodes-lose-access', 'mode-skipped', 'mode-reversed', 'mode-not-alone', 'mode-mismatch', 'api-lockout',
-  'cluster-replaced', 'cluster-deleted', 'entry-collision', 'entry-demotes-row',
+  'cluster-replaced', 'cluster-deleted', 'entry-collision', 'entry-demotes-row', 'principal-recreated',
 ] as const;
 
 export interface Hazard {
@@ -27,12 +27,13 @@ export function hazardsOf(deployment: Deployment): Hazard[] {
   }
   const [before, after] = [effectiveAccess(deployment.before), effectiveAccess(deployment.after)];
   return [
-    ...lastAdmin(deployment, before, after),
+    ...lastAdmin(deployment),
     ...strandedNodes(deployment, before),
     ...modeHazards(deployment),
     ...apiLockout(deployment),
     ...collisions(deployment),
     ...demotions(deployment.after, before, after),
+    ...recreated(deployment, before),
   ];
 }
 
@@ -55,19 +56,27 @@ function clusterHazard({ old: { cluster: { created: old } }, wanted: { cluster: 
   return changed.length > 0 ? replaced(`${inWords(changed)} cannot change in place`, 'Undo that change') : undefined;
 }
 
-function lastAdmin({ after: cluster, live, wanted }: Deployment, before: Map<string, Access>, after: Map<string, Access>): Hazard[] {
+function lastAdmin({ before, after: cluster, live, wanted, directory }: Deployment): Hazard[] {
+  const admins = (each: ClusterAccess): Access[] => [...effectiveAccess(each).values()].filter(isAdmin);
   const names = (all: Access[]): string => inWords(all.map((access) => accessName(access, cluster)), 5);
-  const [had, has] = [[...before.values()].filter(isAdmin).filter(isPerson), [...after.values()].filter(isAdmin)];
+  const [had, has] = [admins(inWorkingOrder(before, directory)).filter(isPerson), admins(inWorkingOrder(cluster, directory))];
   if (had.length === 0 || has.some(isPerson)) {
     return [];
   }
   const left = has.length > 0 ? `Only ${names(has)} would be left, which people do not sign in as.` : 'No admin would be left.';
-  const unseen = live || wanted.cluster.created ? '' : ' If the cluster has admins from elsewhere, compare with --cluster.';
-  return [{ kind: 'last-admin', message: `The last admin is removed: ${names(had)}. ${left} Grant clusterAdmin() to another principal first.${unseen}` }];
+  const broken = admins(cluster).filter(isPerson);
+  const message = [
+    `The last admin is removed: ${names(had)}. ${left}`,
+    broken.length > 0 && `IAM does not have ${names(broken)}, or has only a later principal of that name.`,
+    'Grant clusterAdmin() to another principal first.',
+    !live && !wanted.cluster.created && 'If the cluster has admins from elsewhere, compare with --cluster.',
+  ].filter(Boolean).join(' ');
+  return [{ kind: 'last-admin', message }];
 }
 
-function strandedNodes({ old, steps }: Deployment, before: Map<string, Access>): Hazard[] {
+function strandedNodes({ old, wanted, steps }: Deployment, before: Map<string, Access>): Hazard[] {
   const known = byPrincipal(old.cluster.nodegroups.map(({ roleArn }) => ({ arn: roleArn })));
+  const isManaged = (key: string) => ({ arn, madeFor }: AccessEntry): boolean => madeFor === 'managed nodes' && principalKey(arn) === key;
   const roles = new Map([...before].filter(([, access]) => isNode(access)));
   return steps.flatMap(({ stack, cluster }, index) => {
     const now = effectiveAccess(cluster);
@@ -81,6 +90,8 @@ function strandedNodes({ old, steps }: Deployment, before: Map<string, Access>):
       let fix = 'Keep that access until they have gone.';
       if (back) {
         fix = `They would get it back only with ${back.stack}. Leave that access in ${stack}, with entryStack.`;
+      } else if (old.cluster.entries.some(isManaged(key)) && !wanted.cluster.entries.some(isManaged(key))) {
+        fix = "EKS removes a role's aws-auth row with its last managed nodegroup. First give the other nodes a role of their own.";
       } else if (gone) {
         fix = `They go only with ${gone.stack}, which comes later. Deploy or destroy ${gone.stack} first, by itself.`;
       }
@@ -90,8 +101,8 @@ function strandedNodes({ old, steps }: Deployment, before: Map<string, Access>):
   });
 }
 
-function apiLockout({ before, after, live }: Deployment): Hazard[] {
-  const obstacles = live && after.mode === 'API' ? apiModeObstacles({ ...after, mode: before.mode }, NO_DIRECTORY) : [];
+function apiLockout({ before, after, directory }: Deployment): Hazard[] {
+  const obstacles = before.mode && after.mode === 'API' ? apiModeObstacles({ ...after, mode: before.mode }, directory) : [];
   return obstacles.map((obstacle) => ({ kind: 'api-lockout', message: `API mode cannot be undone, and ${obstacle} Move or remove that first.` }));
 }
 
@@ -102,5 +113,15 @@ function demotions(cluster: ClusterAccess, before: Map<string, Access>, after: M
     const message = `The access entry of ${accessName(access, cluster)} replaces its aws-auth row, and lacks ${readable(inWords(lost), cluster)}. `
       + 'Give the entry all that the row has, or take that from the row first.';
     return lost.length > 0 ? [{ kind: 'entry-demotes-row', message }] : [];
+  });
+}
+
+function recreated({ deleted, after, old, wanted }: Deployment, before: Map<string, Access>): Hazard[] {
+  const [held, stillHeld] = [old, wanted].map(({ cluster }) => byPrincipal(cluster.entries));
+  return [...deleted].flatMap(([key, { arn, stack, successor }]): Hazard[] => {
+    const entryStays = before.get(key)?.mechanism === 'access entry' && (stillHeld.has(key) || !held.has(key));
+    const message = `${principalName(arn, after)} is deleted from ${stack} and created again in ${successor?.stack}. Its access entry is for the first `
+      + 'one, and will not admit the second. Leave it where it is, or give the new one another name.';
+    return successor && entryStays ? [{ kind: 'principal-recreated', message }] : [];
   });
 }

@@ -26,6 +26,7 @@ export interface Plan {
   readonly apiSafeAfterwards: boolean;
 }
 
+const HAS_ENTRY = 'it has an access entry already';
 const TEMPLATE = /\{\{(AccountID|AccessKeyID|EC2PrivateDNSName|SessionName|SessionNameRaw)\}\}/;
 
 /** Without a directory, the cluster is only what a file says of it. */
@@ -89,6 +90,8 @@ class Planner {
         && 'EKS makes the entries of managed nodegroups itself, and a second would collide. Name their roles with --has-entry, or use --cluster.',
       entries.length > 0 && (!live || mode === 'CONFIG_MAP') && "On the step to API_AND_CONFIG_MAP, EKS makes an entry for the cluster's creator. "
         + 'If that is in this plan, name it with --has-entry, or plan again with --cluster after the step.',
+      live && entries.length > 0 && this.needsNoEntry.some(({ reason }) => reason === HAS_ENTRY)
+        && 'This plan holds only the entries that are missing. If you have deployed an earlier plan, add these to it: in its place, they would delete its entries.',
     ].filter((caveat) => caveat !== false);
   }
 
@@ -98,7 +101,7 @@ class Planner {
     }
     const [entry] = this.existing.get(principalKey(row.arn)) ?? [];
     if (entry && !isStale(entry, this.directory)) {
-      return entry.madeFor ? 'it is the role of a managed nodegroup or a Fargate profile, whose entry EKS makes' : 'it has an access entry already';
+      return entry.madeFor ? 'it is the role of a managed nodegroup or a Fargate profile, whose entry EKS makes' : HAS_ENTRY;
     }
     if (!this.live && rowMeaning(row.username, row.groups).type === 'FARGATE_LINUX') {
       return 'it is the role of a Fargate profile, whose entry EKS makes';

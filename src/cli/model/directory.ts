@@ -1,4 +1,4 @@
-import { AccessEntry } from './access';
+import { AccessEntry, ClusterAccess } from './access';
 
 export interface IamPrincipal {
   /** With its real path and case. */
@@ -15,4 +15,10 @@ export const NO_DIRECTORY: Directory = () => undefined;
 export function isStale({ arn, createdAt }: AccessEntry, directory: Directory): boolean {
   const principal = directory(arn);
   return typeof principal === 'object' && createdAt !== undefined && principal.createdAt > createdAt;
+}
+
+/** A cluster without the entries and rows that admit nobody. */
+export function inWorkingOrder(cluster: ClusterAccess, directory: Directory): ClusterAccess {
+  const exists = ({ arn }: { readonly arn: string }): boolean => directory(arn) !== 'gone';
+  return { ...cluster, entries: cluster.entries.filter((entry) => exists(entry) && !isStale(entry, directory)), rows: cluster.rows.filter(exists) };
 }

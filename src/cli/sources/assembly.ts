@@ -90,7 +90,7 @@ function readStack(directory: string, id: string, artifact: Artifact, assetManif
     const template = checkTemplate(readJson(directory, file), path.join(directory, file));
     const own = metadata.filter(({ where }) => nestedPaths.find((nested) => where.startsWith(`${nested}/`)) === scope);
     const paths = new Map(own.filter(({ type }) => type === 'aws:cdk:logicalId').map(({ where, data }) => [String(data), where]));
-    const declaredBy = own.filter(({ type }) => type === DECLARED_BY_METADATA).map(({ data }) => data as DeclaredBy);
+    const declaredBy = own.filter(({ type }) => type === DECLARED_BY_METADATA).map(({ where, data }) => ({ ...data as DeclaredBy, holder: where }));
     if (declaredBy.some(({ version }) => version !== 1)) {
       throw new CliError(`${directory} was synthesized by a later release of cdk-eks-access. Upgrade this one.`);
     }

@@ -51,7 +51,7 @@ export function readAwsAuthFile(file: string): ConfigMap {
   }
   let documents: ConfigMap[];
   try {
-    documents = parseManifests(Buffer.from(text), file) as ConfigMap[];
+    documents = text.trim() === '' ? [] : parseManifests(Buffer.from(text), file) as ConfigMap[];
   } catch (cause) {
     throw new CliError(`${(cause as Error).message}.`, undefined, { cause });
   }

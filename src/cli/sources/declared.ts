@@ -6,16 +6,21 @@ import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
 import { CliError } from '../errors';
-import { ClusterAccess, emptyCluster, groupBy, principalKey } from '../model/access';
+import { ClusterAccess, byPrincipal, emptyCluster, groupBy, principalKey } from '../model/access';
 import { principalName } from '../model/names';
 
 type Draft = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
 
 interface Declaration {
   readonly construct: string;
+  readonly holder: string;
   readonly arn: string;
-  readonly clusterName?: string;
-  readonly authenticationMode?: string;
+}
+
+interface Declarations {
+  readonly all: Declaration[];
+  readonly byHolder: Map<string, Declaration[]>;
+  readonly byPrincipal: Map<string, Declaration[]>;
 }
 
 const MANIFEST = 'Custom::AWSCDK-EKS-KubernetesResource';
@@ -27,7 +32,7 @@ export function declaredAccess(app: ResolvedApp): ClusterAccess[] {
 
 class Reader {
   private readonly clusters = new Map<string, Draft>();
-  private readonly declarations = new Map<Scope, Map<string, Declaration[]>>();
+  private readonly declarations = new Map<Scope, Declarations>();
   private readonly resources: Resource[];
 
   constructor(private readonly app: ResolvedApp) {
@@ -125,7 +130,7 @@ class Reader {
   private addEntry(resource: Resource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
     const cluster = this.cluster(resource, ClusterName);
     cluster.entries.push({
-      ...this.originOf(resource, cluster, PrincipalArn),
+      ...this.originOf(resource),
       arn: text(PrincipalArn),
       type: Type,
       username: Username,
@@ -143,9 +148,9 @@ class Reader {
     const cluster = this.cluster(resource, ClusterName);
     cluster.mode ??= modeOf(DeclaredMode);
     for (const { Arn, Username, Groups } of list(Rows)) {
-      cluster.rows.push({ ...this.originOf(resource, cluster, Arn), arn: text(Arn), username: Username, groups: list(Groups).map(text) });
+      cluster.rows.push({ ...this.originOf(resource, Arn), arn: text(Arn), username: Username, groups: list(Groups).map(text) });
     }
-    cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, cluster, id), id })));
+    cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, id), id })));
   }
 
   private addManifest(resource: Resource, { ClusterName, Manifest }: Json): void {
@@ -209,23 +214,23 @@ class Reader {
 
   // An imported instance profile hides its role, but the nodegroup has asked for that role's access.
   private declaredRole({ origin, scope, DependsOn }: Resource): string | undefined {
-    const declaration = this.app.scopes.flatMap((each) => [...this.declarationsIn(each).values()].flat())
+    const declaration = this.app.scopes.flatMap((each) => this.declarationsIn(each).all)
       .find(({ construct }) => origin.constructs[0].startsWith(`${construct}/Group/`));
     const entry = list(DependsOn).map((id) => scope.source.template.Resources[id]).find((other) => /^EC2_/.test(other?.Properties?.Type));
     return declaration?.arn ?? scope.resolve(entry?.Properties.PrincipalArn);
   }
 
-  /** The grants also tell an imported cluster's mode, which no template holds. */
-  private originOf({ origin, scope }: Resource, cluster: Draft, arn: string): Resource['origin'] {
-    const declarations = this.declarationsIn(scope).get(principalKey(text(arn)))?.filter(({ clusterName = cluster.name }) => clusterName === cluster.name);
-    cluster.mode ??= modeOf(declarations?.[0]?.authenticationMode);
-    return { ...origin, constructs: declarations?.length ? declarations.map(({ construct }) => construct) : origin.constructs };
+  /** An entry is a construct of its own. Rows share one, so each is known by its principal. */
+  private originOf({ origin, scope }: Resource, rowPrincipal?: string): Resource['origin'] {
+    const known = this.declarationsIn(scope);
+    const declarations = rowPrincipal === undefined ? known.byHolder.get(origin.constructs[0]) : known.byPrincipal.get(principalKey(text(rowPrincipal)));
+    return { ...origin, constructs: declarations?.map(({ construct }) => construct) ?? origin.constructs };
   }
 
-  private declarationsIn(scope: Scope): Map<string, Declaration[]> {
+  private declarationsIn(scope: Scope): Declarations {
     if (!this.declarations.has(scope)) {
-      const all = scope.source.declaredBy.map((each): Declaration => ({ ...scope.resolve(each), arn: text(scope.resolve(each.principalArn)) }));
-      this.declarations.set(scope, groupBy(all, ({ arn }) => principalKey(arn)));
+      const all = scope.source.declaredBy.map(({ construct, holder, principalArn }) => ({ construct, holder, arn: text(scope.resolve(principalArn)) }));
+      this.declarations.set(scope, { all, byHolder: groupBy(all, ({ holder }) => holder), byPrincipal: byPrincipal(all) });
     }
     return this.declarations.get(scope)!;
   }

@@ -21,7 +21,8 @@ export function readText(file: string, mostMebibytes: number): string {
 
 // A pipe has no size to look at first.
 function readUpTo(file: string, mostMebibytes: number): Buffer {
-  const descriptor = fs.openSync(file === '-' ? '/dev/stdin' : file, 'r');
+  // Not /dev/stdin, which Windows lacks and which cannot be opened on a socket.
+  const descriptor = file === '-' ? 0 : fs.openSync(file, 'r');
   try {
     const chunks: Buffer[] = [];
     for (let total = 0; total <= mostMebibytes * 1024 * 1024;) {
@@ -35,6 +36,8 @@ function readUpTo(file: string, mostMebibytes: number): Buffer {
     }
     throw new Error(`it is larger than ${mostMebibytes} MiB`);
   } finally {
-    fs.closeSync(descriptor);
+    if (file !== '-') {
+      fs.closeSync(descriptor);
+    }
   }
 }

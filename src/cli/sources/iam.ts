@@ -1,15 +1,17 @@
 import { GetUserCommand, IAMClient, paginateListRoles } from '@aws-sdk/client-iam';
 import { parsePrincipalArn } from '../../contract/arn';
 import { AwsOptions, calling, clientConfig, collect, concurrently } from '../aws';
-import { ClusterAccess, principalKey, sortedSet } from '../model/access';
-import { Directory, IamPrincipal } from '../model/directory';
+import { CliError } from '../errors';
+import { ClusterAccess, isKnown, principalKey, sortedSet } from '../model/access';
+import { Directory, IamPrincipal, NO_DIRECTORY } from '../model/directory';
+import { say } from '../output/terminal';
 
 /** Looks up the roles and users that a cluster's entries and rows name. IAM answers only for the caller's account, which is the cluster's. */
 export async function readDirectory({ account, entries, rows }: ClusterAccess, options: AwsOptions): Promise<Directory> {
   const client = new IAMClient(clientConfig(options));
   const parse = (arn: string): { kind: string; name: string } | undefined => {
     const parsed = parsePrincipalArn(arn.toLowerCase());
-    return 'problem' in parsed || parsed.account !== account || parsed.kind === 'root' ? undefined : parsed;
+    return !isKnown(arn) || 'problem' in parsed || parsed.account !== account || parsed.kind === 'root' ? undefined : parsed;
   };
   const named = [...entries, ...rows].flatMap(({ arn }) => parse(arn) ?? []);
   const principals = await calling(`look up the roles and users of ${account}`, async () => [
@@ -25,4 +27,15 @@ export async function readDirectory({ account, entries, rows }: ClusterAccess, o
   const found = new Map(principals.flatMap((each): [string, IamPrincipal][] =>
     (each ? [[principalKey(each.Arn!), { arn: each.Arn!, createdAt: each.CreateDate! }]] : [])));
   return (arn) => (parse(arn) ? found.get(principalKey(arn)) ?? 'gone' : undefined);
+}
+
+/** For a check that is still worth making without IAM. */
+export function readDirectoryOrWarn(cluster: ClusterAccess, options: AwsOptions): Promise<Directory> {
+  return readDirectory(cluster, options).catch((error) => {
+    if (!(error instanceof CliError)) {
+      throw error;
+    }
+    say(`warning: Deleted and recreated roles are not recognised. ${error.message}`);
+    return NO_DIRECTORY;
+  });
 }

@@ -29,7 +29,8 @@ export interface TemplateSource {
   readonly template: Template;
   readonly nested: ReadonlyMap<string, TemplateSource>;
   readonly paths: ReadonlyMap<string, string>;
-  readonly declaredBy: DeclaredBy[];
+  /** Each with the path of the construct that holds the access. */
+  readonly declaredBy: (DeclaredBy & { readonly holder: string })[];
   /** The physical ids of the resources and the values of the parameters, if it is deployed. */
   readonly deployed?: ReadonlyMap<string, string>;
 }

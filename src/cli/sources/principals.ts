@@ -1,0 +1,14 @@
+import { ResolvedApp } from './resolve';
+import { Origin, principalKey } from '../model/access';
+
+export interface DeclaredPrincipal extends Required<Origin> {
+  readonly arn: string;
+}
+
+/** The roles and users that an app creates, by `principalKey`. */
+export function declaredPrincipals(app: ResolvedApp): Map<string, DeclaredPrincipal> {
+  return new Map(app.resources.filter(({ Type }) => Type === 'AWS::IAM::Role' || Type === 'AWS::IAM::User').map(({ scope, logicalId, origin }) => {
+    const arn: string = scope.resolve({ 'Fn::GetAtt': [logicalId, 'Arn'] });
+    return [principalKey(arn), { ...origin, arn }];
+  }));
+}
