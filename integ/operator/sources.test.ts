@@ -119,8 +119,10 @@ test.concurrent.each(Object.entries(FLUX_SOURCES))('%s is awaited, verified and 
   await cluster.reaches(namespace, 'app', 'SourceNotReady', ({ message }) => message.includes('is not ready'));
   await cluster.component(namespace, 'app', { sourceRef: { [field]: { name: 'source' } }, path: './deploy/' });
 
+  const folder = `/${kind.toLowerCase()}/${namespace}/source`;
   const announce = async (revision: string, more: object = {}) => {
-    const artifact = { url: `http://${flux.host}/${namespace}/${revision}`, digest: publish(`/${namespace}/${revision}`, revision), revision, ...more };
+    const route = `${folder}/${revision}.tar.gz`;
+    const artifact = { url: `http://${flux.host}${route}`, digest: publish(route, revision), revision, ...more };
     const status = { observedGeneration: 1, conditions: [{ type: 'Ready', status: 'True' }], artifact };
     await cluster.admin.patch(`${await cluster.admin.pathOf(source)}/status`, { status });
   };
@@ -130,6 +132,10 @@ test.concurrent.each(Object.entries(FLUX_SOURCES))('%s is awaited, verified and 
   await holds(namespace, 'two');
   await announce('forged', { digest: `sha256:${'0'.repeat(64)}` });
   await cluster.reaches(namespace, 'app', 'DigestMismatch');
+  for (const route of [`/${kind.toLowerCase()}/other/source/latest.tar.gz`, `${folder}/..%2f..%2fother%2fsource%2flatest.tar.gz`]) {
+    await announce('borrowed', { url: `http://${flux.host}${route}`, digest: publish(route, 'borrowed') });
+    await cluster.reaches(namespace, 'app', 'InvalidSource', ({ message }) => message.includes(`${route}, which is not in its own folder`));
+  }
   await announce('stray', { url: `http://${stranger.host}/` });
   await cluster.reaches(namespace, 'app', 'HostNotAllowed');
   expect(strayRequests).toEqual([]);

@@ -27,8 +27,14 @@ export class FluxSources {
       throw new Refusal('InvalidSource', `The artifact of ${describeRef(ref)} has the digest '${digest ?? ''}', which cannot be checked. `
         + 'Run source-controller with --artifact-digest-algo=sha256, sha384 or sha512.');
     }
+    const location = allowedUrl(url, this.hosts);
+    const folder = `/${kind.toLowerCase()}/${reference.namespace}/${reference.name}/`;
+    if (!isFileIn(folder, location)) {
+      throw new Refusal('InvalidSource', `The artifact of ${describeRef(ref)} is at ${shownUrl(location)}, which is not in its own folder ${folder}. `
+        + 'Let source-controller write the status.');
+    }
     return {
-      artifact: { url: shownUrl(allowedUrl(url, this.hosts)), digest, revision: revision || digest },
+      artifact: { url: shownUrl(location), digest, revision: revision || digest },
       load: () => this.archives.verified(describeRef(ref), url, this.hosts, digest),
     };
   }
@@ -45,4 +51,10 @@ export class FluxSources {
     }
     throw new Waiting('SourceNotReady', `The cluster does not serve ${kind} in ${FLUX_GROUP}. Install Flux's source-controller.`);
   }
+}
+
+/** source-controller serves every tenant's artifacts to anyone, so whoever may write a source's status could otherwise name another's. */
+function isFileIn(folder: string, { pathname }: URL): boolean {
+  const end = pathname.lastIndexOf('/') + 1;
+  return pathname.slice(0, end).endsWith(folder) && !/%2f|%5c/i.test(pathname);
 }
