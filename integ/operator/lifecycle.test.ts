@@ -145,6 +145,19 @@ describe('inputs', () => {
     await holds(namespace, 'a', { one: 'absent', many: '0' });
   });
 
+  test.concurrent.each([
+    [{ valuesFrom: Array(3).fill({ name: 'large' }) }, '', 'InvalidSpec', 'more than 2 MiB together'],
+    [{ postBuild: { substituteFrom: Array(3).fill({ name: 'large' }) } }, '', 'InvalidSpec', 'more than 2 MiB together'],
+    [{}, '{{ range until 100 }}{{ $_ := lookup "v1" "Secret" namespace "large" }}{{ $_ := lookupList "v1" "Secret" namespace (print "!a" .) }}{{ end }}',
+      'LookupFailed', 'more than 32 MiB'],
+  ])('a Secret cannot be piled up in the operator\'s memory, case %#', async (spec, file, reason, message) => {
+    const namespace = await cluster.tenant();
+    await cluster.secret(namespace, 'large', { values: `a: ${'x'.repeat(750_000)}` });
+    await cluster.deploy(namespace, 'app', { 'a.yaml': file }, spec);
+    expect((await cluster.reaches(namespace, 'app', reason)).message).toContain(message);
+    await remove(namespace, 'app');
+  });
+
   test.concurrent('a template that runs away harms no other tenant', async () => {
     const [greedy, other] = [await cluster.tenant(), await cluster.tenant()];
     const file = '{{ range until 100000 }}{{ range until 100000 }}{{ end }}{{ end }}';

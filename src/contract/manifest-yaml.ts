@@ -1,5 +1,6 @@
 /** Reads manifest files as Kubernetes' own tools do: YAML 1.1, so that `0644` is octal and `yes` is true, but with no dates and no base 60. */
 import { Document, LineCounter, ScalarTag, Tags, isMap, isScalar, parseAllDocuments, visit } from 'yaml';
+import { decodeText } from './text';
 
 export const LARGEST_MANIFEST_FILE = 16 * 1024 * 1024;
 
@@ -8,7 +9,7 @@ export function parseManifests(bytes: Uint8Array, source: string): unknown[] {
   if (bytes.length > LARGEST_MANIFEST_FILE) {
     throw new Error(`${source} has ${bytes.length} bytes, and the most is ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB. Split it`);
   }
-  const text = decodeText(bytes, source);
+  const text = decode(bytes, source);
   if (text.trim() === '') {
     // A failed export leaves such a file, and reading it as no objects would prune those that it held.
     throw new Error(`${source} is empty. Restore it, or delete it if its objects are to go`);
@@ -37,14 +38,10 @@ export function parseManifests(bytes: Uint8Array, source: string): unknown[] {
   });
 }
 
-/** Text in UTF-8, or in UTF-16 with a byte order mark, as PowerShell writes it. */
-function decodeText(bytes: Uint8Array, source: string): string {
-  const mark = bytes[0] * 256 + bytes[1];
+function decode(bytes: Uint8Array, source: string): string {
   try {
-    return new TextDecoder(mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8', { fatal: true }).decode(bytes)
-      .replace(/\r\n?/g, '\n')
-      // Files that were joined bring their marks with them.
-      .replace(/^\ufeff/gm, '');
+    // Files that were joined bring their byte order marks with them.
+    return decodeText(bytes).replace(/^\ufeff/gm, '');
   } catch {
     throw new Error(`${source} is not UTF-8. Save it as UTF-8`);
   }

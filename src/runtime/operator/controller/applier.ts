@@ -99,11 +99,13 @@ export class Applier {
 /** The API server quotes the values that it refuses, and controllers those that they cannot use. */
 function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
   const { error, waiting } = result;
+  // Masking is slow, and no message names more than these.
+  const named = new Set([...waiting.slice(0, MOST_NAMED), ...waiting.filter(({ failed }) => failed).slice(0, MOST_NAMED)]);
   const problem = error?.message.slice(error.ref ? `${describeRef(error.ref)}: `.length : 0);
   return {
     ...result,
     error: error && new ApplyError(error.reason, mask(problem!, secrets), error.ref, error.cause),
-    waiting: waiting.map((each, index) => ({ ...each, message: index < MOST_NAMED || each.failed ? mask(each.message, secrets) : '' })),
+    waiting: waiting.map((each) => ({ ...each, message: named.has(each) ? mask(each.message, secrets) : '' })),
   };
 }
 

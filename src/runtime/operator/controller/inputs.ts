@@ -3,6 +3,7 @@ import { Access, SecretData, SecretValue } from './access';
 import { Pass } from './pass';
 import { ANNOTATIONS } from '../../../contract/apply';
 import { Connection } from '../identity/connections';
+import { Refusal } from '../setback';
 import { Offer } from '../sources/archives';
 
 /** Everything that a render depends on, but for its lookups. */
@@ -16,16 +17,29 @@ export interface Inputs {
 
 /** These say when to work, not what to apply. */
 const SCHEDULING = ['suspend', 'sticky', 'requeueInterval', 'retryInterval', 'reapplyInterval', 'timeout'];
+/** A spec can name one large Secret any number of times, and the operator's memory is every tenant's. */
+const MOST_SECRET_BYTES = 2 * 2 ** 20;
 
 export async function readInputs(pass: Pass, access: Access, local: Connection, offer: Offer): Promise<Inputs> {
   const { spec, metadata } = pass.component;
+  let total = 0;
+  const count = (bytes: number): void => {
+    total += bytes;
+    if (total > MOST_SECRET_BYTES) {
+      throw new Refusal('InvalidSpec', 'The Secrets of valuesFrom and substituteFrom hold more than 2 MiB together. Move bulky data into the source.');
+    }
+  };
   const valuesFrom: SecretValue[] = [];
   for (const reference of spec.valuesFrom ?? []) {
-    valuesFrom.push(await access.secretValue(pass, local, reference, 'values'));
+    const value = await access.secretValue(pass, local, reference, 'values');
+    count(value.bytes.length);
+    valuesFrom.push(value);
   }
   const substituteFrom: SecretData[] = [];
   for (const { name } of spec.postBuild?.substituteFrom ?? []) {
-    substituteFrom.push(await access.secret(pass, local, name));
+    const secret = await access.secret(pass, local, name);
+    Object.entries(secret.data).forEach(([key, value]) => count(key.length + Buffer.byteLength(value ?? '', 'base64')));
+    substituteFrom.push(secret);
   }
   // The API server sorts keys, so this text is stable. A Secret's uid is a salt that readers of the status need not know.
   const digest = createHash('sha256').update(JSON.stringify([

@@ -1,10 +1,11 @@
+import { setImmediate as turn } from 'node:timers/promises';
 import { deserialize, serialize } from 'node:v8';
 import { LRUCache } from 'lru-cache';
 import { Inputs } from './inputs';
 import { LookupRecord, capabilitiesOf, lookupsOf } from './lookups';
 import { Pass } from './pass';
 import { Sighting, Watches } from './watches';
-import { RenderedObject, Renderer, mergeValues, parseValues } from '../generate';
+import { RenderedObject, Renderer, Values, mergeValues, parseValues } from '../generate';
 import { Connection } from '../identity/connections';
 
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -59,7 +60,12 @@ export class Manifests {
   Promise<Rendered> {
     const { component, signal } = pass;
     const { metadata, spec } = component;
-    const secretValues = inputs.valuesFrom.map(({ bytes, origin }) => parseValues(bytes, origin));
+    const secretValues: Values[] = [];
+    for (const { bytes, origin } of inputs.valuesFrom) {
+      secretValues.push(parseValues(bytes, origin));
+      // Lets other tenants' passes, the probes and the lease go on between large files.
+      await turn();
+    }
     const secretVariables = Object.fromEntries(inputs.substituteFrom
       .flatMap(({ data }) => Object.entries(data))
       .map(([name, value]) => [name, Buffer.from(value ?? '', 'base64').toString()]));

@@ -8,6 +8,8 @@ const LINGER_MS = 30_000;
 /** A refused watch is tried again, since a RoleBinding may be on its way and an API server that is starting refuses everyone. */
 const FIRST_RETRY_MS = 2000;
 const LONGEST_RETRY_MS = 600_000;
+/** A watch that lasted this long had worked, so its refusal starts the pauses afresh. */
+const WORKED_MS = 60_000;
 const TENANT_SHARE = 0.25;
 const EVERY_OBJECT = '';
 
@@ -164,6 +166,7 @@ export class Watches {
     const { followers } = watch;
     const namespace = watchedNamespace(sighting);
     const stop = new AbortController();
+    const openedAt = Date.now();
     const informer = new Informer<Seen>(connection.client, {
       apiVersion,
       kind,
@@ -184,6 +187,7 @@ export class Watches {
       onError: (error) => {
         if (error instanceof UnknownKindError || (error instanceof ApiError && [401, 403, 404, 405].includes(error.status))) {
           stop.abort();
+          watch.refusals = watch.informer && Date.now() - openedAt >= WORKED_MS ? 0 : watch.refusals;
           watch.informer = undefined;
           const retry = setTimeout(() => this.open(watch, sighting), backoffDelay(watch.refusals, FIRST_RETRY_MS, LONGEST_RETRY_MS));
           watch.stop = () => clearTimeout(retry);

@@ -1,5 +1,6 @@
 /** A run of this many characters of a secret is masked, because libraries shorten what they quote and templates cut and join. */
 const FRAGMENT = 6;
+const HASH_BITS_PER_CHARACTER = 3;
 const MASK = '***';
 
 /** Hides the scalars within `secrets` in a message: as they are, escaped, base64-encoded or decoded, in either case, whole or in part. */
@@ -12,17 +13,33 @@ export function mask(message: string, secrets: readonly unknown[]): string {
   }
 
   const hidden = new Array<boolean>(message.length).fill(false);
-  for (const spelling of new Set(scalars(secrets).flatMap(spellings).map(fold))) {
+  // A render may have looked up megabytes of Secrets. A table of hashes rules out nearly all of their fragments without making a string.
+  const mayOccur = new Uint8Array(1 << (FRAGMENT * HASH_BITS_PER_CHARACTER));
+  forEachHash(message, (hash) => { mayOccur[hash] = 1; });
+  for (const spelling of [...new Set(scalars(secrets))].flatMap(spellings)) {
     if (spelling.length < FRAGMENT) {
-      wordPlaces(folded, spelling).forEach((at) => hidden.fill(true, at, at + spelling.length));
+      wordPlaces(folded, fold(spelling)).forEach((at) => hidden.fill(true, at, at + spelling.length));
     }
-    for (let start = 0; start + FRAGMENT <= spelling.length && places.size > 0; start++) {
-      const fragment = spelling.slice(start, start + FRAGMENT);
-      places.get(fragment)?.forEach((at) => hidden.fill(true, at, at + FRAGMENT));
-      places.delete(fragment);
-    }
+    forEachHash(spelling, (hash, start) => {
+      if (mayOccur[hash]) {
+        const fragment = fold(spelling.slice(start, start + FRAGMENT));
+        places.get(fragment)?.forEach((at) => hidden.fill(true, at, at + FRAGMENT));
+        places.delete(fragment);
+      }
+    });
   }
   return hidden.map((isHidden, at) => (!isHidden ? message[at] : hidden[at - 1] ? '' : MASK)).join('');
+}
+
+/** Visits each fragment with a hash that ignores case. */
+function forEachHash(text: string, visit: (hash: number, start: number) => void): void {
+  const limit = (1 << (FRAGMENT * HASH_BITS_PER_CHARACTER)) - 1;
+  for (let end = 0, hash = 0; end < text.length; end++) {
+    hash = ((hash << HASH_BITS_PER_CHARACTER) ^ (text.charCodeAt(end) | 0x20)) & limit;
+    if (end >= FRAGMENT - 1) {
+      visit(hash, end - FRAGMENT + 1);
+    }
+  }
 }
 
 /** Lower case that keeps every index, which `toLowerCase` does not. */

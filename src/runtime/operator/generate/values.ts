@@ -1,10 +1,15 @@
 import { parseAllDocuments, ScalarTag, Tags } from 'yaml';
 import { RenderError } from './types';
+import { decodeText } from '../../../contract/text';
+import { yamlExcess } from '../yaml-size';
 
 export type Values = Record<string, unknown>;
 
 const MAX_BYTES = 2 ** 20;
+const MAX_LINES = 25_000;
 const MAX_NESTING = 100;
+/** In characters, with every alias written out. */
+const MAX_EXPANDED = 4 * MAX_BYTES;
 
 const SYNTAX_SLIPS: [RegExp, string][] = [
   [/^```/m, 'remove the ``` lines'],
@@ -36,7 +41,12 @@ export function parseValues(content: string | Uint8Array, what: string): Values 
   if (Buffer.byteLength(content) > MAX_BYTES) {
     throw new RenderError('LimitExceeded', `${what} is larger than 1 MiB.`);
   }
-  const text = decode(content, what).replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const text = decode(content, what);
+  const excess = yamlExcess(text, MAX_LINES);
+  if (excess) {
+    throw new RenderError('LimitExceeded', `${what} ${excess}. Move bulky data into the source.`);
+  }
+  let expanded = 0;
   const documents = parseAllDocuments(text, { version: '1.1', customTags: helmTags, uniqueKeys: false, logLevel: 'silent' });
   return mergeValues(...documents.map((document) => {
     const [error] = document.errors;
@@ -53,7 +63,10 @@ export function parseValues(content: string | Uint8Array, what: string): Values 
     if (!isMapping(values)) {
       throw new RenderError('Invalid', `${what} must hold a mapping, such as 'replicas: 2'.`);
     }
-    checkPlainData(values, what, 0);
+    expanded += sizeOfPlainData(values, what, 0);
+    if (expanded > MAX_EXPANDED) {
+      throw new RenderError('LimitExceeded', `${what} is larger than 4 MiB with its aliases written out. Repeat the value in the template instead.`);
+    }
     return values;
   }));
 }
@@ -72,25 +85,27 @@ function isMapping(value: unknown): value is Values {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function checkPlainData(value: unknown, what: string, depth: number): void {
+/** Roughly its length as JSON. Throws on what JSON cannot hold. */
+function sizeOfPlainData(value: unknown, what: string, depth: number): number {
   if (depth > MAX_NESTING) {
     throw new RenderError('LimitExceeded', `${what} is nested more than ${MAX_NESTING} levels deep.`);
   }
   if (typeof value === 'number' && !Number.isFinite(value)) {
     throw new RenderError('Invalid', `${what} has a value that reads as an infinite number or as .nan. Quote it.`);
   }
-  if (typeof value === 'object' && value !== null) {
-    Object.values(value).forEach((child) => checkPlainData(child, what, depth + 1));
+  if (typeof value !== 'object' || value === null) {
+    return String(value).length + 2;
   }
+  let size = 2;
+  for (const [key, child] of Object.entries(value)) {
+    size += size > MAX_EXPANDED ? 0 : key.length + sizeOfPlainData(child, what, depth + 1);
+  }
+  return size;
 }
 
 function decode(content: string | Uint8Array, what: string): string {
-  if (typeof content === 'string') {
-    return content;
-  }
-  const mark = Buffer.from(content.subarray(0, 2)).toString('hex');
   try {
-    return new TextDecoder(mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8', { fatal: true }).decode(content);
+    return decodeText(Buffer.from(content));
   } catch {
     throw new RenderError('Invalid', `${what} is not UTF-8 text. Save it as UTF-8.`);
   }

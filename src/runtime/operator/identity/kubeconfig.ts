@@ -1,6 +1,8 @@
 import { parseAllDocuments } from 'yaml';
+import { decodeText } from '../../../contract/text';
 import { HostAllowList } from '../hosts';
 import { Refusal } from '../setback';
+import { yamlExcess } from '../yaml-size';
 
 /** What `aws eks get-token` would be asked for. The command itself is never run. */
 export interface EksLogin {
@@ -26,6 +28,7 @@ type Fields = Record<string, unknown>;
 type Refuse = (problem: string) => never;
 
 const MAX_BYTES = 256 * 1024;
+const MAX_LINES = 2000;
 const CLUSTER_FIELDS = ['server', 'tls-server-name', 'certificate-authority-data', 'disable-compression', 'extensions'];
 const USER_FIELDS = ['client-certificate-data', 'client-key-data', 'token', 'exec', 'as', 'as-groups', 'extensions'];
 const INLINE = 'Put the content in the kubeconfig (kubectl config view --minify --flatten)';
@@ -87,12 +90,16 @@ export function readKubeconfig(bytes: Buffer, origin: string, hosts: HostAllowLi
 }
 
 function parseDocument(bytes: Buffer, refuse: Refuse): Fields {
-  if (bytes.length > MAX_BYTES) {
-    refuse(`is larger than ${MAX_BYTES} bytes. Keep one context (kubectl config view --minify --flatten)`);
+  let text: string;
+  try {
+    text = decodeText(bytes);
+  } catch {
+    return refuse('is not UTF-8 text. Save it as UTF-8');
   }
-  // PowerShell's > writes UTF-16.
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  const text = new TextDecoder(encoding).decode(bytes);
+  const excess = bytes.length > MAX_BYTES ? `is larger than ${MAX_BYTES} bytes` : yamlExcess(text, MAX_LINES);
+  if (excess) {
+    refuse(`${excess}. Keep one context (kubectl config view --minify --flatten)`);
+  }
   let document: unknown;
   try {
     // With this schema every scalar is text, so a cluster named 012 or a token of digits stays as it was written.

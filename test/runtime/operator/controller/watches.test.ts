@@ -97,6 +97,13 @@ test('a refused watch is tried again by itself, and then tells what it missed', 
   expect([woken, watches.counts()]).toEqual([['t/one'], { open: 1, refused: 0 }]);
 });
 
+test('a server that lists no usable versions does no harm', async () => {
+  client.list.mockResolvedValueOnce({ items: [], resourceVersion: null });
+  await follow('t/one', seen('a', '9'));
+  await follow('t/one', seen('a', '9'));
+  expect([woken, watches.vouchesFor(seen('a', '9'))]).toEqual([[], false]);
+});
+
 test('one namespace gets a quarter of the watches', async () => {
   await follow('t/greedy', ...['A', 'B', 'C'].map((kind) => seen('b', undefined, { kind })));
   await follow('u/other', seen('b', undefined, { kind: 'D' }));

@@ -49,6 +49,14 @@ describe('parseValues', () => {
     expect(() => parseValues(content, 'Secret a/b')).not.toThrow('hunter2');
   });
 
+  test.each([
+    ['small values', `a: [${'1,'.repeat(70_000)}]`, "more than about 25000 lines' worth"],
+    ['aliases', `a: &a x\nb: [${'*a,'.repeat(1001)}]`, 'more than 1000 aliases'],
+    ['copies of a long value', `a: &a ${'x'.repeat(100_000)}\nb: [${'*a,'.repeat(50)}]`, 'larger than 4 MiB with its aliases written out'],
+  ])('refuses too many %s', (_, content, message) => {
+    expect(() => parseValues(content, 'values')).toThrow(message);
+  });
+
   test('refuses a file that is too large or too deep', () => {
     expect(() => parseValues('#'.repeat(2 ** 20 + 1), 'values')).toThrow('values is larger than 1 MiB');
     expect(() => parseValues(`a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'values')).toThrow(/^values is (nested|not valid)/);

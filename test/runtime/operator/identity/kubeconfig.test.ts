@@ -57,6 +57,7 @@ test.each([
 });
 
 test.each([
+  ['thousands of keys', Array.from({ length: 3000 }, (_, index) => `k${index}: v`).join('\n'), "more than about 2000 lines' worth"],
   ['no credentials', config({}), 'has no complete credentials'],
   ['half a key pair', config({ 'client-key-data': DATA }), 'has no complete credentials'],
   ['plain http', config({ token: 'hunter2' }, { server: 'http://api.example.com' }), 'an https URL'],
@@ -69,7 +70,7 @@ test.each([
   ['base64', Buffer.from(YAML).toString('base64'), 'encoded in base64 twice'],
   ['a missing context', YAML.replace('current-context: 012', 'current-context: gone'), 'has no current context'],
   ['too much text', `${YAML}#${' '.repeat(300_000)}`, 'is larger than'],
-  ['deep nesting', '['.repeat(100_000), 'is not valid YAML'],
+  ['deep nesting', '['.repeat(15_000), 'is not valid YAML'],
 ])('%s is refused without quoting a credential', (_, text, message) => {
   expect(() => read(text)).toThrow(message);
   expect(() => read(text)).not.toThrow('hunter2');
