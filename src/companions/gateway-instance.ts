@@ -51,13 +51,18 @@ export class GatewayInstance extends Construct {
     const parametersName = Token.isUnresolved(this.gatewayName) ? this.gatewayName : gatewayNameLabel(this.gatewayName);
     const parametersRef = props.proxy || props.service ? { group: '', kind: 'ConfigMap', name: `gateway-parameters-${parametersName}` } : undefined;
     if (parametersRef) {
-      this.set.add(parametersManifest(namespace, parametersRef.name, proxyParameters(this, controlPlane._provider, props.proxy, props.service)));
+      const parameters = proxyParameters(this, controlPlane._provider, props.proxy, props.service);
+      this.set.add(parametersManifest(namespace, parametersRef.name, parameters));
     }
     this.set.addLazily(() => [{
       apiVersion: GATEWAY_API,
       kind: 'Gateway',
       metadata: { namespace, name: this.gatewayName, annotations: { [ANNOTATIONS.statusHint]: 'conditions=Programmed' } },
-      spec: { gatewayClassName: controlPlane.gatewayClassName, infrastructure: parametersRef && { parametersRef }, listeners: this.renderListeners() },
+      spec: {
+        gatewayClassName: controlPlane.gatewayClassName,
+        infrastructure: parametersRef && { parametersRef },
+        listeners: this.renderListeners(),
+      },
     }]);
   }
 
@@ -140,13 +145,14 @@ export class GatewayHttpRoute extends Construct {
       fail(this, 'listenerNames is empty, so the route would serve nothing. Leave it out to attach to every listener.');
     }
     const parent = { namespace: gateway.namespace, name: gateway.gatewayName };
+    const parentRefs = listenerNames?.map((sectionName) => ({ ...parent, sectionName })) ?? [parent];
     const set = new ManifestSet(this, 'Default', { cluster: gateway.controlPlane.cluster });
     set.node.addDependency(gateway._admit(namespace));
     set.add({
       apiVersion: GATEWAY_API,
       kind: 'HTTPRoute',
       metadata: { namespace, name: objectName(this, props.name) },
-      spec: { parentRefs: listenerNames?.map((sectionName) => ({ ...parent, sectionName })) ?? [parent], hostnames, rules: routeRules(this, props.rules) },
+      spec: { parentRefs, hostnames, rules: routeRules(this, props.rules) },
     });
     this.node.addValidation({
       validate: () => (listenerNames ?? []).filter((name) => !Token.isUnresolved(name) && !gateway._listenerNames().includes(name))

@@ -1,5 +1,6 @@
 import { Duration, Token, Tokenization } from 'aws-cdk-lib';
 import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
+import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
 import { GatewayHttpRoute, GatewayInstance } from './gateway-instance';
 import {
@@ -23,7 +24,7 @@ const INSTALLED = new WeakMap<IAccessManagedCluster, XdsGateway>();
 
 /** Properties of `XdsGateway`. */
 export interface XdsGatewayProps {
-  /** The cluster. It needs Kubernetes 1.31 or later. */
+  /** The cluster. It needs IPv4, and Kubernetes 1.31 or later. */
   readonly cluster: IAccessManagedCluster;
 
   /**
@@ -184,6 +185,9 @@ export class XdsGateway extends Construct {
     const other = INSTALLED.get(cluster);
     if (other) {
       fail(this, `the cluster has the XdsGateway ${other.node.path} already. Use its addGateway().`);
+    }
+    if (cluster.ipFamily === IpFamily.IP_V6) {
+      fail(this, "the cluster's ipFamily is IP_V6, but the proxies listen on IPv4 alone. Use an IPv4 cluster.");
     }
     checkNamespace(this, 'namespace', namespace);
     checkName(this, 'gatewayClassName', gatewayClassName);

@@ -3,8 +3,9 @@ import * as os from 'node:os';
 import * as path from 'node:path';
 import { CfnParameter, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
+import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
 import { importedCluster, setsOf } from './sets';
-import { GatewayExposure, GatewayHttpRoute, LoadBalancerProvider, XdsGateway } from '../../src';
+import { AccessManagedCluster, AuthenticationMode, GatewayExposure, GatewayHttpRoute, LoadBalancerProvider, XdsGateway } from '../../src';
 import { resolveParameters } from '../../src/runtime/xds/deployer/parameters';
 import { xdsCommand } from '../../src/runtime/xds/options';
 
@@ -117,6 +118,11 @@ describe('the control plane', () => {
     fs.writeFileSync(path.join(folder, 'one.json'), JSON.stringify(crd));
     expect(() => create({ crdsPath: folder })).toThrow('lacks the CRD gateways.gateway.networking.k8s.io');
     fs.rmSync(folder, { recursive: true });
+  });
+
+  test('an IPv6 cluster is refused', () => {
+    const attributes = { clusterName: 'six', authenticationMode: AuthenticationMode.API, ipFamily: IpFamily.IP_V6 };
+    expect(() => create({ cluster: AccessManagedCluster.fromClusterAttributes(stack, 'Six', attributes) })).toThrow('listen on IPv4 alone');
   });
 
   test('a cluster has only one', () => {

@@ -107,7 +107,7 @@ function permissions({ namespace, tokenReview }: ControlPlaneSettings): Manifest
     ...role('Role', { namespace, name: NAME }, [
       rule('coordination.k8s.io', ['leases'], [...READ, 'create', 'update', 'patch', 'delete']),
       rule('', ['secrets'], ['create']),
-      rule('', ['secrets'], ['update'], [CA_SECRET_NAME]),
+      rule('', ['secrets'], ['get', 'update'], [CA_SECRET_NAME]),
     ]),
   ];
 }

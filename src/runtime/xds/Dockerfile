@@ -1,5 +1,6 @@
 # The context is assets/xds, which `npm run bundle` fills.
 FROM public.ecr.aws/docker/library/node:22-bookworm-slim
-COPY index.js /app/index.js
+# Under a strict umask, the installed file is readable by its owner alone.
+COPY --chmod=755 index.js /app/index.js
 USER 65532:65532
 ENTRYPOINT ["node", "/app/index.js"]

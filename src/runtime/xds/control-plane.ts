@@ -7,7 +7,7 @@ import { OwnerChain } from './auth/owner-chain';
 import type { TokenVerifier } from './auth/token';
 import { API_TIMEOUT_MS, createVerifier } from './auth/verifiers';
 import { CertificateAuthority } from './certificates/authority';
-import { trustedRoots } from './certificates/ca-state';
+import { type CaState, trustedRoots } from './certificates/ca-state';
 import { fleetOf } from './certificates/fleet';
 import { type TrustReport, TrustWitness, awaited } from './certificates/trust';
 import { GatewayController } from './controller';
@@ -41,8 +41,9 @@ export async function runControlPlane(program: Program, options: XdsOptions, own
   const xds = { ...advertised(options, program.inCluster, serverName), serverName: options.tls ? serverName : undefined };
   const controller = new GatewayController({ client, namespace, replicaId: program.identity, log, registry });
   const objects = new ProxyObjects(client, log);
+  const rootLifetimeMs = options.rootLifetime * 86_400_000;
   const authority = options.tls
-    ? new CertificateAuthority({ client, namespace, serverName, suppliedSecret: options.caSecret, rootLifetimeMs: options.rootLifetime * 86_400_000, log, registry })
+    ? new CertificateAuthority({ client, namespace, serverName, suppliedSecret: options.caSecret, rootLifetimeMs, log, registry })
     : undefined;
   const replica: Replica = { program, namespace, controller, objects, authority };
   const deployer = new ProxyDeployer({
@@ -154,15 +155,18 @@ async function lead(replica: Replica, deployer: ProxyDeployer): Promise<void> {
   const leader = new Gauge({ name: 'xds_leader', help: 'Whether this replica leads', registers: [registry] });
   const onError = (error: Error): void => log.warn({ error: error.message }, 'Cannot read or write the lease');
   const chain = ownerChain(replica);
+  const stragglers = async (state: CaState): Promise<string[]> =>
+    awaited(state, controller.reports.read<TrustReport>(TRUST_TOPIC), await fleetOf(objects, controller, chain));
   while (!signal.aborted) {
     try {
       await runAsLeader(client, { namespace, name: CONTROL_PLANE_NAME, identity, signal, onError }, async (term) => {
         log.info('Leading');
         leader.set(1);
+        await authority?.caughtUp(term);
         await Promise.all([
           controller.lead(term),
           deployer.lead(term),
-          authority?.lead(async (state) => awaited(state, controller.reports.read<TrustReport>(TRUST_TOPIC), await fleetOf(objects, controller, chain)), term),
+          authority?.lead(stragglers, term),
         ]);
       });
     } catch (error) {

@@ -70,7 +70,8 @@ function trimmed(object: KubeObject): KubeObject {
   const metadata = { ...object.metadata, managedFields: undefined, annotations: undefined };
   switch (kind) {
     case 'Pod':
-      return { apiVersion, kind, metadata, spec: { serviceAccountName: spec.serviceAccountName, nodeName: spec.nodeName }, status: { phase: status?.phase } };
+      const { serviceAccountName, nodeName } = spec;
+      return { apiVersion, kind, metadata, spec: { serviceAccountName, nodeName }, status: { phase: status?.phase } };
     case 'ReplicaSet':
     case 'Deployment':
       const template = { spec: { serviceAccountName: spec.template?.spec?.serviceAccountName } };

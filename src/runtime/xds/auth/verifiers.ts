@@ -23,7 +23,10 @@ export async function createVerifier(options: VerifierOptions): Promise<TokenVer
   const { client, audience, ownToken, log, signal } = options;
   if (options.tokenReview) {
     const type = { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenReview' };
-    return new TokenReviewVerifier({ audience, review: async (spec) => (await client.create({ ...type, spec }, { timeoutMs: API_TIMEOUT_MS })).status ?? {} });
+    return new TokenReviewVerifier({
+      audience,
+      review: async (spec) => (await client.create({ ...type, spec }, { timeoutMs: API_TIMEOUT_MS })).status ?? {},
+    });
   }
   // Discovery answers 406 to a client that accepts JSON alone.
   const get = (path: string): Promise<any> => client.request({ method: 'GET', path, accept: '*/*', timeoutMs: API_TIMEOUT_MS });

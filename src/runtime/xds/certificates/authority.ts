@@ -6,13 +6,14 @@ import { createRoot } from './issuer';
 import { type Wish, adopt, advance, isOverdue, needsNewRoot } from './rotation';
 import { type ServingCertificate, expiresAtMs, servingCertificate } from './serving-certificate';
 import { CA_SECRET_NAME } from '../../../contract/gateway';
-import { Informer, type KubeClient, type KubeObject, WorkQueue, isConflict } from '../../kube';
+import { Informer, type KubeClient, type KubeObject, WorkQueue, isConflict, sleep } from '../../kube';
 
 /** A new value of this annotation on the CA Secret starts a rotation. */
 const ROTATE_ANNOTATION = 'eks-access.dev/rotate';
 const SECRET_TYPE = { apiVersion: 'v1', kind: 'Secret' } as const;
 const STABLE_CHECK_MS = 10_000;
 const ROTATING_CHECK_MS = 1_000;
+const CATCH_UP_CHECK_MS = 250;
 const WAITING_LOG_MS = 60_000;
 
 export interface AuthorityOptions {
@@ -56,7 +57,8 @@ export class CertificateAuthority {
     });
     this.stored = watch(CA_SECRET_NAME);
     this.supplied = suppliedSecret ? watch(suppliedSecret) : undefined;
-    const gauge = (name: string, help: string, ...labelNames: string[]): Gauge => new Gauge({ name, help, labelNames, registers: [options.registry] });
+    const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+      new Gauge({ name, help, labelNames, registers: [options.registry] });
     this.gauges = {
       problem: gauge('xds_ca_secret_invalid', 'Whether the Secret cannot be used', 'secret'),
       phase: gauge('xds_root_rotation_phase', '0: stable, 1: publishing, 2: switching'),
@@ -87,6 +89,20 @@ export class CertificateAuthority {
     await Promise.all([this.stored.synced, this.supplied?.synced]);
     this.follower.add('');
     void this.follower.run(signal);
+  }
+
+  /** Waits until `state` is what the API server holds. A new leader whose watch lags would otherwise hand out an old set of roots. */
+  public async caughtUp(signal: AbortSignal): Promise<void> {
+    const { client, namespace } = this.options;
+    while (!signal.aborted) {
+      const live = await client.get({ ...SECRET_TYPE, namespace, name: CA_SECRET_NAME }, { signal }).catch(() => null);
+      const stored = this.storedState();
+      const isCached = live !== null && live?.metadata.resourceVersion === this.secret()?.metadata.resourceVersion;
+      if (isCached && (!stored || (this.good && isSame(stored, this.good.state)))) {
+        return;
+      }
+      await sleep(CATCH_UP_CHECK_MS, signal);
+    }
   }
 
   /** `awaited` names whatever keeps a rotation in its present phase. */

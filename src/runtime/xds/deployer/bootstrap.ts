@@ -141,7 +141,7 @@ function statusListener(): object {
   });
   return {
     name: 'admin_status',
-    address: { socket_address: { address: '::', port_value: STATUS_PORT, ipv4_compat: true } },
+    address: socket('0.0.0.0', STATUS_PORT),
     // Probes must pass at the connection limit too.
     bypass_overload_manager: true,
     ignore_global_conn_limit: true,

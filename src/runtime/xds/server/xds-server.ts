@@ -2,9 +2,9 @@ import {
   Server, ServerCredentials, type ServerDuplexStream, ServerInterceptingCall, type ServerInterceptor, type ServiceDefinition, status,
 } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
+import type { Listener } from './listener';
 import type { Gate } from '../auth/gate';
 import type { ProxyIdentity } from '../auth/owner-chain';
-import type { Listener } from './listener';
 
 export const DEFAULT_MAX_REQUEST_BYTES = 32 * 1024 * 1024;
 

@@ -3,7 +3,7 @@ import { OwnerChain } from '../../../../src/runtime/xds/auth/owner-chain';
 
 function setUp({ gateway = 'edge', cached = true } = {}) {
   const name = proxyName(gateway);
-  const object = (apiVersion, kind, objectName, owner, spec) => ({
+  const object = (apiVersion, kind, objectName, parent, spec) => ({
     apiVersion,
     kind,
     spec,
@@ -12,7 +12,9 @@ function setUp({ gateway = 'edge', cached = true } = {}) {
       name: objectName,
       uid: `${kind}-uid`,
       labels: { 'app.kubernetes.io/managed-by': 'eks-access-xds', 'app': 'proxy' },
-      ownerReferences: owner && [{ apiVersion: owner.apiVersion, kind: owner.kind, name: owner.metadata.name, uid: owner.metadata.uid, controller: true }],
+      ownerReferences: parent && [
+        { apiVersion: parent.apiVersion, kind: parent.kind, name: parent.metadata.name, uid: parent.metadata.uid, controller: true },
+      ],
     },
   });
   const workload = () => ({ selector: { matchLabels: { app: 'proxy' } }, template: { spec: { serviceAccountName: name } } });
@@ -28,7 +30,8 @@ function setUp({ gateway = 'edge', cached = true } = {}) {
     ServiceAccount: object('v1', 'ServiceAccount', name, Gateway, undefined),
     token: { namespace: 'web', pod: { name: 'pod', uid: 'Pod-uid' }, serviceAccount: { name, uid: 'ServiceAccount-uid' } },
   };
-  const find = (kind, namespace, wanted) => world[kind]?.metadata.name === wanted && world[kind].metadata.namespace === namespace ? world[kind] : undefined;
+  const find = (kind, namespace, wanted) =>
+    world[kind]?.metadata.name === wanted && world[kind].metadata.namespace === namespace ? world[kind] : undefined;
   const read = jest.fn(async (ref) => find(ref.kind, ref.namespace, ref.name));
   const chain = new OwnerChain({
     cached: (...place) => cached ? find(...place) : undefined,

@@ -19,7 +19,8 @@ beforeAll(async () => {
 
 describe('phases', () => {
   test('the new root is trusted before it is served, and the old one is dropped last', () => {
-    expect([stable, publishing, switching, advance(switching, now)].map((state) => [phaseOf(state), state.current.root, trustedRoots(state)])).toEqual([
+    const states = [stable, publishing, switching, advance(switching, now)];
+    expect(states.map((state) => [phaseOf(state), state.current.root, trustedRoots(state)])).toEqual([
       ['Stable', a.root, [a.root]],
       ['Publishing', a.root, [a.root, b.root]],
       ['Switching', b.root, [a.root, b.root]],

@@ -5,7 +5,8 @@ import { newCa } from '../certificates/credentials';
 const gateway = { namespace: 'web', name: 'edge', uid: 'u1', labels: {}, annotations: {}, ports: [{ port: 80, containerPort: 10080 }] };
 const settings = { image: 'envoy:v1', audience: 'xds', tokenLifetimeSeconds: 900, xds: { host: 'xds.test', port: 1, serverName: 'xds.test' } };
 const byKind = (objects) => Object.fromEntries(objects.map((object) => [object.kind, object]));
-const workload = (parameters = {}, changes = {}, other = {}) => byKind(workloadObjects({ ...gateway, ...changes }, { ...settings, ...other }, parameters));
+const workload = (parameters = {}, changes = {}, other = {}) =>
+  byKind(workloadObjects({ ...gateway, ...changes }, { ...settings, ...other }, parameters));
 
 describe("a Gateway's objects", () => {
   test('the pod has a token for our audience, and none for the API', () => {
