@@ -19,9 +19,19 @@ export interface StreamOptions {
   readonly node?: object;
   /** Secrets to ask for, besides all listeners and clusters. */
   readonly secrets?: string[];
+  /** @default - a connection of its own */
+  readonly client?: Client;
 }
 
-/** One ADS stream on a connection of its own, as a proxy has. */
+export function connect({ address, ca, serverName }: AdsTarget): Client {
+  return new Client(`ipv4:${address}`, ca ? credentials.createSsl(Buffer.from(ca)) : credentials.createInsecure(), {
+    ...serverName && { 'grpc.ssl_target_name_override': serverName },
+    'grpc.use_local_subchannel_pool': 1,
+    'grpc.enable_http_proxy': 0,
+  });
+}
+
+/** One ADS stream, which accepts whatever it is sent. */
 export class AdsStream {
   /** The bytes of each response, as Latin-1, to look for names in. */
   public readonly responses: string[] = [];
@@ -30,30 +40,29 @@ export class AdsStream {
   public readonly served: Promise<void>;
   public readonly close: () => void;
   public isOpen = true;
-  private readonly client: Client;
 
   public constructor(target: AdsTarget, options: StreamOptions) {
     const { token, method = 'DeltaAggregatedResources', node = { id: 'test' }, secrets } = options;
-    const { path, requestSerialize } = (ADS_DEFINITION as Record<string, any>)[method];
-    const channel = target.ca ? credentials.createSsl(Buffer.from(target.ca)) : credentials.createInsecure();
-    this.client = new Client(`ipv4:${target.address}`, channel, {
-      ...target.serverName && { 'grpc.ssl_target_name_override': target.serverName },
-      'grpc.use_local_subchannel_pool': 1,
-      'grpc.enable_http_proxy': 0,
-    });
+    const { path, requestSerialize, responseDeserialize } = (ADS_DEFINITION as Record<string, any>)[method];
+    const isDelta = method.startsWith('Delta');
+    const client = options.client ?? connect(target);
     const metadata = new Metadata();
     if (token) {
       metadata.set('authorization', token);
     }
-    const call = this.client.makeBidiStreamRequest<object, string>(path, requestSerialize, (bytes) => bytes.toString('latin1'), metadata);
+    const call = client.makeBidiStreamRequest<object, Buffer>(path, requestSerialize, (bytes) => bytes, metadata);
     this.ended = new Promise((resolve) => call.on('error', () => {}).on('status', ({ code, details }) => {
       this.isOpen = false;
-      this.client.close();
+      if (!options.client) {
+        client.close();
+      }
       resolve({ code, details });
     }));
     this.served = new Promise((resolve, reject) => {
-      call.on('data', (response: string) => {
-        this.responses.push(response);
+      call.on('data', (bytes: Buffer) => {
+        const { typeUrl, nonce, versionInfo } = responseDeserialize(bytes);
+        this.responses.push(bytes.toString('latin1'));
+        call.write({ typeUrl, responseNonce: nonce, ...!isDelta && { versionInfo, resourceNames: typeUrl === TYPE_URLS.secret ? secrets : [] } });
         resolve();
       });
       void this.ended.then(({ code, details }) => reject(new Error(`The stream ended with ${code}: ${details}`)));
@@ -63,7 +72,7 @@ export class AdsStream {
     call.write({ typeUrl: TYPE_URLS.cluster, node });
     call.write({ typeUrl: TYPE_URLS.listener });
     if (secrets) {
-      call.write({ typeUrl: TYPE_URLS.secret, [method.startsWith('Delta') ? 'resourceNamesSubscribe' : 'resourceNames']: secrets });
+      call.write({ typeUrl: TYPE_URLS.secret, [isDelta ? 'resourceNamesSubscribe' : 'resourceNames']: secrets });
     }
   }
 }

@@ -5,16 +5,15 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as tls from 'node:tls';
-import { parse } from 'yaml';
 import { ADS_METHODS, AdsStream } from './ads-client';
 import { get } from './traffic';
 import { GATEWAY_API, backend, gateway, parameters, podsOf, rolledOut, route, sample, tlsSecret } from './workloads';
 import { CertificateAuthority } from '../bed/certificates';
 import { ControlPlane } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
+import { installGatewayApi } from '../bed/gateway-api';
 import { BedNode } from '../bed/node';
 import { freePort } from '../bed/processes';
-import { gatewayApiCrds } from '../bed/tools/installers/gateway-api-crds';
 
 const PROGRAM = path.join(__dirname, '../../assets/xds/index.js');
 const SERVER_NAME = 'eks-access-xds.system.svc';
@@ -57,9 +56,7 @@ beforeAll(async () => {
   node = await BedNode.start(plane);
   [port, metricsPort] = [await freePort(), await freePort()];
   ca = new CertificateAuthority(fs.mkdtempSync(path.join(plane.folder, 'ca-')));
-  for (const kind of ['gatewayclasses', 'gateways', 'httproutes', 'grpcroutes', 'referencegrants']) {
-    await admin.create(parse(fs.readFileSync(path.join(gatewayApiCrds(), `gateway.networking.k8s.io_${kind}.yaml`), 'utf8')));
-  }
+  await installGatewayApi(plane);
   for (const object of [
     ...['system', 'web'].map((name) => ({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } })),
     ...backend('web', 'app', 'hello'),
@@ -67,7 +64,7 @@ beforeAll(async () => {
     { apiVersion: GATEWAY_API, kind: 'GatewayClass', metadata: { name: 'ours' }, spec: { controllerName: 'eks-access.dev/xds-gateway' } },
     gateway('web', 'edge', 'ours', 'quick'),
   ]) {
-    await eventually(() => admin.apply(object));
+    await admin.apply(object);
   }
 });
 

@@ -1,16 +1,20 @@
-import type { KubeClient, KubeObject } from '../bed/kube-client';
 import { eventually } from '../bed/eventually';
+import type { KubeClient, KubeObject } from '../bed/kube-client';
 
 export const GATEWAY_API = 'gateway.networking.k8s.io/v1';
 
 const BACKEND = `
-const server = require('http').createServer((request, response) =>
-  setTimeout(() => response.end(process.env.ANSWER), Number(request.url.split('delay=')[1] ?? 0))).listen(8080);
+const held = [];
+const server = require('http').createServer(({ url }, response) => {
+  const answer = () => response.end(process.env.ANSWER);
+  held.splice(0, url === '/release' ? Infinity : 0).forEach((release) => release());
+  url.includes('hold=') ? held.push(answer) : setTimeout(answer, Number(url.split('delay=')[1] ?? 0));
+}).listen(8080);
 server.keepAliveTimeout = 0;
 process.on('SIGTERM', () => server.close(() => process.exit()));
 `;
 
-/** A Deployment and a Service that answer every request with `answer`. */
+/** A Deployment and a Service that answer every request with `answer`: at once, after `?delay=MS`, or for `?hold=` on `/release`. */
 export function backend(namespace: string, name: string, answer: string, replicas: number = 1): KubeObject[] {
   const labels = { app: name };
   const container = {
