@@ -1,6 +1,7 @@
 /** Reads manifest files as Kubernetes' own tools do: YAML 1.1, so that `0644` is octal and `yes` is true, but with no dates and no base 60. */
 import { Document, LineCounter, ScalarTag, Tags, isMap, isScalar, parseAllDocuments, visit } from 'yaml';
 import { decodeText } from './text';
+import { syntaxProblem } from './yaml-errors';
 
 export const LARGEST_MANIFEST_FILE = 16 * 1024 * 1024;
 
@@ -24,7 +25,7 @@ export function parseManifests(bytes: Uint8Array, source: string): unknown[] {
     };
     const [error] = document.errors;
     if (error) {
-      refuse(error.pos[0], `this is not valid YAML (${error.code.toLowerCase().replace(/_/g, ' ')})`);
+      refuse(error.pos[0], `this is not valid YAML (${syntaxProblem(text, error.code)})`);
     }
     try {
       settleScalars(document, refuse);

@@ -4,6 +4,13 @@ export const MOST_OBJECTS = 5000;
 
 const DEEPEST_NESTING = 200;
 
+/** Looser than the server's rules, which differ by kind: only what no cluster can take is refused. */
+const FORMS: Record<string, [RegExp, string]> = {
+  apiVersion: [/^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/, 'Give a version such as v1 or apps/v1.'],
+  kind: [/^[A-Za-z][A-Za-z0-9-]*$/, 'Give a name such as ConfigMap.'],
+};
+const NAME_FORM: [RegExp, string] = [/^(?!\.\.?$)[^/%\p{Cc}]*$/u, "A name cannot be '.' or '..', or hold '/', '%' or a control character."];
+
 type Json = Record<string, any>;
 
 /** Opens `List` objects and drops empty documents. */
@@ -56,8 +63,9 @@ export function manifestProblem(manifest: unknown, isUnknown: (value: unknown) =
     if (typeof value !== 'string') {
       return `${field} is ${describeType(value)}. Give a string, in quotes if this is YAML.`;
     }
-    if (field.startsWith('metadata') && /^\.\.?$|[/%]/.test(value) && !isUnknown(value)) {
-      return `${field} is '${value}'. A name cannot be '.' or '..', or hold '/' or '%'.`;
+    const [form, fix] = FORMS[field] ?? NAME_FORM;
+    if (!form.test(value) && !isUnknown(value)) {
+      return `${field} is '${JSON.stringify(value).slice(1, -1)}'. ${fix}`;
     }
   }
 

@@ -37,6 +37,9 @@ test.each([
   ['an alias bomb', bomb, /too many aliases/],
   ['deep nesting', '['.repeat(20_000), /app.yaml/],
   ['an empty file', '\n', /app.yaml is empty/],
+  ['a Markdown fence', Buffer.from(`\`\`\`yaml\n${CLEAN}\`\`\``), /line 1: .*remove the ``` lines/],
+  ['a no-break space', Buffer.from(CLEAN.replace(': ', ':\u00a0')), /line 1: .*replace the no-break space/],
+  ['a comment in JSON', Buffer.from('// generated\n{ "kind": "List" }'), /line 1: .*remove the \/\/ comment/],
   ['Latin-1', Buffer.from(CLEAN, 'latin1'), /is not UTF-8/],
   ['too many bytes', Buffer.alloc(17 * 2 ** 20), /the most is 16 MiB/],
 ])('%s is refused', (_, text, message) => {

@@ -6,10 +6,13 @@ COPY render/go.mod render/go.sum ./
 RUN go mod download
 COPY render/ ./
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/eks-access-render .
+# These flags give the very program that the suites test. A render runs none of the generated Kubernetes code, so it is not optimized.
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -buildvcs=false -ldflags='-s -w' -gcflags=all=-dwarf=false \
+    -gcflags='k8s.io/api/...=-dwarf=false -N -l' -gcflags='k8s.io/client-go/...=-dwarf=false -N -l' -o eks-access-render .
 
 FROM public.ecr.aws/docker/library/node:22-bookworm-slim
-COPY --from=build /out/eks-access-render /usr/local/bin/
-COPY index.js /app/index.js
+COPY --from=build /src/eks-access-render /usr/local/bin/
+# Under a strict umask, the installed file is readable by its owner alone.
+COPY --chmod=755 index.js /app/index.js
 USER 65532:65532
 ENTRYPOINT ["node", "/app/index.js"]

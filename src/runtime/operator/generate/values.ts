@@ -1,6 +1,7 @@
 import { parseAllDocuments, ScalarTag, Tags } from 'yaml';
 import { RenderError } from './types';
 import { decodeText } from '../../../contract/text';
+import { syntaxProblem } from '../../../contract/yaml-errors';
 import { yamlExcess } from '../yaml-size';
 
 export type Values = Record<string, unknown>;
@@ -10,11 +11,6 @@ const MAX_LINES = 25_000;
 const MAX_NESTING = 100;
 /** In characters, with every alias written out. */
 const MAX_EXPANDED = 4 * MAX_BYTES;
-
-const SYNTAX_SLIPS: [RegExp, string][] = [
-  [/^```/m, 'remove the ``` lines'],
-  [/:\u00A0/, 'replace the no-break space after a colon with a plain one'],
-];
 
 /** Digits that a number would change: an account id with a leading zero, or an integer beyond 2^53. */
 const DIGITS_AS_TEXT: ScalarTag = {
@@ -51,8 +47,7 @@ export function parseValues(content: string | Uint8Array, what: string): Values 
   return mergeValues(...documents.map((document) => {
     const [error] = document.errors;
     if (error) {
-      const problem = SYNTAX_SLIPS.find(([pattern]) => pattern.test(text))?.[1] ?? error.code.toLowerCase().replace(/_/g, ' ');
-      throw new RenderError('Invalid', `${what} is not valid YAML at line ${error.linePos?.[0].line ?? 1} (${problem}).`);
+      throw new RenderError('Invalid', `${what} is not valid YAML at line ${error.linePos?.[0].line ?? 1} (${syntaxProblem(text, error.code)}).`);
     }
     let values: unknown;
     try {

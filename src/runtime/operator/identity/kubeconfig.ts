@@ -1,5 +1,6 @@
-import { parseAllDocuments } from 'yaml';
+import { YAMLError, parseAllDocuments } from 'yaml';
 import { decodeText } from '../../../contract/text';
+import { syntaxProblem } from '../../../contract/yaml-errors';
 import { HostAllowList } from '../hosts';
 import { Refusal } from '../setback';
 import { yamlExcess } from '../yaml-size';
@@ -109,8 +110,10 @@ function parseDocument(bytes: Buffer, refuse: Refuse): Fields {
     }
     document = first?.toJS();
   } catch (error) {
-    const line = (error as { linePos?: { line: number }[] }).linePos?.[0].line;
-    refuse(`is not valid YAML${line ? ` (line ${line})` : ''}`);
+    refuse(`is not valid YAML${error instanceof YAMLError ? ` (line ${error.linePos?.[0].line ?? 1}: ${syntaxProblem(text, error.code)})` : ''}`);
+  }
+  if (text.trim() === '') {
+    refuse('is empty. Check the command that exported it');
   }
   return isFields(document) ? document : refuse('is not a YAML mapping. Check that it is not encoded in base64 twice');
 }

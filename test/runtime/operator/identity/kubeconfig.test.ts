@@ -58,6 +58,8 @@ test.each([
 
 test.each([
   ['thousands of keys', Array.from({ length: 3000 }, (_, index) => `k${index}: v`).join('\n'), "more than about 2000 lines' worth"],
+  ['an empty file', '\n', 'is empty'],
+  ['a Markdown fence', `\`\`\`\n${YAML}\`\`\``, 'is not valid YAML (line 1: remove the ``` lines)'],
   ['no credentials', config({}), 'has no complete credentials'],
   ['half a key pair', config({ 'client-key-data': DATA }), 'has no complete credentials'],
   ['plain http', config({ token: 'hunter2' }, { server: 'http://api.example.com' }), 'an https URL'],
