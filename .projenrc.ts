@@ -1,8 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { JsonFile, awscdk, javascript } from 'projen';
+import { awscdk, javascript } from 'projen';
 import { addChecks } from './projenrc/checks';
 import { BUNDLED_DEPENDENCIES, DEV_DEPENDENCIES } from './projenrc/dependencies';
+import { addExampleApps } from './projenrc/examples';
+import { addPackages } from './projenrc/packages';
 import { addTasks } from './projenrc/tasks';
+import { WORKFLOW_OPTIONS, addWorkflows } from './projenrc/workflows';
 
 const project = new awscdk.AwsCdkConstructLibrary({
   name: 'cdk-eks-access',
@@ -24,8 +26,7 @@ const project = new awscdk.AwsCdkConstructLibrary({
   jsiiVersion: '~6.0.0',
   typescriptVersion: '~6.0.0',
   minNodeVersion: '20.19.0',
-  github: false,
-  release: false,
+  ...WORKFLOW_OPTIONS,
   depsUpgrade: false,
   sampleCode: false,
   lambdaAutoDiscover: false,
@@ -70,18 +71,12 @@ const project = new awscdk.AwsCdkConstructLibrary({
   publishToNuget: { dotNetNamespace: 'EksAccess.Cdk', packageId: 'EksAccess.Cdk' },
 });
 
-project.addDevDeps('jsii-rosetta@6.0.17');
 project.npmrc.addConfig('omit-lockfile-registry-resolved', 'true');
 project.gitignore.exclude('/assets/', '/.tools/', 'cdk.out/', '.jsii.tabl.json', '*.tsbuildinfo');
-project.npmignore!.include('/assets/');
-for (const path of ['/integ/', '/examples/', '/docs/', '/.tools/', '/.ci/', 'cdk.out/', '/cdk.json', '/tsconfig.*', '*.tsbuildinfo']) {
-  project.addPackageIgnore(path);
-}
-
-// The examples run with the flags that `cdk init` gives a new app.
-const context = JSON.parse(readFileSync('node_modules/aws-cdk-lib/recommended-feature-flags.json', 'utf8'));
-new JsonFile(project, 'cdk.json', { obj: { app: 'tsx --tsconfig tsconfig.dev.json examples/app.ts', context } });
 
 addChecks(project);
 addTasks(project);
+addExampleApps(project);
+addPackages(project);
+addWorkflows(project);
 project.synth();

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
 import { build } from 'esbuild';
+import { licenses } from './licenses';
 
 interface Program {
   readonly entry: string;
@@ -29,7 +30,7 @@ async function bundle(name: string): Promise<void> {
     throw new Error(`There is no program '${name}'. Name one of: ${Object.keys(PROGRAMS).join(', ')}.`);
   }
   const folder = path.join(ROOT, 'assets', name);
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: [program.entry],
     bundle: true,
@@ -40,6 +41,7 @@ async function bundle(name: string): Promise<void> {
     minify: true,
     keepNames: true,
     write: false,
+    metafile: true,
     logLevel: 'warning',
   });
   fs.mkdirSync(folder, { recursive: true });
@@ -47,6 +49,9 @@ async function bundle(name: string): Promise<void> {
   const draft = path.join(ROOT, 'assets', `.${name}-${process.pid}`);
   fs.writeFileSync(draft, outputFiles[0].contents, { mode: 0o755 });
   fs.renameSync(draft, path.join(folder, 'index.js'));
+  // Outside the program's folder, whose hash is the asset's id.
+  fs.mkdirSync(path.join(ROOT, 'assets/licenses'), { recursive: true });
+  fs.writeFileSync(path.join(ROOT, 'assets/licenses', `${name}.txt`), licenses(ROOT, Object.keys(metafile.inputs)));
   for (const [target, source] of Object.entries(program.files ?? {})) {
     fs.rmSync(path.join(folder, target), { recursive: true, force: true });
     fs.cpSync(path.join(ROOT, source), path.join(folder, target), { recursive: true, filter: (file) => !/(_test\.go|testdata)$/.test(file) });

@@ -29,7 +29,7 @@ function addJest(project: awscdk.AwsCdkConstructLibrary): void {
       rootDir: '..',
       roots: ['<rootDir>/src', '<rootDir>/integ'],
       testMatch: ['<rootDir>/integ/**/*.test.ts'],
-      testPathIgnorePatterns: ['/node_modules/', '<rootDir>/integ/package/'],
+      testPathIgnorePatterns: ['/node_modules/', '<rootDir>/integ/(package|images)/'],
       testTimeout: 180_000,
       // The files share one network namespace.
       maxWorkers: 1,

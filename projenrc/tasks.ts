@@ -16,9 +16,6 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
 
   project.addTask('xds-types', { description: 'Regenerate the types of the xDS protocol', exec: 'tsx projenrc/xds-types.ts' });
 
-  // Maven, pip and Go need their own toolchains, so `build` packs for npm alone.
-  project.packageTask.reset('jsii-pacmak --target js');
-
   const demo = project.addTask('demo', {
     description: 'Synthesize the examples into cdk.out, offline, and print who may do what',
     // The cdk CLI asks STS for the default account whenever it finds credentials.
@@ -48,10 +45,8 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
     task.exec(command, { receiveArgs: true });
   };
   onTheBed('integ', 'Run the integration suites on the test bed', 'bash integ/bed/isolate.sh jest --config integ/jest.config.json');
-  project.addTask('integ:package', {
-    description: 'Install the package in new apps outside the checkout, and check what they synthesize',
-    exec: 'bash integ/package/run.sh',
-  });
+  onTheBed('integ:images', 'Check the two Dockerfiles with buildah, without an image registry',
+    'jest --config integ/jest.config.json --testPathIgnorePatterns /node_modules/ --testPathPatterns integ/images/');
   onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
   onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
   onTheBed('demo:cluster', 'Deploy the examples onto the test bed, and show them at work', 'bash integ/bed/isolate.sh tsx integ/demo/main.ts');
