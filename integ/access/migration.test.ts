@@ -91,6 +91,15 @@ describe('from CONFIG_MAP to API in four deployments', () => {
     expect(await world.status(CREATOR, CALLS.admin)).toBe(200);
   });
 
+  test('a stack that loses its function in the third deployment holds up no export of the cluster', async () => {
+    const app = (settings) => world.synth((stack) => {
+      grant(stack('People'), 'Admin', newCluster(stack('Main'), settings), admin, { policies: [AccessPolicy.clusterAdmin()] });
+    }, { '@aws-cdk/core:defaultCrossStackReferences': 'strong' });
+    await world.deploy(app(dualBoth));
+    await world.withNoRefusal([[admin, CALLS.admin]], (watched) => world.deploy(app(dualEntries), watched));
+    expect([await world.rows(), world.bed.lambda.functions.size]).toEqual([[], 0]);
+  });
+
   test('no call is refused on an imported cluster that has a managed nodegroup, while entries are slow to take effect', async () => {
     const cluster = world.existingCluster('CONFIG_MAP');
     const managed = world.principal('role/managed-nodes');

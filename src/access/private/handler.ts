@@ -72,7 +72,8 @@ export class ClusterHandler extends Construct {
       this.role.addToPrincipalPolicy(new iam.PolicyStatement({ actions, resources: [resource] }));
     };
     allow(['logs:CreateLogStream', 'logs:PutLogEvents'], logGroup.logGroupArn);
-    allow(['eks:DescribeCluster'], cluster.clusterArn);
+    // From the name, which entries import too. An export of the ARN would have to go with this function, and could not while it is in use.
+    allow(['eks:DescribeCluster'], stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster.clusterName }));
     if (adminRole) {
       allow(['sts:AssumeRole'], adminRole.roleArn);
     }
@@ -130,7 +131,8 @@ export class ClusterHandler extends Construct {
     }
     if (!this.wayIn) {
       const grant = { principal: AccessPrincipal.fromRole(this.role), policies: [AccessPolicy.clusterAdmin()] };
-      this.wayIn = Registry.of(this.access).bind(this.stack, this.access, { ...parseDeclaration(this, this.access, grant), entryOnly: true }).resources;
+      const declaration = { ...parseDeclaration(this, this.access, grant), entryOnly: true };
+      this.wayIn = Registry.of(this.access).bind(this.stack, this.access, declaration).resources;
     }
     return this.wayIn;
   }
