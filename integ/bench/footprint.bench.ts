@@ -52,7 +52,8 @@ function runOnce(contender: Contender): Usage {
 /** Medians of whole processes, taken in turns so that a busy moment hits every contender. */
 function race(contenders: Contender[]): Usage[] {
   const rounds = Array.from({ length: Number(flags.rounds) }, () => contenders.map(runOnce));
-  const median = (index: number, key: keyof Usage): number => rounds.map((round) => round[index][key]).sort((a, b) => a - b)[rounds.length >> 1];
+  const median = (index: number, key: keyof Usage): number =>
+    rounds.map((usages) => usages[index][key]).sort((a, b) => a - b)[Math.floor(rounds.length / 2)];
   return contenders.map((_, index) => ({ cpuSeconds: median(index, 'cpuSeconds'), mebibytes: median(index, 'mebibytes') }));
 }
 

@@ -17,7 +17,8 @@ export function rowMeaning(username: string | undefined, groups: string[]): RowM
   const distinct = [...new Set(groups)];
   // A node needs only system:nodes to join, so rows without system:bootstrappers are common.
   const essential = (names: string[]): string => names.filter((name) => name !== 'system:bootstrappers').sort().join();
-  const type = Object.keys(NODE_ROWS).find((key) => NODE_ROWS[key]!.username === username && essential(NODE_ROWS[key]!.groups) === essential(distinct));
+  const type = Object.keys(NODE_ROWS)
+    .find((key) => NODE_ROWS[key]!.username === username && essential(NODE_ROWS[key]!.groups) === essential(distinct));
   if (type) {
     return { type, groups: [], clusterAdmin: false };
   }

@@ -3,7 +3,8 @@ import { Template } from 'aws-cdk-lib/assertions';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { EndpointAccess } from 'aws-cdk-lib/aws-eks-v2';
 import {
-  AccessEntryGrant, AccessEntryType, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, GrantOptions, NodeImage, SelfManagedNodegroup,
+  AccessEntryGrant, AccessEntryType, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, GrantOptions, NodeImage,
+  SelfManagedNodegroup,
 } from '../../src';
 import { A, ENTRY, existingCluster, flatten, importedRole, newCluster, newStack, only, policiesOf, properties, resources, role, warningIds } from '../app';
 
@@ -129,8 +130,8 @@ describe('the Lambda function', () => {
   test('has no layer, a log retention, and only what it needs', () => {
     const { stack } = onAwsAuth({});
     const { id, Properties } = only(stack, FUNCTION);
-    expect(id).toMatchInlineSnapshot(`"EksAccessHandlerProd711F78FD1040Function7E25D80E"`);
-    expect(only(stack, ROWS).id).toMatchInlineSnapshot(`"AwsAuthProd711F78FD1040Part12D207F85"`);
+    expect(id).toMatchInlineSnapshot('"EksAccessHandlerProd711F78FD1040Function7E25D80E"');
+    expect(only(stack, ROWS).id).toMatchInlineSnapshot('"AwsAuthProd711F78FD1040Part12D207F85"');
     expect(Properties).toMatchObject({ Environment: { Variables: { CLUSTER_NAME: 'prod', ADMIN_ROLE_ARN: `${A}:role/admin` } } });
     expect([Properties.Layers, Properties.VpcConfig]).toEqual([undefined, undefined]);
     expect(only(stack, 'AWS::Logs::LogGroup').Properties.RetentionInDays).toBe(90);

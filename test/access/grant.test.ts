@@ -298,8 +298,8 @@ describe('a token', () => {
 
 describe('a logical id', () => {
   test('is pinned', () => {
-    expect(only(granted({}), ENTRY).id).toMatchInlineSnapshot(`"AccessEntryDev36AFAEF374D8"`);
-    expect(only(granted({ entryId: 'ci-role' }), ENTRY).id).toMatchInlineSnapshot(`"AccessEntryCiRole8A50D6FC97E6"`);
+    expect(only(granted({}), ENTRY).id).toMatchInlineSnapshot('"AccessEntryDev36AFAEF374D8"');
+    expect(only(granted({ entryId: 'ci-role' }), ENTRY).id).toMatchInlineSnapshot('"AccessEntryCiRole8A50D6FC97E6"');
   });
 
   test('does not depend on the names of grants, imports, stacks or stages', () => {

@@ -109,7 +109,9 @@ describe('nodeGroups', () => {
       Tags: expect.arrayContaining([expect.objectContaining({ Key: 'k8s.io/cluster-autoscaler/node-template/taint/special', Value: 'yes:NoSchedule' })]),
     });
     const [data] = launchData(stack);
-    expect(data).toMatchObject({ EbsOptimized: true, BlockDeviceMappings: [{ Ebs: { VolumeSize: 100 } }], MetadataOptions: { HttpPutResponseHopLimit: 1 } });
+    expect(data).toMatchObject({
+      EbsOptimized: true, BlockDeviceMappings: [{ Ebs: { VolumeSize: 100 } }], MetadataOptions: { HttpPutResponseHopLimit: 1 },
+    });
     expect(data.ImageId.Ref).toContain('arm64');
     expect(flatten(data.UserData)).toMatch(/"maxParallelImagePulls": 5[^]*nodegroup-name=spot,gpu=0,spot=true[^]*special=yes:NoSchedule[^]*echo hello/);
   });
@@ -241,7 +243,8 @@ describe('nothing is dropped in silence', () => {
   });
 
   test('or is a warning, if the user says so', () => {
-    expect(warnings(read(BODY, () => ({ ignoreUnsupported: true })))).toEqual(expect.arrayContaining(LINES.map((line) => expect.stringMatching(line))));
+    expect(warnings(read(BODY, () => ({ ignoreUnsupported: true }))))
+      .toEqual(expect.arrayContaining(LINES.map((line) => expect.stringMatching(line))));
   });
 
   test.each<[string, string, RegExp]>([

@@ -5,7 +5,8 @@ import { IAM, NAMESPACE, synthesize } from './given';
 
 synthesize((stack, vpc) => {
   const cluster = new AccessManagedCluster(stack, 'Cluster', { version: KubernetesVersion.of('1.34'), vpc });
-  for (const [id, image] of Object.entries({ Al2023: NodeImage.amazonLinux2023(), Bottlerocket: NodeImage.bottlerocket(), Windows: NodeImage.windows() })) {
+  const images = { Al2023: NodeImage.amazonLinux2023(), Bottlerocket: NodeImage.bottlerocket(), Windows: NodeImage.windows() };
+  for (const [id, image] of Object.entries(images)) {
     new SelfManagedNodegroup(stack, id, { cluster, image, instanceTypes: [new ec2.InstanceType('m6i.large')], minSize: 1, maxSize: 3 });
   }
   cluster.grantAccess('Admin', { principal: AccessPrincipal.fromArn(`${IAM}:role/admin`), policies: [AccessPolicy.clusterAdmin()] });

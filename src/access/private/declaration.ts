@@ -66,7 +66,8 @@ export function parseDeclaration(source: IConstruct, access: ClusterAccess, opti
   // One grant may name a policy twice, since its scopes are merged.
   failOn(source, [
     ...meaningProblems({ ...entry, AccessPolicies: [] }, access.context),
-    ...(entry.AccessPolicies ?? []).flatMap((policy) => meaningProblems({ PrincipalArn: UNKNOWN, Type: entry.Type, AccessPolicies: [policy] }, access.context)),
+    ...(entry.AccessPolicies ?? [])
+      .flatMap((policy) => meaningProblems({ PrincipalArn: UNKNOWN, Type: entry.Type, AccessPolicies: [policy] }, access.context)),
   ]);
   checkEntryId(declaration);
   if (!access.settings.provisional) {

@@ -12,7 +12,8 @@ export function createKubectlProvider(cluster: IAccessManagedCluster, options: e
   const network = options.privateSubnets ? undefined : networkOf(ClusterAccess.of(cluster, cluster), cluster);
   const privateSubnets = options.privateSubnets ?? network?.vpc?.selectSubnets(network.vpcSubnets).subnets;
   const provider = new eks.KubectlProvider(cluster, 'KubectlProvider', { ...options, privateSubnets, cluster });
-  const grant = cluster.grantAccess(KUBECTL_GRANT_ID, { principal: AccessPrincipal.fromRole(provider.role!), policies: [AccessPolicy.clusterAdmin()] });
+  const principal = AccessPrincipal.fromRole(provider.role!);
+  const grant = cluster.grantAccess(KUBECTL_GRANT_ID, { principal, policies: [AccessPolicy.clusterAdmin()] });
   // aws-eks-v2 orders manifests after the provider's access only on its own cluster class. Every manifest refers to this child.
   provider.node.findChild('Provider').node.addDependency(grant);
   return provider;

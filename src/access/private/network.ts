@@ -67,7 +67,8 @@ export function serviceIpv4Cidr(cluster: IConstruct, vpc: ec2.IVpc, given: strin
     return cidr;
   }
   const range = parseIpv4Cidr(cidr);
-  if (!range || range.prefix < 12 || range.prefix > 24 || !PRIVATE_RANGES.map((r) => parseIpv4Cidr(r)!).some((r) => r.first <= range.first && range.last <= r.last)) {
+  const isPrivate = range && PRIVATE_RANGES.map((r) => parseIpv4Cidr(r)!).some((r) => r.first <= range.first && range.last <= r.last);
+  if (!isPrivate || range.prefix < 12 || range.prefix > 24) {
     fail(cluster, `serviceIpv4Cidr is '${cidr}'. Give a range from /12 to /24 inside ${PRIVATE_RANGES.join(', ')}.`);
   }
   const canonical = `${formatIpv4(range.first)}/${range.prefix}`;

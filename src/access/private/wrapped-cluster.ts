@@ -39,7 +39,9 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
     ?? fail(scope, `${id}: the authentication mode of ${cluster.node.path} is not known. Give fromCluster() an authenticationMode.`);
   const ipFamily = options.ipFamily ?? settings?.kubernetesNetworkConfig?.ipFamily ?? peer.ipFamily;
   const { endpointPublicAccess: publicAccess = true, publicAccessCidrs: publicCidrs } = settings?.resourcesVpcConfig ?? {};
-  const serviceCidr = ipFamily === eks.IpFamily.IP_V6 ? native?.attrKubernetesNetworkConfigServiceIpv6Cidr : settings?.kubernetesNetworkConfig?.serviceIpv4Cidr;
+  const serviceCidr = ipFamily === eks.IpFamily.IP_V6
+    ? native?.attrKubernetesNetworkConfigServiceIpv6Cidr
+    : settings?.kubernetesNetworkConfig?.serviceIpv4Cidr;
 
   const wrapped = new ImportedCluster(scope, id, {
     ...options,
@@ -54,7 +56,9 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
     clusterSecurityGroupId: options.clusterSecurityGroupId ?? native?.attrClusterSecurityGroupId ?? attribute(() => peer.clusterSecurityGroupId),
   }, {
     clusterArn,
-    restrictedEndpoint: isRestricted(peer.endpointAccess ? endpointSettings(peer.endpointAccess) : { privateAccess: true, publicAccess, publicCidrs }),
+    restrictedEndpoint: isRestricted(peer.endpointAccess
+      ? endpointSettings(peer.endpointAccess)
+      : { privateAccess: true, publicAccess, publicCidrs }),
     kubectlProvider: native ? peer.kubectlProvider : undefined,
     encryptionKeyArn: attribute(() => peer.clusterEncryptionConfigKeyArn),
     vpc: () => attribute(() => peer.vpc),

@@ -15,7 +15,9 @@ import { AuthenticationMode } from '../../access/modes';
 const DEFAULT_VERSION = '1.34';
 
 /** The file's cluster, with eksctl's defaults where they differ from this library's. */
-export function createCluster(scope: Construct, config: ClusterConfig, vpc: ec2.IVpc, options: AccessOptions, findings: Findings): AccessManagedCluster {
+export function createCluster(
+  scope: Construct, config: ClusterConfig, vpc: ec2.IVpc, options: AccessOptions, findings: Findings,
+): AccessManagedCluster {
   const { metadata, accessConfig, kubernetesNetworkConfig: network } = config;
   const ipv6 = network?.ipFamily === 'IPv6';
   const logTypes = config.cloudWatch?.clusterLogging?.enableTypes ?? [];

@@ -20,10 +20,16 @@ export interface NodeContext {
 }
 
 const DEFAULT_SIZE = 2;
-const EFFECTS = { NoSchedule: eks.TaintEffect.NO_SCHEDULE, PreferNoSchedule: eks.TaintEffect.PREFER_NO_SCHEDULE, NoExecute: eks.TaintEffect.NO_EXECUTE };
+const EFFECTS = {
+  NoSchedule: eks.TaintEffect.NO_SCHEDULE,
+  PreferNoSchedule: eks.TaintEffect.PREFER_NO_SCHEDULE,
+  NoExecute: eks.TaintEffect.NO_EXECUTE,
+};
 
 /** What self-managed and managed nodegroups share, with eksctl's defaults. */
-export function nodeSettings(scope: Construct, group: CommonNodeConfig, context: NodeContext, types?: string[], amiId?: string): SelfManagedNodegroupProps {
+export function nodeSettings(
+  scope: Construct, group: CommonNodeConfig, context: NodeContext, types?: string[], amiId?: string,
+): SelfManagedNodegroupProps {
   const { config, cluster, findings } = context;
   const image = imageOf(group.amiFamily, amiId);
   if (types && group.instanceType && group.instanceType !== 'mixed') {
@@ -41,7 +47,8 @@ export function nodeSettings(scope: Construct, group: CommonNodeConfig, context:
     desiredSize: group.desiredCapacity,
     subnets: nodeSubnets(scope, config, cluster.vpc, group),
     role: nodeRoleOf(scope, group),
-    securityGroups: [...[...new Set(group.securityGroups?.attachIDs)].map((id) => ec2.SecurityGroup.fromSecurityGroupId(scope, id, id)), ...ssh.groups],
+    securityGroups: [...new Set(group.securityGroups?.attachIDs)].map((id) => ec2.SecurityGroup.fromSecurityGroupId(scope, id, id))
+      .concat(ssh.groups),
     keyPair: ssh.keyPair,
     // Workloads select nodes by these.
     labels: { 'alpha.eksctl.io/cluster-name': config.metadata.name.slice(0, 63).replace(/[-_]+$/, ''), 'alpha.eksctl.io/nodegroup-name': group.name, ...group.labels },

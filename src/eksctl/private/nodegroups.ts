@@ -55,7 +55,7 @@ export function createManaged(scope: Construct, group: ManagedNodeGroupConfig, c
   const settings = nodeSettings(scope, group, context, group.instanceTypes);
   const { cluster, image = NodeImage.amazonLinux2023(), instanceTypes = [] } = settings;
   const userData = renderManagedUserData(scope, image, settings, parseKubelet(scope, settings));
-  const launchTemplate = createLaunchTemplate(scope, image, settings, { userData: userData === undefined ? undefined : ec2.UserData.custom(userData) });
+  const launchTemplate = createLaunchTemplate(scope, image, settings, userData === undefined ? {} : { userData: ec2.UserData.custom(userData) });
   setEbsOptimized(scope, group);
   const role = nodeRole(scope, settings);
   // With a fixed name, CloudFormation could never replace the group. The label alpha.eksctl.io/nodegroup-name has the file's name.

@@ -81,7 +81,9 @@ const nodeFields = {
     instanceRolePermissionsBoundary: arn,
     attachPolicyARNs: list(arn),
     attachPolicy: freeForm,
-    withAddonPolicies: section({ autoScaler: flag, certManager: flag, cloudWatch: flag, ebs: flag, externalDNS: flag, imageBuilder: flag, xRay: flag }),
+    withAddonPolicies: section({
+      autoScaler: flag, certManager: flag, cloudWatch: flag, ebs: flag, externalDNS: flag, imageBuilder: flag, xRay: flag,
+    }),
   }),
 };
 

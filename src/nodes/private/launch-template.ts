@@ -8,7 +8,9 @@ import { NodeImage } from '../image';
 import { NodeVolume, SelfManagedNodegroupProps } from '../nodegroup-props';
 
 /** A node's launch template. `own` is what EKS supplies for a managed nodegroup, and the library for a self-managed one. */
-export function createLaunchTemplate(scope: Construct, image: NodeImage, props: SelfManagedNodegroupProps, own: ec2.LaunchTemplateProps): ec2.LaunchTemplate {
+export function createLaunchTemplate(
+  scope: Construct, image: NodeImage, props: SelfManagedNodegroupProps, own: ec2.LaunchTemplateProps,
+): ec2.LaunchTemplate {
   const launchTemplate = new ec2.LaunchTemplate(scope, 'LaunchTemplate', {
     // It allows all traffic between its members, so a node needs no rule of its own, and another stack no reference back.
     securityGroup: props.cluster.clusterSecurityGroup,
@@ -38,7 +40,9 @@ function blockDevices(scope: Construct, image: NodeImage, volume: NodeVolume = {
     fail(scope, `the volume's size is ${gibibytes} GiB, and the ${image._family} image needs ${least}. Give at least that.`);
   }
   const common = { encrypted: true, kmsKey: volume.encryptionKey, deleteOnTermination: true, volumeType: ec2.EbsDeviceVolumeType.GP3 };
-  const data = ec2.BlockDeviceVolume.ebs(gibibytes, { ...common, volumeType: volume.type ?? common.volumeType, iops: volume.iops, throughput: volume.throughput });
+  const data = ec2.BlockDeviceVolume.ebs(gibibytes, {
+    ...common, volumeType: volume.type ?? common.volumeType, iops: volume.iops, throughput: volume.throughput,
+  });
   switch (image._family) {
     case 'AmazonLinux2023':
       return [{ deviceName: '/dev/xvda', volume: data }];

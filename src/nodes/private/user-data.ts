@@ -32,7 +32,9 @@ export function renderUserData(scope: IConstruct, image: NodeImage, props: SelfM
 }
 
 /** The user's own settings and commands, if there are any, for EKS to merge into a managed nodegroup's user data. */
-export function renderManagedUserData(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, { maxPods }: Kubelet): string | undefined {
+export function renderManagedUserData(
+  scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, { maxPods }: Kubelet,
+): string | undefined {
   if (image._family === 'Windows' && maxPods) {
     fail(scope, 'a managed Windows nodegroup cannot set the most pods on a node. Remove that.');
   }
