@@ -5,11 +5,18 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import { AccessEntryGrant, AccessManagedCluster, AccessPolicy, AccessPrincipal, NodeImage, SelfManagedNodegroup } from 'cdk-eks-access';
 import { Construct } from 'constructs';
 
+export interface AccessStackProps extends StackProps {
+  /** To deploy the example, give a role and a user that exist: EKS refuses the made-up ones. */
+  readonly developers?: AccessPrincipal;
+  readonly auditor?: AccessPrincipal;
+}
+
 /** A new cluster on access entries, with three kinds of nodes and three kinds of people. It has no Lambda function. */
 export class AccessStack extends Stack {
   public readonly cluster: AccessManagedCluster;
+  public readonly adminRole: iam.IRole;
 
-  constructor(scope: Construct, id: string, props?: StackProps) {
+  constructor(scope: Construct, id: string, props: AccessStackProps = {}) {
     super(scope, id, props);
     const cluster = this.cluster = new AccessManagedCluster(this, 'Cluster', {
       clusterName: 'example',
@@ -32,10 +39,10 @@ export class AccessStack extends Stack {
     });
     new SelfManagedNodegroup(this, 'Windows', { cluster, image: NodeImage.windows(), minSize: 1 });
 
-    const adminRole = new iam.Role(this, 'AdminRole', { assumedBy: new iam.AccountRootPrincipal() });
+    const adminRole = this.adminRole = new iam.Role(this, 'AdminRole', { assumedBy: new iam.AccountRootPrincipal() });
     new AccessEntryGrant(this, 'Admins', { cluster, principal: AccessPrincipal.fromRole(adminRole), policies: [AccessPolicy.clusterAdmin()] });
 
-    const developers = AccessPrincipal.fromArn('arn:aws:iam::111122223333:role/dev');
+    const developers = props.developers ?? AccessPrincipal.fromArn('arn:aws:iam::111122223333:role/dev');
     new AccessEntryGrant(this, 'Developers', {
       cluster,
       principal: developers,
@@ -46,6 +53,7 @@ export class AccessStack extends Stack {
     // A second grant for the same role goes into the same entry.
     cluster.grantAccess('DevelopersReadDefault', { principal: developers, policies: [AccessPolicy.view({ namespaces: ['default'] })] });
 
-    cluster.grantAccess('Auditor', { principal: AccessPrincipal.fromArn('arn:aws:iam::111122223333:user/auditor'), policies: [AccessPolicy.view()] });
+    const auditor = props.auditor ?? AccessPrincipal.fromArn('arn:aws:iam::111122223333:user/auditor');
+    cluster.grantAccess('Auditor', { principal: auditor, policies: [AccessPolicy.view()] });
   }
 }

@@ -22,7 +22,8 @@ export class PlatformStack extends Stack {
       values: { replicas: 2, image: 'node:24-slim', greeting: `Hello from ${this.region}` },
     });
 
-    const edge = new XdsGateway(this, 'Edge', { cluster });
+    // With no way out to GitHub, give a local copy of the Gateway API's CRDs: cdk deploy -c gatewayApiCrds=FOLDER.
+    const edge = new XdsGateway(this, 'Edge', { cluster, crdsPath: this.node.tryGetContext('gatewayApiCrds') });
     edge.addHttpRoute('Web', { namespace: 'shop', rules: [{ backends: [{ serviceName: 'web', port: 80 }] }] }).node.addDependency(web);
   }
 }

@@ -14,7 +14,7 @@ async function install(name: string): Promise<void> {
   if (complete && fs.existsSync(stamp) && fs.readFileSync(stamp, 'utf8') === fingerprint) {
     return;
   }
-  process.stdout.write(`Installing ${installer.programs.join(', ')}\n`);
+  process.stdout.write(`Installing ${installer.programs.join(', ') || name}\n`);
   fs.rmSync(stamp, { force: true });
   fs.rmSync(folder, { recursive: true, force: true });
   fs.mkdirSync(folder, { recursive: true });
