@@ -1,0 +1,29 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+
+const ROOT = path.join(__dirname, '..');
+const read = (file) => fs.readFileSync(path.resolve(ROOT, file), 'utf8');
+const filesIn = (folder, ending) =>
+  fs.readdirSync(path.join(ROOT, folder), { recursive: true }).filter((file: any) => file.endsWith(ending)).map((file) => `${folder}/${file}`);
+const prose = (file) => read(file).replace(/^```[^]*?^```/gm, '');
+const captured = (text, pattern) => [...text.matchAll(pattern)].map(([, match]) => match);
+const anchors = (file) => captured(prose(file), /^#+ (.+)/gm).map((title) => title.toLowerCase().replace(/[^\w -]/g, '').replace(/ /g, '-'));
+const pages = filesIn('docs', '.md');
+
+test.each(['README.md', ...pages])('every link of %s leads somewhere', (page) => {
+  const broken = captured(prose(page), /\]\((?!https?:)([^)]+)\)/g).filter((link) => {
+    const [file, anchor] = link.split('#');
+    const target = path.resolve(ROOT, path.dirname(page), file || path.basename(page));
+    return !fs.existsSync(target) || (anchor !== undefined && !anchors(target).includes(anchor));
+  });
+  expect(broken).toEqual([]);
+});
+
+test('the README lists every page', () => {
+  expect(pages.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+});
+
+test('the table of warnings has exactly the ids that the constructs raise', () => {
+  const raised = filesIn('src', '.ts').flatMap((file) => captured(read(file), /\bwarn\([\w.]+, '(\w+)',/g));
+  expect(captured(read('docs/troubleshooting.md').split('## Warnings')[1], /^\| `(\w+)`/gm).sort()).toEqual([...new Set(raised)].sort());
+});
