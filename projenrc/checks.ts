@@ -60,6 +60,8 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
   eslint.addIgnorePattern('src/runtime/xds/gen/');
   eslint.addIgnorePattern(SNAPSHOTS);
   eslint.addRules({
+    // The examples import the library by its name, which the type check resolves.
+    'import/no-unresolved': ['error', { ignore: ['^cdk-eks-access$'] }],
     'import/no-restricted-paths': ['error', {
       zones: [
         { target: [...CONSTRUCTS, './src/index.ts'], from: ['./src/runtime', './src/cli'], message: 'Constructs reach programs by asset path alone.' },

@@ -44,12 +44,12 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
     task.spawn(bundle);
     task.exec(command, { receiveArgs: true });
   };
-  onTheBed('integ', 'Run the integration suites on the test bed', 'bash integ/bed/isolate.sh jest --config integ/jest.config.json');
+  onTheBed('integ', 'Run the integration suites on the test bed', 'bash integ/run.sh');
   onTheBed('integ:images', 'Check the two Dockerfiles with buildah, without an image registry',
     'jest --config integ/jest.config.json --testPathIgnorePatterns /node_modules/ --testPathPatterns integ/images/');
   onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
   onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
-  onTheBed('demo:cluster', 'Deploy the examples onto the test bed, and show them at work', 'bash integ/bed/isolate.sh tsx integ/demo/main.ts');
+  onTheBed('demo:cluster', 'Deploy the examples onto the test bed, and show them at work', 'tsx integ/demo/main.ts');
 
   const aws = project.addTask('integ:aws', { description: 'Run the integ-runner apps of integ/aws' });
   aws.spawn(bundle);
