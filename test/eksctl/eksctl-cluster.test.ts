@@ -262,6 +262,7 @@ describe('nothing is dropped in silence', () => {
     ['a profile with no role', `nodeGroups: [{name: a, iam: {instanceProfileARN: '${A}:instance-profile/a'}}]`, /Give iam.instanceRoleARN too/],
     ['a retention that does not exist', 'cloudWatch: {clusterLogging: {logRetentionInDays: 45}}', /45 days. Give one of 1, 3, 5/],
     ['broken YAML', 'vpc:\n\tid: a', /:7: this is not valid YAML/],
+    ['a pasted no-break space', 'vpc:\u00A0x\niam: {}', /not valid YAML: replace the no-break space/],
     ['a second document', '---\nkind: Other', /:6: a second document/],
     ['an alias with no anchor', 'availabilityZones: *zones', /:6: .*\*zones refers to no anchor/],
   ])('%s is an error even then', (_, body, message) => {

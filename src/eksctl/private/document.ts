@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { Document, LineCounter, Node, Parser, Scalar, isAlias, isMap, isScalar, isSeq, parseAllDocuments, visit } from 'yaml';
 import { Findings, Location } from './findings';
 import { decodeText } from '../../contract/text';
+import { syntaxProblem } from '../../contract/yaml-errors';
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_DEPTH = 32;
@@ -65,7 +66,7 @@ function parse(text: string): Value {
   const documents = parseAllDocuments(text, { lineCounter, uniqueKeys: false, prettyErrors: false });
   const error = documents.flatMap((document) => document.errors)[0];
   if (error) {
-    throw new Refusal(`this is not valid YAML: ${error.message}.`, { path: '', line: lineOf(error.pos[0]) });
+    throw new Refusal(`this is not valid YAML: ${syntaxProblem(text, error.code)}.`, { path: '', line: lineOf(error.pos[0]) });
   }
   const [document, second] = documents.filter(({ contents }) => contents && !(isScalar(contents) && contents.value === null));
   if (!document) {
