@@ -1,5 +1,6 @@
 import { Cluster, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { CliError, EXIT } from './errors';
+import { RETRY_STRATEGY } from './retries';
 
 /** The options that every command that calls AWS takes. */
 export interface AwsOptions {
@@ -8,8 +9,7 @@ export interface AwsOptions {
 }
 
 interface ClientConfig extends AwsOptions {
-  readonly maxAttempts: number;
-  readonly retryMode: string;
+  readonly retryStrategy: typeof RETRY_STRATEGY;
   readonly requestHandler: { readonly connectionTimeout: number; readonly socketTimeout: number };
 }
 
@@ -17,8 +17,7 @@ const CONCURRENCY = 16;
 
 /** Settings for any SDK client. Credentials, and a region that is not given, come from the SDK's own chain. */
 export function clientConfig({ profile, region }: AwsOptions): ClientConfig {
-  // The adaptive mode slows all of a client's calls down once AWS throttles one.
-  return { profile, region, maxAttempts: 8, retryMode: 'adaptive', requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 } };
+  return { profile, region, retryStrategy: RETRY_STRATEGY, requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 } };
 }
 
 /** Runs a call to AWS, and turns its failure into a message that says what was being done. */

@@ -139,9 +139,10 @@ describe('the file', () => {
     ['lists outside data', 'kind: ConfigMap\ndata:\nmapRoles: "[]"', 'mapRoles must stand under "data:"'],
     ['broken YAML', 'kind: ConfigMap\ndata: {', 'line 2: this is not valid YAML'],
     ['nothing', '', 'holds no ConfigMap named aws-auth'],
+    ['a misspelt kind', clean.replace('ConfigMap', 'Configmap'), 'only {"kind":"Configmap","name":"aws-auth"}'],
     ['two of them', `${clean}---\n${clean}`, 'holds 2 ConfigMaps'],
     ['deep nesting', '['.repeat(100_000), 'nested more than 100 deep'],
-    ['too many bytes', '#'.repeat(5 << 20), 'larger than 4 MiB'],
+    ['too many bytes', '#'.repeat(5 * 2 ** 20), 'larger than 4 MiB'],
   ])('is refused with %s', async (_, content, cause) => {
     expect(await cli('migrate', '--aws-auth', file(content))).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(cause) });
   });

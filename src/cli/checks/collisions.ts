@@ -15,7 +15,8 @@ export function collisions({ old, wanted, before, after }: Deployment): Hazard[]
 
   const problemOf = (entry: AccessEntry): string | undefined => {
     const account = ({ arn }: AccessEntry): string => arn.split(':')[4];
-    const sameIn = (all: Map<string, AccessEntry[]>): AccessEntry[] => all.get(key(entry))?.filter((other) => account(other) === account(entry)) ?? [];
+    const sameIn = (all: Map<string, AccessEntry[]>): AccessEntry[] =>
+      all.get(key(entry))?.filter((other) => account(other) === account(entry)) ?? [];
     const earlier = sameIn(olds).filter(({ madeFor }) => !madeFor);
     const itself = earlier.find(({ resource }) => resource === entry.resource);
     if (itself) {
@@ -38,7 +39,8 @@ export function collisions({ old, wanted, before, after }: Deployment): Hazard[]
       return `would collide with ${whose}. Take that over with adopt: true, or remove one of the two.`;
     }
     const staying = new Set(news.get(key(entry))!.map(({ resource }) => resource));
-    const respelt = olds.get(key(entry))?.find((other) => !other.madeFor && !staying.has(other.resource) && [other, entry].map(account).includes(OWN_ACCOUNT));
+    const respelt = olds.get(key(entry))
+      ?.find((other) => !other.madeFor && !staying.has(other.resource) && [other, entry].map(account).includes(OWN_ACCOUNT));
     return respelt && `would collide with itself if the stack's account is ${[respelt, entry].map(account).find((id) => id !== OWN_ACCOUNT)}, `
       + 'because its principal is now written in another way. Write it as it was, or give the stack an env.';
   };

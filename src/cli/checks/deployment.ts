@@ -64,7 +64,8 @@ export function predict(old: Declared, wanted: Declared, ground?: Ground): Deplo
   const before = { ...ground?.now ?? from, labels };
   const beneath = ground?.beneath ?? leftBehind(from, to);
   const done = new Set<string | undefined>();
-  const mixed = <T extends Origin>(a: T[], b: T[]): T[] => [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
+  const mixed = <T extends Origin>(a: T[], b: T[]): T[] =>
+    [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
   const byArn = ({ arn }: { arn: string }): string => principalKey(arn);
   const [existing, created] = [byPrincipal(before.entries), declaredPrincipals(wanted.app)];
   const deleted = deletedPrincipals(declaredPrincipals(old.app), created, before);

@@ -1,4 +1,5 @@
 /** Works out the access entries that say what aws-auth says today. */
+import { demotedByEks } from './api-mode';
 import { isServiceLinkedRole, parsePrincipalArn } from '../../contract/arn';
 import { CLUSTER_ADMIN_POLICY, Entry, entryOnlyProblems, entryProblems } from '../../contract/entries';
 import { rowMeaning } from '../../contract/rows';
@@ -44,12 +45,13 @@ export function planMigration(cluster: ClusterAccess, directory?: Directory): Pl
     })),
   ];
   const suspect = cluster.faults.filter(({ kind }) => kind === 'suspect').map(({ message }) => `${message}.`);
+  const demoted = demotedByEks(cluster);
   return {
     entries,
     cannotMove,
     needsNoEntry,
-    notes: [...suspect, ...notes, ...planner.caveats()],
-    apiSafeAfterwards: cannotMove.every(({ blocksApi }) => !blocksApi),
+    notes: [...suspect, ...demoted, ...notes, ...planner.caveats()],
+    apiSafeAfterwards: demoted.length === 0 && cannotMove.every(({ blocksApi }) => !blocksApi),
   };
 }
 

@@ -28,7 +28,8 @@ export function modeHazards(deployment: Deployment): Hazard[] {
 
 /** What the app writes by a mechanism that the live cluster does not have. */
 function mismatches({ live, old: { cluster: old }, wanted: { cluster: wanted }, after: { mode } }: Deployment): Hazard[] {
-  const rowsOf = ({ rows, accounts }: typeof old): string[] => [...rows, ...accounts].map((each) => JSON.stringify({ ...each, constructs: undefined }));
+  const rowsOf = ({ rows, accounts }: typeof old): string[] =>
+    [...rows, ...accounts].map((each) => JSON.stringify({ ...each, constructs: undefined }));
   const deployedRows = new Set(rowsOf(old));
   let message: string | undefined;
   if (live && mode === 'CONFIG_MAP' && wanted.entries.some(({ madeFor }) => !madeFor)) {

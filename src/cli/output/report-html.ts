@@ -19,7 +19,7 @@ input { width: min(340px, 80vw); padding: 7px 10px; border: 1px solid var(--soft
 small, output, footer, li, thead th { color: var(--soft); } footer { margin-top: 20px; font-size: 13px; }
 .matrix { max-height: 80vh; overflow: auto; border: 1px solid var(--line); border-radius: 8px; background: var(--card); }
 table { width: 100%; border-spacing: 0; }
-th, td { padding: 7px 12px; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap; }
+th, td { padding: 7px 10px; border-bottom: 1px solid var(--line); text-align: left; white-space: nowrap; }
 tr:last-child > td, tbody tr:last-child > th { border-bottom: 0; }
 thead th { position: sticky; top: 0; z-index: 1; background: var(--card); font-size: 12px; }
 tbody th { position: sticky; left: 0; background: var(--card); font-weight: 500; } td small, th small { display: block; font-size: 12px; font-weight: 400; }
@@ -58,7 +58,7 @@ export function reportHtml(clusters: ReportedCluster[]): string {
 <header>
 <h1>Who may do what</h1>
 <output></output>
-<input type="search" aria-label="Filter" placeholder="Filter by principal, namespace, policy or group">
+<input type="search" aria-label="Filter" placeholder="Filter by name, namespace or policy">
 </header>
 <main>
 ${clusters.map(section).join('\n')}
@@ -105,7 +105,9 @@ function row(principal: ReportedPrincipal, columns: string[], overflows: boolean
     ...policies.flatMap(({ name, namespaces = [] }) => [name, policyWord(name), ...namespaces]),
     ...columns.filter((namespace) => policies.some((policy) => appliesIn(policy, namespace))),
   ];
-  return `<tr data-words="${html(words.join(' ').toLowerCase())}"><th scope="row">${html(principal.principal)}<small>${through(principal)}</small>`
+  const [, account, resource = principal.principal] = /^arn:[^:]*:iam::([^:]*):(.*)$/.exec(principal.principal) ?? [];
+  return `<tr data-words="${html(words.join(' ').toLowerCase())}">`
+    + `<th scope="row">${html(resource)}<small>${html([account, through(principal)].filter(Boolean).join(', '))}</small>`
     + cells.map((content) => `<td class="cell">${content}`).join('')
     + `<td>${identities.map(([kind, name]) => `<small>${kind} <code>${html(name)}</code></small>`).join('')}`
     + `<td>${declaredBy.map((name) => `<small>${html(name)}</small>`).join('')}`;

@@ -3,6 +3,7 @@ import { readAwsAuth } from '../../runtime/aws-auth';
 import { CliError } from '../errors';
 import { readText } from './files';
 import { ClusterAccess } from '../model/access';
+import { inWords } from '../model/rights';
 
 export type AwsAuthLists = Pick<ClusterAccess, 'rows' | 'accounts' | 'faults'>;
 
@@ -55,10 +56,12 @@ export function readAwsAuthFile(file: string): ConfigMap {
   } catch (cause) {
     throw new CliError(`${(cause as Error).message}.`, undefined, { cause });
   }
-  const maps = documents.flatMap((document) => (Array.isArray(document?.items) ? document.items : document))
-    .filter((object) => object?.kind === 'ConfigMap' && (object.metadata?.name ?? 'aws-auth') === 'aws-auth');
+  const objects = documents.flatMap((document) => (Array.isArray(document?.items) ? document.items : document));
+  const maps = objects.filter((object) => object?.kind === 'ConfigMap' && (object.metadata?.name ?? 'aws-auth') === 'aws-auth');
   if (maps.length !== 1) {
-    throw new CliError(`${file} holds ${maps.length === 0 ? 'no ConfigMap' : `${maps.length} ConfigMaps`} named aws-auth. `
+    const found = objects.map((object) => JSON.stringify({ kind: object?.kind ?? null, name: object?.metadata?.name }));
+    const instead = maps.length === 0 && found.length > 0 ? `, only ${inWords(found, 3)}` : '';
+    throw new CliError(`${file} holds ${maps.length === 0 ? 'no ConfigMap' : `${maps.length} ConfigMaps`} named aws-auth${instead}. `
       + 'Save it with "kubectl get configmap aws-auth -n kube-system -o yaml".');
   }
   const data = maps[0].data ?? {};

@@ -223,13 +223,16 @@ class Reader {
   /** An entry is a construct of its own. Rows share one, so each is known by its principal. */
   private originOf({ origin, scope }: Resource, rowPrincipal?: string): Resource['origin'] {
     const known = this.declarationsIn(scope);
-    const declarations = rowPrincipal === undefined ? known.byHolder.get(origin.constructs[0]) : known.byPrincipal.get(principalKey(text(rowPrincipal)));
+    const declarations = rowPrincipal === undefined
+      ? known.byHolder.get(origin.constructs[0])
+      : known.byPrincipal.get(principalKey(text(rowPrincipal)));
     return { ...origin, constructs: declarations?.map(({ construct }) => construct) ?? origin.constructs };
   }
 
   private declarationsIn(scope: Scope): Declarations {
     if (!this.declarations.has(scope)) {
-      const all = scope.source.declaredBy.map(({ construct, holder, principalArn }) => ({ construct, holder, arn: text(scope.resolve(principalArn)) }));
+      const all = scope.source.declaredBy
+        .map(({ construct, holder, principalArn }) => ({ construct, holder, arn: text(scope.resolve(principalArn)) }));
       this.declarations.set(scope, { all, byHolder: groupBy(all, ({ holder }) => holder), byPrincipal: byPrincipal(all) });
     }
     return this.declarations.get(scope)!;

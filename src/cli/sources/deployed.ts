@@ -50,7 +50,10 @@ export async function readAgainstDeployed(
     const others = all.map((cluster) => `${clusterName(cluster)} in ${cluster.account}/${cluster.region}`);
     throw new CliError(`${directory} declares nothing for the cluster ${name} in ${account}/${region}.${others.length > 0 ? ` It has ${inWords(others, 5)}.` : ''}`);
   }
-  return { deployed: { app: deployedApp, cluster: deployed ?? emptyCluster(live) }, wanted: { app: wantedApp, cluster: wanted ?? emptyCluster(live) } };
+  return {
+    deployed: { app: deployedApp, cluster: deployed ?? emptyCluster(live) },
+    wanted: { app: wantedApp, cluster: wanted ?? emptyCluster(live) },
+  };
 }
 
 async function readStack(client: CloudFormationClient, StackName: string): Promise<TemplateSource & Pick<StackSource, 'executionRoleArn'> | undefined> {

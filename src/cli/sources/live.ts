@@ -63,7 +63,7 @@ export class LiveSource {
     const awsAuth = mode === 'API' ? undefined : this.file ?? await this.readAwsAuth(cluster);
     const entries = await calling(`read the access entries of ${this.name}`, () => (mode === 'CONFIG_MAP' ? this.managedNodes() : this.entries()));
     const { rows, accounts, faults } = awsAuthLists(awsAuth?.data);
-    const notes = mode === 'CONFIG_MAP' ? ["Whoever created the cluster is also an admin, unless it has a row. EKS does not say who that was."] : [];
+    const notes = mode === 'CONFIG_MAP' ? ['Whoever created the cluster is also an admin, unless it has a row. EKS does not say who that was.'] : [];
     let ownership: Ownership | undefined;
     try {
       ownership = readOwnership(awsAuth?.metadata?.annotations);

@@ -214,7 +214,8 @@ export class Scope {
 
   private stackOutput({ StackName, OutputName, Region = this.region, RoleArn }: Json): Json {
     // Only a reference to another account goes through a role.
-    return this.app.stacks.find(({ stack, region, account }) => stack.name === StackName && region === Region && (account === this.account) === !RoleArn)
+    return this.app.stacks
+      .find(({ stack, region, account }) => stack.name === StackName && region === Region && (account === this.account) === !RoleArn)
       ?.output(OutputName);
   }
 }
