@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Cluster, EVERY_VERB, RunningOperator, account, componentPath, configMap, configMapPath, isWrite, rule } from './cluster';
+import { COMPONENT_API_VERSION } from '../../src/contract/component';
 import { kubeconfigText } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
 
@@ -61,6 +62,18 @@ describe('the API', () => {
       await cluster.admin.create(document.toJS());
     }
     await holds(namespace, 'settings', { greeting: 'hello' });
+  });
+
+  test.concurrent('writes a status without taking the metadata from whoever applied it', async () => {
+    const namespace = await cluster.tenant();
+    await cluster.blueprint(namespace, 'app', { 'a.yaml': configMap('a') });
+    const apply = (more: object) => cluster.admin.apply({
+      apiVersion: COMPONENT_API_VERSION, kind: 'Component', metadata: { namespace, name: 'app', ...more }, spec: { sourceRef: { blueprint: { name: 'app' } } },
+    });
+    await apply({ labels: { team: 'a' }, annotations: { note: 'a' }, ...HOLD });
+    await cluster.reaches(namespace, 'app', 'Ready');
+    const { labels, annotations, finalizers } = (await apply({})).metadata;
+    expect({ labels, annotations, finalizers }).toEqual({ finalizers: ['eks-access-operator'] });
   });
 
   test.concurrent('leaves an inventory of an unknown format alone', async () => {

@@ -157,8 +157,13 @@ function statusSchema(): Schema {
     inventoryVersion: integer('The format of the inventory.'),
     inventory: list('The objects that the Component owns. Each is listed before it is written.', freeObject('An object.')),
   });
-  // Without this, a Component that no operator has seen yet would count as ready by the usual rules.
-  return { ...status, default: { observedGeneration: -1 } };
+  return {
+    ...status,
+    // It has one writer, so the API server is spared tracking the owner of each field at every write.
+    'x-kubernetes-map-type': 'atomic',
+    // Without this, a Component that no operator has seen yet would count as ready by the usual rules.
+    'default': { observedGeneration: -1 },
+  };
 }
 
 function definition(kind: string, description: string, properties: Record<string, Schema>, version: Schema): Schema {
