@@ -10,6 +10,8 @@ import { gatewayApiCrds } from './tools/installers/gateway-api-crds';
 
 export const GATEWAY_API = '/apis/gateway.networking.k8s.io/v1';
 
+const XDS_BUNDLE = path.join(REPOSITORY, 'assets', 'xds', 'index.js');
+
 export interface XdsProcessOptions {
   /** An address that its clients can reach. */
   readonly host: string;
@@ -44,12 +46,18 @@ export async function installGatewayApi(plane: ControlPlane): Promise<void> {
   }));
 }
 
+/** Runs one more replica of a control plane, as the admin. Proxies are still told to dial the first. */
+export async function runXdsReplica(plane: ControlPlane, { namespace, address: advertised }: XdsProcess): Promise<XdsProcess> {
+  const address = `127.0.0.1:${await freePort()}`;
+  const args = [XDS_BUNDLE, '--namespace', namespace, '--listen', address, '--advertise', advertised];
+  return { process: plane.run('xds-replica', process.execPath, args, { KUBECONFIG: plane.kubeconfig }), namespace, address };
+}
+
 /** Runs the bundled xDS control plane outside the cluster, and waits until it has accepted a GatewayClass. */
 export async function runXds(plane: ControlPlane, options: XdsProcessOptions): Promise<XdsProcess> {
   const namespace = await plane.namespace('xds');
   const address = `${options.host}:${await freePort()}`;
-  const bundle = path.join(REPOSITORY, 'assets', 'xds', 'index.js');
-  const args = [...options.nodeFlags ?? [], bundle, '--namespace', namespace, '--listen', address];
+  const args = [...options.nodeFlags ?? [], XDS_BUNDLE, '--namespace', namespace, '--listen', address];
   const started = plane.run('xds', process.execPath, args, { KUBECONFIG: options.kubeconfig ?? plane.kubeconfig });
   await plane.admin.post(`/api/v1/namespaces/${namespace}/configmaps`, {
     metadata: { name: 'proxies', labels: { 'eks-access.dev/proxy-parameters': '1' } },

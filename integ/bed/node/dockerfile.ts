@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { tool } from '../tools/installer';
 import type { Image } from './images';
+import { tool } from '../tools/installer';
 
 const WITHOUT_EFFECT = ['EXPOSE', 'LABEL', 'HEALTHCHECK'];
 

@@ -4,7 +4,9 @@ import { KubeClient, KubeObject } from '../kube-client';
 const UNITS: Record<string, number> = { '': 1, 'm': 1e-3, 'k': 1e3, 'M': 1e6, 'G': 1e9, 'Ki': 2 ** 10, 'Mi': 2 ** 20, 'Gi': 2 ** 30 };
 
 /** A container's variables, from the pod's spec and the Services that it can see. `pod` carries its addresses in its status. */
-export async function environmentOf(client: KubeClient, pod: KubeObject, container: KubeObject, services: KubeObject[]): Promise<Record<string, string>> {
+export async function environmentOf(
+  client: KubeClient, pod: KubeObject, container: KubeObject, services: KubeObject[],
+): Promise<Record<string, string>> {
   const env: Record<string, string> = Object.assign({}, ...services.map(serviceVariables));
   const read = async (plural: string, reference: KubeObject): Promise<Record<string, Buffer>> => {
     const path = `/api/v1/namespaces/${pod.metadata.namespace}/${plural}/${reference.name}`;

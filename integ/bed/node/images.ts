@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { tool } from '../tools/installer';
 import { imageFromDockerfile } from './dockerfile';
+import { tool } from '../tools/installer';
 
 /** What the node runs in place of a container image. Every image also sees the machine's /usr, read-only, but for /usr/local. */
 export interface Image {

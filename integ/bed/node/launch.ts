@@ -26,7 +26,8 @@ export async function launchOf(node: NodeContext, { pod, folder, sandbox, volume
   const image = pull(node, container.image);
   const { namespace } = pod.metadata;
   const apiService = node.services.in('default').filter(({ metadata }) => metadata.name === 'kubernetes');
-  const own = await environmentOf(node.api.client, pod, container, [...apiService, ...pod.spec.enableServiceLinks ? node.services.in(namespace) : []]);
+  const linked = pod.spec.enableServiceLinks ? node.services.in(namespace) : [];
+  const own = await environmentOf(node.api.client, pod, container, [...apiService, ...linked]);
   const [command, args] = [container.command, container.args].map((words?: string[]) => words?.map((word) => expand(word, own)));
   const mounts: Mount[] = [
     ...Object.entries(image.files ?? {}).map(([target, source]) => ({ source, target, readOnly: true })),

@@ -67,7 +67,8 @@ export async function perform({ container, address, process }: Probed, action: K
   };
   const giveUp = (): void => finished.abort();
   process.signal.addEventListener('abort', giveUp);
-  const passed = !process.signal.aborted && await Promise.race([attempt().catch(() => false), pause(timeoutSeconds * 1000, signal).then(() => false)]);
+  const passed = !process.signal.aborted
+    && await Promise.race([attempt().catch(() => false), pause(timeoutSeconds * 1000, signal).then(() => false)]);
   process.signal.removeEventListener('abort', giveUp);
   giveUp();
   return passed;

@@ -62,7 +62,8 @@ export class Services {
 
     const hosts: string[] = [hasAddress(service) && service.spec.clusterIP, served.loadBalancer].filter(Boolean);
     const ports: KubeObject[] = (service.spec.ports ?? []).filter((port: KubeObject) => port.protocol === 'TCP');
-    const wanted = new Map(hosts.flatMap((host) => ports.map(({ port, name = '' }) => [`${host}:${port}/${name}`, { host, port, name }] as const)));
+    const listeners = hosts.flatMap((host) => ports.map(({ port, name = '' }) => ({ host, port, name })));
+    const wanted = new Map(listeners.map((at) => [`${at.host}:${at.port}/${at.name}`, at]));
     for (const [id, relay] of served.relays) {
       if (!wanted.has(id)) {
         relay.close();

@@ -1,6 +1,7 @@
 /** A run of this many characters of a secret is masked, because libraries shorten what they quote and templates cut and join. */
 const FRAGMENT = 6;
 const HASH_BITS_PER_CHARACTER = 3;
+const HASHES = 2 ** (FRAGMENT * HASH_BITS_PER_CHARACTER);
 const MASK = '***';
 
 /** Hides the scalars within `secrets` in a message: as they are, escaped, base64-encoded or decoded, in either case, whole or in part. */
@@ -14,7 +15,7 @@ export function mask(message: string, secrets: readonly unknown[]): string {
 
   const hidden = new Array<boolean>(message.length).fill(false);
   // A render may have looked up megabytes of Secrets. A table of hashes rules out nearly all of their fragments without making a string.
-  const mayOccur = new Uint8Array(1 << (FRAGMENT * HASH_BITS_PER_CHARACTER));
+  const mayOccur = new Uint8Array(HASHES);
   forEachHash(message, (hash) => { mayOccur[hash] = 1; });
   for (const spelling of [...new Set(scalars(secrets))].flatMap(spellings)) {
     if (spelling.length < FRAGMENT) {
@@ -33,9 +34,9 @@ export function mask(message: string, secrets: readonly unknown[]): string {
 
 /** Visits each fragment with a hash that ignores case. */
 function forEachHash(text: string, visit: (hash: number, start: number) => void): void {
-  const limit = (1 << (FRAGMENT * HASH_BITS_PER_CHARACTER)) - 1;
   for (let end = 0, hash = 0; end < text.length; end++) {
-    hash = ((hash << HASH_BITS_PER_CHARACTER) ^ (text.charCodeAt(end) | 0x20)) & limit;
+    // eslint-disable-next-line no-bitwise
+    hash = ((hash << HASH_BITS_PER_CHARACTER) ^ (text.charCodeAt(end) | 0x20)) & (HASHES - 1);
     if (end >= FRAGMENT - 1) {
       visit(hash, end - FRAGMENT + 1);
     }

@@ -37,8 +37,11 @@ interface Step {
 
 function stepOf(state: CaState): Step | undefined {
   const phase = phaseOf(state);
+  if (phase === 'Stable') {
+    return undefined;
+  }
   const root = fingerprint((state.next ?? state.current).root);
-  return phase === 'Stable' ? undefined : { id: `${phase}/${root}`, root, publishing: phase === 'Publishing' };
+  return { id: `${phase}/${root}`, root, publishing: phase === 'Publishing' };
 }
 
 /** Short, since a report lists every pod in one annotation. */
