@@ -12,7 +12,7 @@ export const WORKFLOW_OPTIONS: Partial<awscdk.AwsCdkConstructLibraryOptions> = {
   postBuildSteps: [{ name: 'Check that the API is compatible with the last release', run: 'npx projen compat' }],
 };
 
-/** Adds the integration suites to the build workflow, and a task that lints the workflows and the Dockerfiles. */
+/** Adds the integration suites to the build workflow, and a task that lints what ESLint and Go's tools do not. */
 export function addWorkflows(project: awscdk.AwsCdkConstructLibrary): void {
   project.github!.tryFindWorkflow('build')!.addJob('suites', {
     runsOn: ['ubuntu-latest'],
@@ -31,5 +31,5 @@ export function addWorkflows(project: awscdk.AwsCdkConstructLibrary): void {
   // publib's default is the same registry.
   project.github!.tryFindWorkflow('release')!.file!.patch(JsonPatch.remove('/jobs/release_npm/steps/9/env/NPM_REGISTRY'));
 
-  project.addTask('lint:delivery', { description: 'Lint the workflows and the Dockerfiles', exec: 'tsx integ/package/lint.ts' });
+  project.addTask('lint:delivery', { description: 'Lint the workflows, Dockerfiles, shell and Python', exec: 'tsx integ/package/lint.ts' });
 }

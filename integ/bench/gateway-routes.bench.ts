@@ -5,7 +5,7 @@ import { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FOR_BASELINE, createRoutes, hostOf, httpRoute, routesIn } from './gateway/objects';
 import { Baseline } from './gateway/peer';
-import { compare, percentile, runBenchmark, say } from './gateway/report';
+import { compare, percentile, runBenchmark, say } from './report';
 import { Rig, WORKLOAD_CONTROLLERS, cpuMs } from './gateway/rig';
 import { startupFiles } from '../../src/runtime/xds/deployer/bootstrap';
 import { ControlPlane } from '../bed/control-plane';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { AuditLog } from './gateway/audit-log';
 import { FOR_BASELINE, createRoutes, endpointSlice, slicesIn } from './gateway/objects';
 import { Baseline, Clients } from './gateway/peer';
-import { compare, percentile, runBenchmark, say, verdict } from './gateway/report';
+import { compare, percentile, runBenchmark, say, verdict } from './report';
 import { Rig, WORKLOAD_CONTROLLERS, XDS_USER, cpuMs } from './gateway/rig';
 import { ControlPlane } from '../bed/control-plane';
 import { installGatewayApi } from '../bed/gateway-api';

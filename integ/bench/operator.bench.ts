@@ -1,7 +1,7 @@
 /** The operator against `helm install` and against bare API calls; then its drift repair, its writes when idle and its memory. */
 import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compare, percentile, runBenchmark, say, verdict } from './gateway/report';
+import { compare, percentile, runBenchmark, say, verdict } from './report';
 import { cpuMs } from './gateway/rig';
 import { CONCURRENCY, Contest } from './operator/contest';
 import { inParallel } from './operator/workload';
@@ -26,12 +26,20 @@ runBenchmark(SIZES, async ({ apps, rounds, total, tenants, edits, idleMs }, own)
   await contest.helm(2);
   await contest.operator(tenants);
   const times = { operator: [] as number[], bare: [] as number[], cpu: [] as number[] };
-  for (let round = 0; round < rounds; round++) {
-    await quiet(operator);
-    times.bare.push(await contest.bare(apps));
-    const before = cpu();
-    times.operator.push(await contest.operator(apps));
-    times.cpu.push((cpu() - before) / apps);
+  const turns = [
+    async (): Promise<void> => { times.bare.push(await contest.bare(apps)); },
+    async (): Promise<void> => {
+      const before = cpu();
+      times.operator.push(await contest.operator(apps));
+      times.cpu.push((cpu() - before) / apps);
+    },
+  ];
+  // The API server takes longer to allocate an address the more Services there are, so neither side always goes first.
+  for (let round = 0; round < rounds; round++, turns.reverse()) {
+    for (const turn of turns) {
+      await quiet(operator);
+      await turn();
+    }
   }
   await quiet(operator);
   const helm = await contest.helm(apps);
