@@ -89,11 +89,6 @@ export function policyName(arn: string): string | undefined {
   return /^arn:[^:]+:eks::aws:cluster-access-policy\/([^/:\s]+)$/.exec(arn)?.[1];
 }
 
-/** Whether the policies allow everything, everywhere. */
-export function hasClusterAdmin(policies: AccessPolicyProperties[] = []): boolean {
-  return policies.some((policy) => policyName(policy.PolicyArn) === CLUSTER_ADMIN_POLICY && policy.AccessScope.Type === 'cluster');
-}
-
 function knownPrincipal(arn: string): ReturnType<typeof parsePrincipalArn> | undefined {
   // A token that stands for several parts of the ARN hides where the others begin.
   const hidden = arn.includes(UNKNOWN) && !/^arn:([^:]*:){4}[a-z-]+(\/|$)/.test(arn);

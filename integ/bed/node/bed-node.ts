@@ -12,7 +12,6 @@ import { Image, Images } from './images';
 import { serveLogs } from './log-server';
 import { Network } from './network';
 import { BedPod, NodeContext, PodWorker } from './pod';
-import { Relay } from './relay';
 import { Services } from './services';
 import { Tokens } from './tokens';
 
@@ -84,13 +83,6 @@ export class BedNode {
 
   public addAssembly(directory: string): void {
     this.context.images.addAssembly(directory);
-  }
-
-  /** Lets pods reach a server on the test's loopback. Returns its port at `address`. */
-  public expose(loopbackPort: number): Promise<number> {
-    const relay = new Relay({ host: this.address, port: 0 }, () => ({ host: '127.0.0.1', port: loopbackPort }));
-    this.servers.push(relay);
-    return relay.listening;
   }
 
   public pod(namespace: string, name: string): BedPod {

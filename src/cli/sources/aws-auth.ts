@@ -1,7 +1,7 @@
 import { parseManifests } from '../../contract/manifest-yaml';
 import { readAwsAuth } from '../../runtime/aws-auth';
 import { CliError } from '../errors';
-import { readText } from './files';
+import { readText, sourceName } from './files';
 import { ClusterAccess } from '../model/access';
 import { inWords } from '../model/rights';
 
@@ -45,8 +45,8 @@ export function templatedLists(data: Record<string, unknown> | undefined): AwsAu
 }
 
 /** Finds aws-auth in a manifest or in kubectl's output. It refuses a list that cannot be read, because rows would be missing. */
-export function readAwsAuthFile(file: string): ConfigMap {
-  const text = readText(file, LARGEST_FILE_MIB);
+export function readAwsAuthFile(location: string): ConfigMap {
+  const [file, text] = [sourceName(location), readText(location, LARGEST_FILE_MIB)];
   if (new RegExp(`(?:[[{]\\s*|- ){${DEEPEST_NESTING}}`).test(text)) {
     throw new CliError(`${file} has values that are nested more than ${DEEPEST_NESTING} deep. Give the aws-auth ConfigMap.`);
   }

@@ -9,13 +9,18 @@ const REASONS: Record<string, string> = {
   EACCES: 'you may not read it',
 };
 
+/** What a message calls it. */
+export function sourceName(file: string): string {
+  return file === '-' ? '<stdin>' : file;
+}
+
 /** Reads a user's file, or standard input for `-`, as editors and shells save text. */
 export function readText(file: string, mostMebibytes: number): string {
   try {
     return decodeText(readUpTo(file, mostMebibytes));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new CliError(`Cannot read ${file}: ${REASONS[code] ?? message}.`, undefined, { cause: error });
+    throw new CliError(`Cannot read ${sourceName(file)}: ${REASONS[code] ?? message}.`, undefined, { cause: error });
   }
 }
 
