@@ -64,16 +64,20 @@ describe('the API', () => {
     await holds(namespace, 'settings', { greeting: 'hello' });
   });
 
-  test.concurrent('writes a status without taking the metadata from whoever applied it', async () => {
+  test.concurrent('writes a status without taking any field from whoever applied it', async () => {
     const namespace = await cluster.tenant();
     await cluster.blueprint(namespace, 'app', { 'a.yaml': configMap('a') });
-    const apply = (more: object) => cluster.admin.apply({
-      apiVersion: COMPONENT_API_VERSION, kind: 'Component', metadata: { namespace, name: 'app', ...more }, spec: { sourceRef: { blueprint: { name: 'app' } } },
+    const apply = (metadata: object, spec: object) => cluster.admin.apply({
+      apiVersion: COMPONENT_API_VERSION,
+      kind: 'Component',
+      metadata: { namespace, name: 'app', ...metadata },
+      spec: { sourceRef: { blueprint: { name: 'app' } }, ...spec },
     });
-    await apply({ labels: { team: 'a' }, annotations: { note: 'a' }, ...HOLD });
+    const annotations = { 'note': 'a', 'kubectl.kubernetes.io/last-applied-configuration': '{}' };
+    await apply({ labels: { team: 'a' }, annotations, ...HOLD }, { values: { a: 1 } });
     await cluster.reaches(namespace, 'app', 'Ready');
-    const { labels, annotations, finalizers } = (await apply({})).metadata;
-    expect({ labels, annotations, finalizers }).toEqual({ finalizers: ['eks-access-operator'] });
+    const { metadata, spec } = await apply({}, {});
+    expect([metadata.labels, metadata.annotations, metadata.finalizers, spec.values]).toEqual([undefined, undefined, ['eks-access-operator'], undefined]);
   });
 
   test.concurrent('leaves an inventory of an unknown format alone', async () => {

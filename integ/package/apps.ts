@@ -37,10 +37,11 @@ export function templatesIn(assembly: string): string[] {
   return fs.readdirSync(assembly).filter((name) => name.endsWith('.template.json')).map((name) => path.join(assembly, name));
 }
 
-/** The top-level files of each staged asset. */
+/** The top-level files of each staged folder, and the ending of each staged file. */
 export function assetsIn(assembly: string): string[] {
-  return fs.readdirSync(assembly).filter((name) => name.startsWith('asset.')).map((name) => fs.readdirSync(path.join(assembly, name)).join(' ')).sort();
+  return fs.readdirSync(assembly).filter((name) => name.startsWith('asset.'))
+    .map((name) => path.extname(name.slice('asset.'.length)) || fs.readdirSync(path.join(assembly, name)).join(' ')).sort();
 }
 
-/** The assets of the examples: the gateway's image, the operator's image, and the Lambda function. */
-export const EXAMPLE_ASSETS = ['Dockerfile index.js', 'Dockerfile index.js render', 'index.js'];
+/** The assets of the examples: the operator's CRDs, the gateway's image, the operator's image, and the Lambda function. */
+export const EXAMPLE_ASSETS = ['.json', 'Dockerfile index.js', 'Dockerfile index.js render', 'index.js'];

@@ -1,4 +1,4 @@
-import { CfnOutput, RemovalPolicies, RemovalPolicy, Resource } from 'aws-cdk-lib';
+import { CfnOutput, RemovalPolicies, RemovalPolicy, Resource, Validations } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { CfnCluster, CfnNodegroup, IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
@@ -118,6 +118,12 @@ export class AccessManagedCluster extends ClusterBase {
       encryptionConfig: props.secretsEncryptionKey && [{ resources: ['secrets'], provider: { keyArn: props.secretsEncryptionKey.keyRef.keyArn } }],
       tags: Object.entries({ ...props.tags, [MANAGED_CLUSTER_TAG]: '1' }).map(([key, value]) => ({ key, value })),
     });
+    if (props.secretsEncryptionKey) {
+      Validations.of(resource).acknowledge({
+        id: 'CloudFormation-Validate::W9009',
+        reason: 'EncryptionConfig.Resources is deprecated, but AWS does not say what its absence means, and a change to it replaces the cluster.',
+      });
+    }
     // EKS needs the role's policies to delete the cluster.
     resource.node.addDependency(this.role);
     if (props.logRetention !== undefined) {

@@ -6,6 +6,8 @@ import { Connection } from '../identity/connections';
 import { Refusal } from '../setback';
 import { Offer } from '../sources/archives';
 
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 /** Everything that a render depends on, but for its lookups. */
 export interface Inputs {
   readonly offer: Offer;
@@ -44,7 +46,7 @@ export async function readInputs(pass: Pass, access: Access, local: Connection, 
   // The API server sorts keys, so this text is stable. A Secret's uid is a salt that readers of the status need not know.
   const digest = createHash('sha256').update(JSON.stringify([
     Object.entries(spec).filter(([field]) => !SCHEDULING.includes(field)),
-    Object.entries(metadata.annotations ?? {}).filter(([name]) => name !== ANNOTATIONS.digest),
+    Object.entries(metadata.annotations ?? {}).filter(([name]) => name !== ANNOTATIONS.digest && name !== LAST_APPLIED),
     offer.artifact.digest,
     valuesFrom.map(({ uid, bytes }) => [uid, bytes.toString('base64')]),
     substituteFrom,

@@ -60,10 +60,12 @@ export class ComponentStore {
     if (isDeepStrictEqual(JSON.parse(JSON.stringify(status)), component.status)) {
       return;
     }
-    const saved = await this.write(component, ({ metadata: { namespace, name, uid, resourceVersion } }) => this.client.replace(
-      { ...COMPONENT_TYPE, metadata: { namespace, name, uid, resourceVersion }, status },
-      { subresource: 'status', fieldManager: this.engine.fieldOwner, signal },
-    ));
+    const saved = await this.write(component, (current) => {
+      // The API server ignores the metadata, but takes whatever differs there away from its field manager. So it gets the newest.
+      const { uid, resourceVersion } = current.metadata;
+      const metadata = { ...(this.get(keyOf(current)) ?? current).metadata, uid, resourceVersion };
+      return this.client.replace({ ...COMPONENT_TYPE, metadata, status }, { subresource: 'status', fieldManager: this.engine.fieldOwner, signal });
+    });
     pass.component = withAnswer(component, saved);
   }
 
@@ -112,6 +114,5 @@ function isNewer(a: Component | undefined, b: Component): boolean {
 
 function slim(object: ObjectHeader): Component {
   object.metadata.managedFields = undefined;
-  delete object.metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'];
   return object as Component;
 }
