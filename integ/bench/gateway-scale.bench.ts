@@ -5,8 +5,8 @@ import * as net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createRoutes, hostOf, routesIn } from './gateway/objects';
 import { Clients } from './gateway/peer';
-import { Own, compare, percentile, runBenchmark, say, verdict } from './report';
 import { Rig, WORKLOAD_CONTROLLERS, cpuMs } from './gateway/rig';
+import { Own, compare, percentile, runBenchmark, say, verdict } from './report';
 import { ControlPlane } from '../bed/control-plane';
 import { installGatewayApi, runXdsReplica } from '../bed/gateway-api';
 

@@ -1,10 +1,10 @@
 /** The operator against `helm install` and against bare API calls; then its drift repair, its writes when idle and its memory. */
 import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { compare, percentile, runBenchmark, say, verdict } from './report';
 import { cpuMs } from './gateway/rig';
 import { CONCURRENCY, Contest } from './operator/contest';
 import { inParallel } from './operator/workload';
+import { compare, percentile, runBenchmark, say, verdict } from './report';
 import { eventually } from '../bed/eventually';
 import { Cluster, RunningOperator, componentPath, configMapPath } from '../operator/cluster';
 
