@@ -57,7 +57,7 @@ install_go() {
   enter_example go
   cp -r "$checkout/dist/go/cdkeksaccess" "$APPS/cdkeksaccess"
   go mod init example
-  go mod edit -replace "$GO_MODULE=../cdkeksaccess"
+  go mod edit -replace "$GO_MODULE=../cdkeksaccess" -require "github.com/aws/aws-cdk-go/awscdk/v2@v$cdk_version"
   go mod tidy
   go vet .
   go build -o /dev/null .

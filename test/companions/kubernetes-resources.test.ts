@@ -45,10 +45,12 @@ test('the logical id and the stored properties are fixed, and there is one funct
 test('any JSON survives the trip, in ASCII that holds no dynamic reference', () => {
   const tricky = fc.dictionary(fc.constantFrom('$join', '$entries', '$token', '__proto__'),
     fc.oneof(fc.jsonValue(), fc.constant('{{{resolve:ssm:x}}')));
+  const inKeyOrder = (_, value) => value && typeof value === 'object' && !Array.isArray(value)
+    ? Object.fromEntries(Object.keys(value).sort().map((key) => [key, value[key]])) : value;
   fc.assert(fc.property(fc.array(fc.oneof(fc.jsonValue({ stringUnit: 'binary' }), tricky)), (values) => {
     const { document } = encodeManifests(stack, values);
     expect(document).not.toMatch(/[^ -~]|\{\{resolve:/);
-    expect(JSON.stringify(decodeDocument(document))).toBe(JSON.stringify(values));
+    expect(JSON.stringify(decodeDocument(document), inKeyOrder)).toBe(JSON.stringify(values, inKeyOrder));
   }), { seed: 4 });
 });
 
@@ -67,7 +69,7 @@ test('lazy values keep their types, and deploy-time tokens get theirs back', () 
   const values = stack.resolve(tokens).map(({ Value }) => ({ Value: given[JSON.stringify(Value)] }));
   expect(decodeDocument(document, values))
     .toEqual([{ 'lazy': [3, { on: true }, 'ab'], 'count': 7, 'text': '7 in eu-west-1', 'eu-west-1': ['a', 'b'] }]);
-  expect(() => decodeDocument(document, [{ Value: '' }])).toThrow(/manifests\[0\].count is declared as a number/);
+  expect(() => decodeDocument(document, values.map(({ Value }) => ({ Value: Value === '7' ? '' : Value })))).toThrow(/manifests\[0\].count is declared as a number/);
 });
 
 test("a token from another stack is imported, and the caller's later changes do not count", () => {

@@ -172,7 +172,7 @@ addons:
   podIdentityAssociations: [{serviceAccountName: ebs, permissionPolicyARNs: ['${A}:policy/ebs']}]`);
   const [[cniId, cni], [agentId], [, ebs]] = Object.entries(resources(stack, 'AWS::EKS::Addon'));
   const group = only(stack, GROUP);
-  expect(cni.Properties).toMatchObject({ AddonVersion: 'v1.19.2-eksbuild.1', ConfigurationValues: '{"env":{"A":"b"},"enableWindowsIpam":"true"}' });
+  expect(cni.Properties).toMatchObject({ AddonVersion: 'v1.19.2-eksbuild.1', ConfigurationValues: '{"enableWindowsIpam":"true","env":{"A":"b"}}' });
   expect(group.DependsOn).toEqual(expect.arrayContaining([cniId, agentId]));
   expect(ebs).toMatchObject({ DependsOn: [group.id], Properties: { PodIdentityAssociations: [{ ServiceAccount: 'ebs' }] } });
 });

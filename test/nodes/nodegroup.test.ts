@@ -213,7 +213,7 @@ describe('Windows', () => {
     const cluster = newCluster(stack, { vpcCni: { configurationValues: { env: { A: 'b' } } } });
     ['One', 'Two'].forEach((id) => new SelfManagedNodegroup(stack, id, { cluster, image: windows }));
     const addon = only(stack, 'AWS::EKS::Addon');
-    expect(addon.Properties).toMatchObject({ ConfigurationValues: '{"env":{"A":"b"},"enableWindowsIpam":"true"}', PreserveOnDelete: true });
+    expect(addon.Properties).toMatchObject({ ConfigurationValues: '{"enableWindowsIpam":"true","env":{"A":"b"}}', PreserveOnDelete: true });
     expect(managedPolicies(properties(stack, 'AWS::IAM::Role')[0])).toEqual(['AmazonEKSClusterPolicy', 'AmazonEKSVPCResourceController']);
     expect(Object.values(resources(stack, GROUP))[0].DependsOn).toContain(addon.id);
     expect(warningIds(stack)).toContain('windowsNeedsLinux');

@@ -5,7 +5,7 @@ import { ClusterAccess } from './cluster-access';
 import { ClusterHandler } from './handler';
 import { MergedAccess } from './merge';
 import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
-import { compare } from '../../private/tokens';
+import { sortedEntries } from '../../private/key-order';
 import { AccessEntryType } from '../grant-options';
 
 /** Creates the resource for a principal's access entry. It reads `merged` at synth, so later grants count. */
@@ -20,7 +20,7 @@ export function createEntry(scope: Construct, id: string, access: ClusterAccess,
     PolicyArn: arn,
     AccessScope: namespaces ? { Type: 'namespace', Namespaces: namespaces } : { Type: 'cluster' },
   })));
-  const tags = lazyList(() => Object.entries(merged.tags).sort(([a], [b]) => compare(a, b)).map(([Key, Value]) => ({ Key, Value })));
+  const tags = lazyList(() => sortedEntries(merged.tags).map(([Key, Value]) => ({ Key, Value })));
 
   if (merged.adopt) {
     const properties = { PrincipalArn: principalArn, Type: type, Username: username, KubernetesGroups: groups, AccessPolicies: policies, Tags: tags };

@@ -3,6 +3,7 @@ import { CfnAddon } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
 import { ClusterAccess } from './cluster-access';
 import { clusterResources } from './neighbours';
+import { withSortedKeys } from '../../private/key-order';
 import type { VpcCniOptions } from '../cluster-props';
 
 /** The cluster's one `vpc-cni` add-on. Windows support is set here, since the add-on would undo an edit of its ConfigMap. */
@@ -18,7 +19,7 @@ export class VpcCni extends Construct {
       addonVersion: options.addonVersion,
       serviceAccountRoleArn: options.serviceAccountRole?.roleArn,
       configurationValues: Lazy.uncachedString({
-        produce: () => (Object.keys(this.values).length > 0 ? Stack.of(this).toJsonString(this.values) : undefined),
+        produce: () => (Object.keys(this.values).length > 0 ? Stack.of(this).toJsonString(withSortedKeys(this.values)) : undefined),
       }),
       // It takes over the copy that EKS installs at creation.
       resolveConflicts: 'OVERWRITE',

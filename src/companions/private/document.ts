@@ -1,5 +1,6 @@
 import { Stack, Token, Tokenization } from 'aws-cdk-lib';
 import { DocumentNode, isDocumentNode } from '../../contract/kubernetes-resources';
+import { sortedEntries } from '../../private/key-order';
 
 export interface EncodedManifests {
   /** JSON in plain ASCII, with no token in it. */
@@ -37,7 +38,7 @@ export function encodeManifests(stack: Stack, manifests: unknown[]): EncodedMani
       return value.map(encode);
     }
     const keys = Object.keys(value);
-    const entries = Object.entries(value).map(([key, field]): [unknown, unknown] => [encode(key), encode(field)]);
+    const entries = sortedEntries(value as Record<string, unknown>).map(([key, field]): [unknown, unknown] => [encode(key), encode(field)]);
     return isDocumentNode(keys) || keys.some((key) => Token.isUnresolved(key)) ? { $entries: entries } : Object.fromEntries(entries);
   };
 

@@ -3,6 +3,7 @@ import { IConstruct } from 'constructs';
 import { checkRange } from './gateway-settings';
 import { checkName } from './workload';
 import { fail } from '../../private/diagnostics';
+import { sortedEntries } from '../../private/key-order';
 import { GatewayRouteMatch, GatewayRouteRule } from '../gateway-options';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'PUT', 'DELETE', 'CONNECT', 'OPTIONS', 'TRACE', 'PATCH'];
@@ -44,7 +45,7 @@ function renderMatch(scope: IConstruct, rule: string, { path, pathPrefix, header
   return {
     path: { type: path === undefined ? 'PathPrefix' : 'Exact', value },
     method,
-    headers: headers && Object.entries(headers).map(([name, text]) => {
+    headers: headers && sortedEntries(headers).map(([name, text]) => {
       if (!Token.isUnresolved(name) && (!/^[\w!#$%&'*+.^`|~-]{1,256}$/.test(name) || text === '')) {
         fail(scope, `${rule} matches the header '${name}' with '${text}'. Give the name of an HTTP header, and a value that is not empty.`);
       }

@@ -5,6 +5,7 @@ import { IConstruct } from 'constructs';
 import { checkName } from './workload';
 import { PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, ProxyParameters, ServiceParameters } from '../../contract/proxy-parameters';
 import { fail } from '../../private/diagnostics';
+import { withSortedKeys } from '../../private/key-order';
 import { GatewayExposure, GatewayProxyOptions, GatewayResources, GatewayServiceOptions, LoadBalancerProvider } from '../gateway-options';
 
 export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
@@ -111,7 +112,7 @@ export function parametersManifest(namespace: string, name: string, parameters: 
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: { namespace, name, labels: { [PARAMETERS_LABEL]: PARAMETERS_VERSION } },
-    data: { [PARAMETERS_KEY]: jsonWithTokens(parameters) },
+    data: { [PARAMETERS_KEY]: jsonWithTokens(withSortedKeys(parameters)) },
   };
 }
 

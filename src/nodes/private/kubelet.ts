@@ -2,7 +2,8 @@ import { Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { UNKNOWN, shown } from '../../contract/arn';
 import { fail } from '../../private/diagnostics';
-import { compare, masked } from '../../private/tokens';
+import { sortedEntries } from '../../private/key-order';
+import { masked } from '../../private/tokens';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
 
 export interface Taint {
@@ -27,7 +28,7 @@ const KUBELETS_OWN_LABEL = new RegExp('(^|\\.)(node|kubelet)\\.kubernetes\\.io/'
   + '|^(kubernetes\\.io/(arch|os|hostname)|beta\\.kubernetes\\.io/(arch|os|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region))$');
 
 export function parseKubelet(scope: IConstruct, props: SelfManagedNodegroupProps): Kubelet {
-  const labels = Object.entries(props.labels ?? {}).sort(([a], [b]) => compare(masked(a), masked(b)));
+  const labels = sortedEntries(props.labels ?? {});
   for (const [key, value] of labels) {
     checkPair(scope, 'label', key, value);
     if (KUBERNETES_LABEL.test(key) && !KUBELETS_OWN_LABEL.test(key)) {

@@ -4,6 +4,7 @@ import { IConstruct } from 'constructs';
 import { Kubelet, kubeletFlags } from './kubelet';
 import { formatIpv4, parseIpv4Cidr } from '../../private/cidr';
 import { fail } from '../../private/diagnostics';
+import { withSortedKeys } from '../../private/key-order';
 import { masked } from '../../private/tokens';
 import { NodeImage } from '../image';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
@@ -60,7 +61,7 @@ function checkAndRender(scope: IConstruct, image: NodeImage, props: SelfManagedN
 
 function amazonLinux(_: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
   const { cluster } = props;
-  const config = { ...props.kubeletConfig, ...(kubelet.maxPods && { maxPods: kubelet.maxPods }) };
+  const config = { ...withSortedKeys(props.kubeletConfig), ...(kubelet.maxPods && { maxPods: kubelet.maxPods }) };
   const flags = kubeletFlags(kubelet);
   const nodeConfig = {
     apiVersion: 'node.eks.aws/v1alpha1',
@@ -98,7 +99,8 @@ function base64Lines(text: string): string {
 }
 
 function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { labels, taints, maxPods }: Kubelet, join: boolean): string {
-  const { cluster, bottlerocketSettings: { kubernetes: theirs = {}, ...settings } = {} } = props;
+  const { cluster } = props;
+  const { kubernetes: theirs = {}, ...settings } = withSortedKeys(props.bottlerocketSettings ?? {});
   const taintsByKey = taints.map(({ key }) => [key, taints.filter((taint) => taint.key === key).map(({ value, effect }) => `${value}:${effect}`)]);
   const ours = Object.fromEntries(Object.entries({
     ...(join && {
