@@ -1,6 +1,6 @@
 import { JsonFile, awscdk } from 'projen';
 
-const CONSTRUCTS = ['access', 'nodes', 'companions', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
+const CONSTRUCTS = ['cluster', 'handler', 'access', 'manifests', 'nodes', 'operator', 'gateway', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
 const PROGRAMS = ['handler', 'operator', 'xds'];
 /** What integ-runner writes, which can hold copies of assets. */
 const SNAPSHOTS = 'integ/aws/*.snapshot/';

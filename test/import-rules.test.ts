@@ -3,8 +3,8 @@ import * as path from 'node:path';
 
 const CASES: [file: string, imported: string, refused: boolean][] = [
   ['src/access/grant.ts', '../runtime/kube', true],
-  ['src/companions/policies.ts', '../cli/errors', true],
-  ['src/runtime/kube/client.ts', '../../access/modes', true],
+  ['src/manifests/policies.ts', '../cli/errors', true],
+  ['src/runtime/kube/client.ts', '../../cluster/modes', true],
   ['src/runtime/kube/client.ts', 'aws-cdk-lib/aws-iam', true],
   ['src/runtime/kube/client.ts', '../handler/owner', true],
   ['src/runtime/xds/model/route.ts', '../../operator/hosts', true],

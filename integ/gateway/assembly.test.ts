@@ -11,7 +11,7 @@ import { startLocalEnvoy } from './local-envoy';
 import { get, underTraffic } from './traffic';
 import { GATEWAY_API, backend, gateway, parameters, podsOf, rolledOut, route, sample, tlsSecret } from './workloads';
 import { AccessManagedCluster, GatewayExposure, KubernetesResources, XdsGateway } from '../../src';
-import { CRD_DOWNLOADS } from '../../src/companions/private/gateway-crds';
+import { CRD_DOWNLOADS } from '../../src/gateway/private/crds';
 import { Bed } from '../bed/bed';
 import { CertificateAuthority } from '../bed/certificates';
 import { eventually } from '../bed/eventually';

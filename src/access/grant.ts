@@ -1,5 +1,5 @@
 import { Construct, Dependable } from 'constructs';
-import type { IAccessManagedCluster } from './cluster-base';
+import type { IAccessManagedCluster } from '../cluster/cluster-base';
 import { GrantOptions } from './grant-options';
 import { Authorization } from './private/binding';
 import { ClusterAccess } from './private/cluster-access';

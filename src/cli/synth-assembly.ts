@@ -4,7 +4,7 @@ import { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { CliError } from './errors';
 import type { SynthOptions } from './synth';
 import { importLiveCluster } from './synth-existing';
-import { AccessMechanism } from '../access/modes';
+import { AccessMechanism } from '../cluster/modes';
 import { parsePrincipalArn } from '../contract/arn';
 import { EksctlCluster } from '../eksctl/eksctl-cluster';
 import { Findings } from '../eksctl/private/findings';

@@ -4,11 +4,11 @@ import { Stack } from 'aws-cdk-lib';
 import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import { AwsOptions, calling, clientConfig, describeCluster } from './aws';
 import { CliError, EXIT } from './errors';
-import { IAccessManagedCluster } from '../access/cluster-base';
-import { AccessOptions } from '../access/cluster-props';
-import { AuthenticationMode } from '../access/modes';
-import { ImportedCluster } from '../access/private/imported-cluster';
-import { isRestricted } from '../access/private/network';
+import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { AccessOptions } from '../cluster/cluster-props';
+import { AuthenticationMode } from '../cluster/modes';
+import { ImportedCluster } from '../cluster/private/imported-cluster';
+import { isRestricted } from '../cluster/private/network';
 import { ExistingSubnet, fileSubnets, importVpc } from '../eksctl/private/network';
 import { ClusterConfig } from '../eksctl/private/schema';
 

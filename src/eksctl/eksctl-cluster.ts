@@ -1,8 +1,8 @@
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
 import type * as contents from './private/contents';
-import { IAccessManagedCluster } from '../access/cluster-base';
-import { AccessOptions } from '../access/cluster-props';
+import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { AccessOptions } from '../cluster/cluster-props';
 import { SelfManagedNodegroup } from '../nodes/nodegroup';
 
 /** Properties of an `EksctlCluster`. */

@@ -5,7 +5,7 @@ import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as kms from 'aws-cdk-lib/aws-kms';
 import { NodeImage } from './image';
-import { IAccessManagedCluster } from '../access/cluster-base';
+import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { AccessEntryOptions } from '../access/grant-options';
 
 /** The volume that holds a node's images and pods. It is always encrypted. */

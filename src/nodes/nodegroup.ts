@@ -13,7 +13,7 @@ import { Kubelet, parseKubelet } from './private/kubelet';
 import { createLaunchTemplate, instanceTags } from './private/launch-template';
 import { nodeRole } from './private/role';
 import { renderUserData } from './private/user-data';
-import { ClusterBase } from '../access/cluster-base';
+import { ClusterBase } from '../cluster/cluster-base';
 import { AccessEntryType } from '../access/grant-options';
 import { AccessPrincipal } from '../access/principal';
 import { ClusterAccess } from '../access/private/cluster-access';

@@ -3,7 +3,7 @@ import { Construct, IConstruct } from 'constructs';
 import { ClusterAccess } from './cluster-access';
 import { Declaration } from './declaration';
 import { createEntry } from './entry';
-import { ClusterHandler } from './handler';
+import { ClusterHandler } from '../../handler/handler';
 import { logicalIdFor } from './identity';
 import { MergedAccess } from './merge';
 import { GrantRows, writeNodeRow } from './rows';

@@ -7,8 +7,8 @@ import { Identity } from './identity';
 import { EntryContext } from '../../contract/entries';
 import { fail } from '../../private/diagnostics';
 import { literal } from '../../private/tokens';
-import type { IAccessManagedCluster } from '../cluster-base';
-import { AccessMechanism } from '../modes';
+import type { IAccessManagedCluster } from '../../cluster/cluster-base';
+import { AccessMechanism } from '../../cluster/modes';
 
 // Registered, so that a cluster and a grant may come from two copies of this library.
 const ACCESS = Symbol.for('cdk-eks-access.ClusterAccess');

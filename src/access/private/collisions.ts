@@ -7,7 +7,7 @@ import { identifyPrincipal } from './identity';
 import { clusterResources } from './neighbours';
 import { warn } from '../../private/diagnostics';
 import { literal } from '../../private/tokens';
-import { AuthenticationMode } from '../modes';
+import { AuthenticationMode } from '../../cluster/modes';
 
 interface RoleHolder {
   readonly principalArn?: string;

@@ -7,7 +7,7 @@ import { CLUSTER_ADMIN_POLICY, Entry, NODE_ROWS, entryOnlyProblems, meaningProbl
 import { fail, failOn, warn } from '../../private/diagnostics';
 import { masked, maskedList } from '../../private/tokens';
 import { AccessEntryType, GrantOptions } from '../grant-options';
-import { AuthenticationMode } from '../modes';
+import { AuthenticationMode } from '../../cluster/modes';
 
 export interface ScopedPolicy {
   readonly arn: string;

@@ -2,7 +2,7 @@ import { CfnResource, Lazy, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
 import { ClusterAccess } from './cluster-access';
-import { ClusterHandler } from './handler';
+import { ClusterHandler } from '../../handler/handler';
 import { MergedAccess } from './merge';
 import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
 import { sortedEntries } from '../../private/key-order';

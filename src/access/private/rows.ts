@@ -2,7 +2,7 @@ import { Lazy, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { ClusterAccess } from './cluster-access';
 import { Declaration } from './declaration';
-import { ClusterHandler } from './handler';
+import { ClusterHandler } from '../../handler/handler';
 import { logicalIdFor, topStack } from './identity';
 import { MergedAccess, sortedSet } from './merge';
 import { NODE_ROWS } from '../../contract/entries';

@@ -1,10 +1,10 @@
 import { Construct } from 'constructs';
 import { Findings, Location } from './findings';
 import { ClusterConfig } from './schema';
-import { IAccessManagedCluster } from '../../access/cluster-base';
+import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { AccessEntryGrant } from '../../access/grant';
 import { AccessEntryType, GrantOptions } from '../../access/grant-options';
-import { AccessMechanism, AuthenticationMode } from '../../access/modes';
+import { AccessMechanism, AuthenticationMode } from '../../cluster/modes';
 import { AccessPolicy } from '../../access/policy';
 import { AccessPrincipal } from '../../access/principal';
 import { ClusterAccess } from '../../access/private/cluster-access';

@@ -5,8 +5,8 @@ import { parse } from 'yaml';
 import { Findings } from './findings';
 import { managedPolicy } from './node-role';
 import { AddonConfig, ClusterConfig } from './schema';
-import { AccessManagedCluster } from '../../access/cluster';
-import { VpcCniOptions } from '../../access/cluster-props';
+import { AccessManagedCluster } from '../../cluster/cluster';
+import { VpcCniOptions } from '../../cluster/cluster-props';
 import { fail } from '../../private/diagnostics';
 
 const POD_IDENTITY_AGENT = 'eks-pod-identity-agent';

@@ -8,9 +8,9 @@ import { vpcCniOptions } from './addons';
 import { Findings } from './findings';
 import { allSubnets, fileSubnets, findSubnet } from './network';
 import { ClusterConfig, LOG_TYPES } from './schema';
-import { AccessManagedCluster } from '../../access/cluster';
-import { AccessOptions } from '../../access/cluster-props';
-import { AuthenticationMode } from '../../access/modes';
+import { AccessManagedCluster } from '../../cluster/cluster';
+import { AccessOptions } from '../../cluster/cluster-props';
+import { AuthenticationMode } from '../../cluster/modes';
 
 const DEFAULT_VERSION = '1.34';
 

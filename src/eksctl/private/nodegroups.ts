@@ -6,7 +6,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { NodeContext, nodeSettings } from './node-settings';
 import { CommonNodeConfig, ManagedNodeGroupConfig, NodeGroupConfig } from './schema';
-import { ClusterBase } from '../../access/cluster-base';
+import { ClusterBase } from '../../cluster/cluster-base';
 import { NodeImage, WindowsEdition } from '../../nodes/image';
 import { SelfManagedNodegroup } from '../../nodes/nodegroup';
 import { Hardware, hardwareOf } from '../../nodes/private/hardware';

@@ -2,7 +2,7 @@ import { Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { IConstruct } from 'constructs';
 import { Hardware } from './hardware';
-import { minorVersion } from '../../access/private/cluster-checks';
+import { minorVersion } from '../../cluster/private/cluster-checks';
 import { fail } from '../../private/diagnostics';
 import { NodeImage, WindowsEdition, WindowsVersion } from '../image';
 

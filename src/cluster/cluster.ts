@@ -1,0 +1,219 @@
+import { CfnOutput, RemovalPolicies, RemovalPolicy, Resource, Validations } from 'aws-cdk-lib';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { CfnCluster, CfnNodegroup, IClusterRef } from 'aws-cdk-lib/aws-eks';
+import * as eks from 'aws-cdk-lib/aws-eks-v2';
+import * as iam from 'aws-cdk-lib/aws-iam';
+import * as logs from 'aws-cdk-lib/aws-logs';
+import { Construct, IConstruct } from 'constructs';
+import { ClusterBase, IAccessManagedCluster } from './cluster-base';
+import { AccessManagedClusterProps, ClusterAttributes, ClusterLookupOptions, FromClusterOptions } from './cluster-props';
+import { AccessMechanism, AuthenticationMode } from './modes';
+import { ClusterAccess } from '../access/private/cluster-access';
+import { adminProblems, checkClusterProps } from './private/cluster-checks';
+import { identifyCluster } from '../access/private/identity';
+import { ImportedCluster } from './private/imported-cluster';
+import { lookUpCluster } from './private/lookup';
+import { chooseMechanism } from './private/mechanism';
+import { clusterResources } from '../access/private/neighbours';
+import { checkEndpoint, controlPlaneSubnetIds, createVpc, endpointSettings, isRestricted, serviceIpv4Cidr } from './private/network';
+import { Registry } from '../access/private/registry';
+import { VpcCni } from './private/vpc-cni';
+import { wrapCluster } from './private/wrapped-cluster';
+import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
+import { fail, warn } from '../private/diagnostics';
+import { acknowledgeNag } from '../private/nag';
+
+/**
+ * An EKS cluster whose grants and nodegroups are written in whichever way its authentication mode allows.
+ *
+ * It is always a native `AWS::EKS::Cluster`, and changing the mode changes nothing else about it.
+ */
+export class AccessManagedCluster extends ClusterBase {
+  /** An existing cluster, by what you know of it. */
+  public static fromClusterAttributes(scope: Construct, id: string, attributes: ClusterAttributes): IAccessManagedCluster {
+    return new ImportedCluster(scope, id, attributes);
+  }
+
+  /**
+   * An existing cluster, whose mode, version, endpoint, service range and VPC are read at synth and kept in `cdk.context.json`.
+   *
+   * The stack needs an account and a region. After the cluster's mode or version changes, run `cdk context --reset`.
+   */
+  public static fromLookup(scope: Construct, id: string, options: ClusterLookupOptions): IAccessManagedCluster {
+    return lookUpCluster(scope, id, options);
+  }
+
+  /** A cluster that was made or imported with aws-eks or aws-eks-v2, or a `CfnCluster`. */
+  public static fromCluster(scope: Construct, id: string, cluster: IClusterRef, options: FromClusterOptions = {}): IAccessManagedCluster {
+    return wrapCluster(scope, id, cluster, options);
+  }
+
+  /** Where the cluster looks up IAM principals. */
+  public readonly authenticationMode: AuthenticationMode;
+  /** How grants and nodegroups are written to the cluster. */
+  public readonly accessMechanism: AccessMechanism;
+  /** The Kubernetes version. */
+  public readonly version?: eks.KubernetesVersion;
+  /** The range of Service addresses, IPv4 or IPv6. */
+  public readonly serviceCidr: string;
+  /** The address family of pods and Services. */
+  public readonly ipFamily?: eks.IpFamily;
+  /** The cluster's VPC. */
+  public readonly vpc: ec2.IVpc;
+  /** The role of the control plane. */
+  public readonly role: iam.IRole;
+  /** The cluster's name. */
+  public readonly clusterName: string;
+  /** The cluster's ARN. */
+  public readonly clusterArn: string;
+  /** The URL of the Kubernetes API. */
+  public readonly clusterEndpoint: string;
+  /** The cluster's CA certificate, in base64. */
+  public readonly clusterCertificateAuthorityData: string;
+  /** The id of the security group that EKS created for the cluster. */
+  public readonly clusterSecurityGroupId: string;
+  /** The ARN of the key that encrypts Secrets. */
+  public readonly clusterEncryptionConfigKeyArn: string;
+  /** The issuer of the cluster's service-account tokens. */
+  public readonly clusterOpenIdConnectIssuerUrl: string;
+
+  private readonly access: ClusterAccess;
+  private vpcCni?: VpcCni;
+
+  constructor(scope: Construct, id: string, props: AccessManagedClusterProps) {
+    super(scope, id, { physicalName: props.clusterName });
+    this.authenticationMode = props.authenticationMode ?? AuthenticationMode.API;
+    checkClusterProps(this, props, this.authenticationMode);
+    this.accessMechanism = chooseMechanism(this, this.authenticationMode, props, true);
+    this.version = props.version;
+    this.ipFamily = props.ipFamily ?? eks.IpFamily.IP_V4;
+    const ipv6 = this.ipFamily === eks.IpFamily.IP_V6;
+    if (ipv6 && props.serviceIpv4Cidr !== undefined) {
+      fail(this, `serviceIpv4Cidr is ${props.serviceIpv4Cidr}, but EKS chooses the service range of an IPv6 cluster. Leave it out.`);
+    }
+    this.vpc = props.vpc ?? createVpc(this, ipv6);
+    this.role = props.role ?? this.createRole();
+    const endpoint = endpointSettings(props.endpointAccess ?? eks.EndpointAccess.PUBLIC_AND_PRIVATE);
+    checkEndpoint(this, this.vpc, endpoint);
+    const ipv4Cidr = ipv6 ? undefined : serviceIpv4Cidr(this, this.vpc, props.serviceIpv4Cidr);
+    const creatorIsAdmin = props.bootstrapClusterCreatorAdminPermissions ?? true;
+    const logTypes = [...new Set(props.clusterLogging)];
+
+    // What replaces the cluster is written out even at its default, so that spelling a default out later changes nothing.
+    const resource = new CfnCluster(this, 'Resource', {
+      name: this.physicalName,
+      version: props.version.version,
+      roleArn: this.role.roleArn,
+      accessConfig: { authenticationMode: this.authenticationMode, bootstrapClusterCreatorAdminPermissions: creatorIsAdmin },
+      bootstrapSelfManagedAddons: props.bootstrapSelfManagedAddons ?? true,
+      kubernetesNetworkConfig: { ipFamily: this.ipFamily, serviceIpv4Cidr: ipv4Cidr },
+      resourcesVpcConfig: {
+        subnetIds: controlPlaneSubnetIds(this, this.vpc, props.vpcSubnets),
+        securityGroupIds: props.securityGroups?.map((group) => group.securityGroupId),
+        endpointPrivateAccess: endpoint.privateAccess,
+        endpointPublicAccess: endpoint.publicAccess,
+        publicAccessCidrs: endpoint.publicCidrs,
+      },
+      logging: logTypes.length > 0 ? { clusterLogging: { enabledTypes: logTypes.map((type) => ({ type })) } } : undefined,
+      encryptionConfig: props.secretsEncryptionKey && [{ resources: ['secrets'], provider: { keyArn: props.secretsEncryptionKey.keyRef.keyArn } }],
+      tags: Object.entries({ ...props.tags, [MANAGED_CLUSTER_TAG]: '1' }).map(([key, value]) => ({ key, value })),
+    });
+    if (props.secretsEncryptionKey) {
+      Validations.of(resource).acknowledge({
+        id: 'CloudFormation-Validate::W9009',
+        reason: 'EncryptionConfig.Resources is deprecated, but AWS does not say what its absence means, and a change to it replaces the cluster.',
+      });
+    }
+    // EKS needs the role's policies to delete the cluster.
+    resource.node.addDependency(this.role);
+    if (props.logRetention !== undefined) {
+      resource.node.addDependency(this.createLogGroup(props.clusterName, props.logRetention));
+    }
+
+    this.clusterName = this.getResourceNameAttribute(resource.ref);
+    this.clusterArn = this.getResourceArnAttribute(resource.attrArn, { service: 'eks', resource: 'cluster', resourceName: this.physicalName });
+    this.clusterEndpoint = resource.attrEndpoint;
+    this.clusterCertificateAuthorityData = resource.attrCertificateAuthorityData;
+    this.clusterSecurityGroupId = resource.attrClusterSecurityGroupId;
+    this.clusterEncryptionConfigKeyArn = resource.attrEncryptionConfigKeyArn;
+    this.clusterOpenIdConnectIssuerUrl = resource.attrOpenIdConnectIssuerUrl;
+    this.serviceCidr = ipv4Cidr ?? resource.attrKubernetesNetworkConfigServiceIpv6Cidr;
+
+    this.access = new ClusterAccess(this, {
+      identity: identifyCluster(this.clusterName, this),
+      created: true,
+      creatorIsAdmin,
+      adminRole: props.adminRole,
+      restrictedEndpoint: isRestricted(endpoint),
+      handlerSubnets: props.handlerSubnets,
+    });
+    Registry.of(this.access);
+    this.node.addValidation({ validate: () => adminProblems(this.access) });
+
+    if (props.removalPolicy !== undefined) {
+      // A kept cluster is of no use without its role and its network.
+      this.node.children.forEach((child) => RemovalPolicies.of(child).apply(props.removalPolicy!));
+    }
+    if (props.vpcCni) {
+      this.vpcCni = new VpcCni(this, 'VpcCni', this.access, props.vpcCni);
+    }
+    if (props.outputConfigCommand ?? true) {
+      new CfnOutput(this, 'ConfigCommand', {
+        description: 'Adds the cluster to your kubeconfig',
+        value: `aws eks update-kubeconfig --name ${this.clusterName} --region ${this.stack.region}`,
+      });
+    }
+    this._useKubectl(props.kubectlProviderOptions);
+  }
+
+  /** The IAM provider for the roles of service accounts. It is created on first use. */
+  public get openIdConnectProvider(): iam.IOpenIdConnectProvider {
+    return this.node.tryFindChild('OidcProvider') as eks.OidcProviderNative | undefined
+      ?? new eks.OidcProviderNative(this, 'OidcProvider', { url: this.clusterOpenIdConnectIssuerUrl });
+  }
+
+  /** The Pod Identity agent add-on. It is created on first use, unless the app has added it already. */
+  public get eksPodIdentityAgent(): eks.IAddon | undefined {
+    const addonName = 'eks-pod-identity-agent';
+    const existing = clusterResources<{ addonName: string }>(this.node.root, this.access, 'AWS::EKS::Addon').find((a) => a.addonName === addonName);
+    return existing ? existing.node.scope as eks.Addon : new eks.Addon(this, 'PodIdentityAgent', { cluster: this, addonName });
+  }
+
+  /** @internal */
+  public _enableWindows(nodegroup: IConstruct): IConstruct[] {
+    this.vpcCni ??= new VpcCni(this, 'VpcCni', this.access);
+    this.vpcCni.enableWindows();
+    if (Resource.isOwnedResource(this.role)) {
+      this.role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName('AmazonEKSVPCResourceController'));
+    } else {
+      warn(nodegroup, 'windowsClusterRole', "Windows nodes need the policy AmazonEKSVPCResourceController on the cluster's role, which is imported. "
+        + 'Attach it there.');
+    }
+    nodegroup.node.addValidation({
+      validate: () => {
+        const managed = clusterResources<Partial<CfnNodegroup>>(this.node.root, this.access, 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile');
+        if (!this._nodegroups.some((group) => group.linux) && managed.every((group) => group.amiType?.startsWith('WINDOWS'))) {
+          warn(nodegroup, 'windowsNeedsLinux', 'CoreDNS runs only on Linux, and this cluster has no Linux nodes. Add a Linux nodegroup.');
+        }
+        return [];
+      },
+    });
+    return [this.vpcCni];
+  }
+
+  private createRole(): iam.IRole {
+    const role = new iam.Role(this, 'Role', {
+      assumedBy: new iam.ServicePrincipal('eks.amazonaws.com'),
+      managedPolicies: [iam.ManagedPolicy.fromAwsManagedPolicyName('AmazonEKSClusterPolicy')],
+    });
+    acknowledgeNag(role, 'IAM4', 'EKS requires its managed policies on the role of a cluster, and changes them as the service changes.');
+    return role;
+  }
+
+  private createLogGroup(clusterName: string | undefined, retention: logs.RetentionDays): logs.LogGroup {
+    if (clusterName === undefined) {
+      fail(this, 'logRetention needs a clusterName: the log group is named after the cluster, and must exist before EKS creates it. Give one.');
+    }
+    return new logs.LogGroup(this, 'Logs', { logGroupName: `/aws/eks/${clusterName}/cluster`, retention, removalPolicy: RemovalPolicy.DESTROY });
+  }
+}

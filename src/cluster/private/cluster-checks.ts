@@ -1,0 +1,81 @@
+import { Stack, Token } from 'aws-cdk-lib';
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
+import { IConstruct } from 'constructs';
+import { ClusterAccess } from '../../access/private/cluster-access';
+import { sameRole } from '../../access/private/collisions';
+import { KUBECTL_GRANT_ID } from './kubectl-provider';
+import { clusterResources } from '../../access/private/neighbours';
+import { Registry } from '../../access/private/registry';
+import { CLUSTER_ADMIN_POLICY } from '../../contract/entries';
+import { modeChangeProblem } from '../../contract/modes';
+import { fail, warn } from '../../private/diagnostics';
+import { literal } from '../../private/tokens';
+import type { AccessManagedClusterProps } from '../cluster-props';
+import { AccessMechanism, AuthenticationMode } from '../modes';
+
+/** The oldest minor version of Kubernetes 1 that this release knows to be in EKS's standard support. */
+const OLDEST_SUPPORTED_MINOR = 34;
+
+export function checkClusterName(cluster: IConstruct, name: string): void {
+  if (typeof name !== 'string' || !(Token.isUnresolved(name) || /^[0-9A-Za-z][\w-]{0,99}$/.test(name))) {
+    fail(cluster, `clusterName is ${JSON.stringify(name)}. Give 1 to 100 letters, digits, - and _, beginning with a letter or a digit.`);
+  }
+}
+
+/** The minor number of a Kubernetes version, or undefined for a token. */
+export function minorVersion(scope: IConstruct, version: string): number | undefined {
+  if (Token.isUnresolved(version)) {
+    return undefined;
+  }
+  const minor = typeof version === 'string' ? /^1\.(\d\d+)$/.exec(version)?.[1] : undefined;
+  return Number(minor ?? fail(scope, `the Kubernetes version is ${JSON.stringify(version)}. Write it like KubernetesVersion.of('1.34').`));
+}
+
+/** Refuses the settings of a new cluster that EKS would refuse. */
+export function checkClusterProps(cluster: IConstruct, props: AccessManagedClusterProps, mode: AuthenticationMode): void {
+  if (props.clusterName !== undefined) {
+    checkClusterName(cluster, props.clusterName);
+  }
+  if ((minorVersion(cluster, props.version?.version) ?? Infinity) < OLDEST_SUPPORTED_MINOR) {
+    warn(cluster, 'oldVersion', `Kubernetes ${props.version.version} is past EKS's standard support: it costs more, or can no longer be created. `
+      + `Use 1.${OLDEST_SUPPORTED_MINOR} or later.`);
+  }
+  if (mode === AuthenticationMode.CONFIG_MAP && props.bootstrapClusterCreatorAdminPermissions === false) {
+    fail(cluster, 'bootstrapClusterCreatorAdminPermissions cannot be false in CONFIG_MAP mode, where the creator is the only way in. '
+      + 'Leave it out, or use API_AND_CONFIG_MAP or API.');
+  }
+  const previous = props.previousAuthenticationMode ?? mode;
+  const problem = modeChangeProblem(previous, mode);
+  if (problem) {
+    fail(cluster, `${problem}.`);
+  }
+  if (previous === AuthenticationMode.CONFIG_MAP && mode !== previous && props.accessMechanism !== AccessMechanism.AWS_AUTH) {
+    fail(cluster, `the step from CONFIG_MAP to ${mode} cannot be rolled back, so nothing else may change with it. Set accessMechanism to AWS_AUTH.`);
+  }
+  const executionRole = Stack.of(cluster).synthesizer.cloudFormationExecutionRole;
+  const adminArn = literal(props.adminRole?.roleArn);
+  if (mode === AuthenticationMode.CONFIG_MAP && adminArn && executionRole && !/:iam::.*\$\{/.test(executionRole) && !sameRole(adminArn, executionRole)) {
+    warn(cluster, 'adminRoleIsNotCreator', `A new CONFIG_MAP cluster admits only its creator, ${executionRole}, and adminRole is ${adminArn}. `
+      + "Make adminRole the synthesizer's cloudFormationExecutionRole, or deploy with --role-arn.");
+  }
+}
+
+/** Finds out, once every grant is known, whether a person could administer a new cluster. */
+export function adminProblems(access: ClusterAccess): string[] {
+  const { cluster } = access;
+  const kubectl = cluster.node.tryFindChild(KUBECTL_GRANT_ID);
+  const creator = access.settings.adminRole?.roleArn;
+  const admins = Registry.of(access).bindings.filter(({ merged }) => merged.isAdmin && !merged.first.entryOnly && merged.first.source !== kubectl);
+  const isAdminEntry = ({ accessPolicies }: CfnAccessEntry): boolean => [cluster.stack.resolve(accessPolicies) ?? []].flat()
+    .some((policy) => JSON.stringify(policy.policyArn ?? '').includes(CLUSTER_ADMIN_POLICY) && policy.accessScope?.type === 'cluster');
+  if (admins.some(({ merged }) => !access.settings.creatorIsAdmin || merged.arn !== creator)
+    || clusterResources<CfnAccessEntry>(cluster.node.root, access, 'AWS::EKS::AccessEntry').some(isAdminEntry)) {
+    return [];
+  }
+  const fix = "Add cluster.grantAccess('Admins', { principal: AccessPrincipal.fromRole(role), policies: [AccessPolicy.clusterAdmin()] }).";
+  if (!access.settings.creatorIsAdmin) {
+    return [`Nobody could administer this cluster: bootstrapClusterCreatorAdminPermissions is false, and no grant has clusterAdmin(). ${fix}`];
+  }
+  warn(cluster, 'onlyDeployerIsAdmin', `The only admin of this cluster is the role that deploys it, which people usually cannot assume. ${fix}`);
+  return [];
+}

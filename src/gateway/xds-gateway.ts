@@ -1,0 +1,286 @@
+import { Duration, Token, Tokenization } from 'aws-cdk-lib';
+import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
+import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
+import { Construct } from 'constructs';
+import { GatewayHttpRoute, GatewayInstance } from './gateway-instance';
+import {
+  GatewayExposure, GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener, GatewayProxyOptions, GatewayResources, GatewayServiceOptions,
+  LoadBalancerProvider,
+} from './gateway-options';
+import { gatewayAdmission } from './private/admission';
+import { controlPlaneManifests } from './private/control-plane';
+import { CRD_DOWNLOADS, localCrds } from './private/crds';
+import { GATEWAY_API, checkRange, containerResources, parametersManifest, proxyParameters } from './private/settings';
+import { ManifestSet } from '../manifests/manifest-set';
+import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest, programImage } from '../manifests/workload';
+import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, audienceProblem, tokenLifetimeProblem } from '../contract/gateway';
+import { fail, warn } from '../private/diagnostics';
+
+const CLASS_PARAMETERS = 'class-parameters';
+
+/** The control plane of each cluster. Two would serve each other's Gateways. */
+const INSTALLED = new WeakMap<IAccessManagedCluster, XdsGateway>();
+
+/** Properties of `XdsGateway`. */
+export interface XdsGatewayProps {
+  /** The cluster. It needs IPv4, and Kubernetes 1.31 or later. */
+  readonly cluster: IAccessManagedCluster;
+
+  /**
+   * The first Gateway.
+   *
+   * @default - `default` in the namespace `eks-access-gateway`, with an HTTP listener on port 80
+   */
+  readonly defaultGateway?: GatewayInstanceOptions;
+
+  /**
+   * How proxies run. It applies to every Gateway of the class, those made outside this app included.
+   *
+   * @default - two pods for each Gateway
+   */
+  readonly proxy?: GatewayProxyOptions;
+
+  /**
+   * The Service of every Gateway of the class.
+   *
+   * @default - an internet-facing network load balancer
+   */
+  readonly service?: GatewayServiceOptions;
+
+  /**
+   * What makes the load balancers. Choose before the first deployment: a Service cannot change hands.
+   *
+   * @default LoadBalancerProvider.BUILT_IN
+   */
+  readonly loadBalancerProvider?: LoadBalancerProvider;
+
+  /**
+   * The name of the GatewayClass.
+   *
+   * @default 'eks-access'
+   */
+  readonly gatewayClassName?: string;
+
+  /**
+   * The control plane's namespace. Whoever may read its Secrets or run pods in it can pose as the control plane.
+   *
+   * @default 'eks-access-xds'
+   */
+  readonly namespace?: string;
+
+  /**
+   * The number of the control plane's pods.
+   *
+   * @default 2
+   */
+  readonly replicas?: number;
+
+  /**
+   * What each of the control plane's pods asks of its node.
+   *
+   * @default - 100 millicores and 256 MiB, with no limit
+   */
+  readonly resources?: GatewayResources;
+
+  /**
+   * A prebuilt image of the control plane.
+   *
+   * @default - built at deploy time, which needs Docker
+   */
+  readonly image?: string;
+
+  /**
+   * The architecture of the control plane's image and of its nodes.
+   *
+   * @default - that of the cluster's nodegroups, or else amd64
+   */
+  readonly architecture?: InstanceArchitecture;
+
+  /**
+   * The proxies' image: Envoy 1.34 or later. Draining uses its `bash`, unless the name has `distroless` in it.
+   *
+   * @default 'docker.io/envoyproxy/envoy:v1.40.0'
+   */
+  readonly proxyImage?: string;
+
+  /**
+   * The audience of the proxies' tokens.
+   *
+   * @default 'eks-access-xds'
+   */
+  readonly tokenAudience?: string;
+
+  /**
+   * The lifetime of the proxies' tokens, from 10 minutes to 24 hours. A stream ends when its token expires.
+   *
+   * @default Duration.hours(1)
+   */
+  readonly tokenLifetime?: Duration;
+
+  /**
+   * Whether to ask the API server about each token, instead of verifying it with the cluster's public keys.
+   *
+   * @default false
+   */
+  readonly tokenReview?: boolean;
+
+  /**
+   * Whether xDS uses TLS. Without it, tokens and listeners' private keys cross the network unencrypted.
+   *
+   * @default true
+   */
+  readonly tls?: boolean;
+
+  /**
+   * A Secret in the control plane's namespace whose `tls.crt` and `tls.key` are your CA, or a certificate for `serverName`.
+   *
+   * The deployment waits until it exists.
+   *
+   * @default - a CA that is made, and rotated, in the cluster
+   */
+  readonly caSecretName?: string;
+
+  /**
+   * The size of the largest xDS request, in bytes. A proxy that reconnects names every resource that it holds.
+   *
+   * @default 33554432
+   */
+  readonly maxRequestBytes?: number;
+
+  /**
+   * A file or a folder that holds the Gateway API's CRDs. Either way they are created if missing, and never updated or deleted.
+   *
+   * @default - release v1.6.1, downloaded from GitHub at deploy time and checked against its hashes
+   */
+  readonly crdsPath?: string;
+}
+
+/** A Gateway API implementation on stock Envoy, whose proxies prove who they are with projected tokens. A cluster has one. */
+export class XdsGateway extends Construct {
+  /** The cluster. */
+  public readonly cluster: IAccessManagedCluster;
+
+  /** The control plane's namespace. */
+  public readonly namespace: string;
+
+  /** What a Gateway's `gatewayClassName` must be. */
+  public readonly gatewayClassName: string;
+
+  /** The DNS name that proxies expect in the control plane's certificate. */
+  public readonly serverName: string;
+
+  /** The first Gateway. */
+  public readonly defaultGateway: GatewayInstance;
+
+  /** @internal */
+  public readonly _provider: LoadBalancerProvider;
+
+  /** @internal */
+  public readonly _controlPlane: Construct;
+
+  constructor(scope: Construct, id: string, props: XdsGatewayProps) {
+    super(scope, id);
+    const { cluster, namespace = CONTROL_PLANE_NAME, gatewayClassName = 'eks-access', replicas = 2, tokenReview = false } = props;
+    const other = INSTALLED.get(cluster);
+    if (other) {
+      fail(this, `the cluster has the XdsGateway ${other.node.path} already. Use its addGateway().`);
+    }
+    if (cluster.ipFamily === IpFamily.IP_V6) {
+      fail(this, "the cluster's ipFamily is IP_V6, but the proxies listen on IPv4 alone. Use an IPv4 cluster.");
+    }
+    checkNamespace(this, 'namespace', namespace);
+    checkName(this, 'gatewayClassName', gatewayClassName);
+    checkCount(this, 'replicas', replicas);
+    this.cluster = cluster;
+    this.namespace = namespace;
+    this.gatewayClassName = gatewayClassName;
+    this.serverName = `${CONTROL_PLANE_NAME}.${namespace}.svc`;
+    this._provider = props.loadBalancerProvider ?? LoadBalancerProvider.BUILT_IN;
+    const flags = this.flags(props);
+    const resources = containerResources(this, props.resources ?? {}, 256);
+    const parameters = proxyParameters(
+      this,
+      this._provider,
+      { ...props.proxy, replicas: props.proxy?.replicas ?? 2 },
+      { ...props.service, exposure: props.service?.exposure ?? GatewayExposure.INTERNET },
+    );
+
+    const crds = new ManifestSet(this, 'Crds', { cluster, mode: 'IfMissing', downloads: props.crdsPath === undefined ? CRD_DOWNLOADS : undefined });
+    crds.add(...props.crdsPath === undefined ? [] : localCrds(this, props.crdsPath));
+
+    const controlPlane = new ManifestSet(this, 'ControlPlane', {
+      cluster,
+      mode: 'Ready',
+      sweeps: [{ ApiVersion: GATEWAY_API, Kind: 'Gateway', Field: 'spec.gatewayClassName', Value: gatewayClassName }],
+    });
+    controlPlane.node.addDependency(crds);
+    controlPlane.add(
+      // A namespace of the user's choice may hold other pods, which the label would shut out.
+      namespaceManifest(namespace, namespace === CONTROL_PLANE_NAME ? RESTRICTED_NAMESPACE_LABELS : undefined),
+      ...gatewayAdmission(namespace),
+      parametersManifest(namespace, CLASS_PARAMETERS, parameters),
+      {
+        apiVersion: GATEWAY_API,
+        kind: 'GatewayClass',
+        metadata: { name: gatewayClassName },
+        spec: { controllerName: CONTROLLER_NAME, parametersRef: { group: '', kind: 'ConfigMap', namespace, name: CLASS_PARAMETERS } },
+      },
+    );
+    controlPlane.addLazily(() => controlPlaneManifests({ ...programImage(this, 'xds', props), namespace, replicas, resources, tokenReview, flags }));
+    this._controlPlane = controlPlane;
+    this.defaultGateway = this.addGateway('DefaultGateway', { ...props.defaultGateway, name: props.defaultGateway?.name ?? 'default' });
+    INSTALLED.set(cluster, this);
+  }
+
+  /** Adds a Gateway, with proxies and a load balancer of its own. */
+  public addGateway(id: string, options: GatewayInstanceOptions = {}): GatewayInstance {
+    return new GatewayInstance(this, id, { ...options, controlPlane: this });
+  }
+
+  /** Adds a listener to the default Gateway. */
+  public addListener(listener: GatewayListener): void {
+    this.defaultGateway.addListener(listener);
+  }
+
+  /** Adds a route to the default Gateway. */
+  public addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute {
+    return this.defaultGateway.addHttpRoute(id, options);
+  }
+
+  private flags(props: XdsGatewayProps): string[] {
+    const { tokenAudience, caSecretName, maxRequestBytes, tls = true } = props;
+    const lifetime = props.tokenLifetime?.toSeconds();
+    const check = <T>(prop: string, value: T | undefined, problemOf: (known: T) => string | undefined): void => {
+      const problem = value === undefined || Token.isUnresolved(value) ? undefined : problemOf(value);
+      if (problem) {
+        fail(this, `${prop} ${problem}.`);
+      }
+    };
+    check('tokenAudience', tokenAudience, audienceProblem);
+    check('tokenLifetime', lifetime, tokenLifetimeProblem);
+    checkName(this, 'caSecretName', caSecretName);
+    checkRange(this, 'maxRequestBytes', maxRequestBytes, 1024, 2 ** 30);
+    if (caSecretName === CA_SECRET_NAME) {
+      fail(this, `caSecretName is '${caSecretName}', under which the control plane keeps its own state. Choose another name.`);
+    }
+    if (!tls && caSecretName !== undefined) {
+      fail(this, 'caSecretName has no use when tls is false. Leave one of them out.');
+    }
+    if (!tls) {
+      warn(this, 'xdsWithoutTls', "Proxies' tokens and listeners' private keys will cross the network unencrypted. Leave out tls: false.");
+    }
+    const valued = {
+      '--audience': tokenAudience,
+      '--token-lifetime': lifetime,
+      '--ca-secret': caSecretName,
+      '--proxy-image': props.proxyImage,
+      '--max-request-bytes': maxRequestBytes,
+    };
+    return [
+      ...Object.entries(valued).flatMap(([flag, value]) => value === undefined ? [] : [flag, typeof value === 'number' ? Tokenization.stringifyNumber(value) : value]),
+      ...props.tokenReview ? ['--token-review'] : [],
+      ...tls ? [] : ['--no-tls'],
+    ];
+  }
+}

@@ -1,0 +1,113 @@
+import { METRICS_PORT } from './operator-flags';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, ProgramImage, disruptionBudget, spread } from '../../manifests/workload';
+import { ANNOTATIONS } from '../../contract/apply';
+import { COMPONENT_GROUP } from '../../contract/component';
+import { OPERATOR_NAME, OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../contract/operator';
+
+type Manifest = Record<string, unknown>;
+
+export interface Subject {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface OperatorWorkload extends ProgramImage {
+  readonly namespace: string;
+  readonly args: string[];
+  readonly replicas: number;
+  readonly memoryMiB: number;
+}
+
+const RBAC = 'rbac.authorization.k8s.io';
+const TENANT_ROLE = `${OPERATOR_NAME}-tenant`;
+const LABELS = { 'app.kubernetes.io/name': OPERATOR_NAME };
+
+export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, nodeSelector }: OperatorWorkload): Manifest[] {
+  const probe = (path: string): Manifest => ({ httpGet: { path, port: 'metrics' }, timeoutSeconds: 5 });
+  const container = {
+    name: 'operator',
+    image,
+    args,
+    ports: [{ name: 'metrics', containerPort: METRICS_PORT }],
+    readinessProbe: { ...probe('/readyz'), periodSeconds: 5 },
+    livenessProbe: { ...probe('/healthz'), failureThreshold: 6 },
+    resources: { requests: { cpu: '100m', memory: '256Mi' }, limits: { memory: `${memoryMiB}Mi` } },
+    securityContext: CONTAINER_SECURITY_CONTEXT,
+  };
+  const pod = {
+    serviceAccountName: OPERATOR_NAME,
+    nodeSelector,
+    securityContext: POD_SECURITY_CONTEXT,
+    topologySpreadConstraints: spread(LABELS),
+    containers: [container],
+  };
+  const metadata = { namespace, name: OPERATOR_NAME, labels: LABELS };
+  return [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
+    {
+      apiVersion: 'apps/v1',
+      kind: 'Deployment',
+      metadata,
+      spec: { replicas, selector: { matchLabels: LABELS }, template: { metadata: { labels: LABELS }, spec: pod } },
+    },
+    disruptionBudget(namespace, OPERATOR_NAME, LABELS),
+  ];
+}
+
+/** An operator that applies as itself. A binding's role cannot change, so its name is not that of the confined one. */
+export function unconfinedRights(operator: Subject): Manifest[] {
+  return [binding(undefined, `${OPERATOR_NAME}-cluster-admin`, 'ClusterRole', 'cluster-admin', operator)];
+}
+
+/** An operator that can neither impersonate an account nor read a Secret until a tenant's RoleBinding lets it. */
+export function confinedRights(operator: Subject, users: string[], groups: string[]): Manifest[] {
+  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
+  return [
+    role(undefined, OPERATOR_NAME, operatorClusterRules(users, groups)),
+    binding(undefined, OPERATOR_NAME, 'ClusterRole', OPERATOR_NAME, operator),
+    role(undefined, TENANT_ROLE, operatorTenantRules()),
+    role(operator.namespace, OPERATOR_NAME, operatorLeaseRules()),
+    binding(operator.namespace, OPERATOR_NAME, 'Role', OPERATOR_NAME, operator),
+    // A Component is worth the accounts of its namespace, which `edit` may impersonate anyway. `view` gets nothing: values may be secret.
+    role(undefined, `${OPERATOR_NAME}-edit`, [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs }], {
+      [`${RBAC}/aggregate-to-edit`]: 'true',
+    }),
+  ];
+}
+
+/** Lets the operator impersonate these accounts, and no others in their namespaces. */
+export function accountImpersonation(operator: Subject, accounts: Subject[]): Manifest[] {
+  const name = `${OPERATOR_NAME}-allowed-accounts`;
+  return [...new Set(accounts.map(({ namespace }) => namespace))].flatMap((namespace) => {
+    const resourceNames = [...new Set(accounts.filter((account) => account.namespace === namespace).map((account) => account.name))];
+    return [
+      role(namespace, name, [{ apiGroups: [''], resources: ['serviceaccounts'], verbs: ['impersonate'], resourceNames }]),
+      binding(namespace, name, 'Role', name, operator),
+    ];
+  });
+}
+
+/** `operator` is given when it is confined, and so must be let in. */
+export function tenantManifests(account: Subject, clusterRole: string, operator?: Subject): Manifest[] {
+  const { namespace, name } = account;
+  const annotations = { [ANNOTATIONS.adoptionPolicy]: 'if-unowned', [ANNOTATIONS.missingNamespacesPolicy]: 'do-not-create' };
+  return [
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations } },
+    binding(namespace, `eks-access:${name}:${clusterRole}`, 'ClusterRole', clusterRole, account),
+    ...operator ? [binding(namespace, TENANT_ROLE, 'ClusterRole', TENANT_ROLE, operator)] : [],
+  ];
+}
+
+function role(namespace: string | undefined, name: string, rules: OperatorRule[], labels?: Record<string, string>): Manifest {
+  return { apiVersion: `${RBAC}/v1`, kind: namespace ? 'Role' : 'ClusterRole', metadata: { namespace, name, labels }, rules };
+}
+
+function binding(namespace: string | undefined, name: string, kind: string, roleName: string, account: Subject): Manifest {
+  return {
+    apiVersion: `${RBAC}/v1`,
+    kind: namespace ? 'RoleBinding' : 'ClusterRoleBinding',
+    metadata: { namespace, name },
+    roleRef: { apiGroup: RBAC, kind, name: roleName },
+    subjects: [{ kind: 'ServiceAccount', namespace: account.namespace, name: account.name }],
+  };
+}
