@@ -13,6 +13,7 @@ export * from './operator/component-source';
 export * from './gateway/gateway-instance';
 export * from './gateway/gateway-options';
 export * from './manifests/kubernetes-resources';
+export * from './manifests/pod-options';
 export * from './manifests/policies';
 export * from './gateway/xds-gateway';
 export * from './nodes/image';

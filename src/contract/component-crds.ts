@@ -2,11 +2,10 @@ import {
   ADOPTION_POLICIES, COMPONENT_GROUP, COMPONENT_STATES, COMPONENT_VERSION, DELETE_POLICIES, FLUX_SOURCES, MISSING_NAMESPACES_POLICIES,
   UPDATE_POLICIES,
 } from './component';
+import { DNS_LABEL, DNS_SUBDOMAIN } from './dns';
 import { DURATION_PATTERN } from './duration';
 
 type Schema = Record<string, unknown>;
-
-const DNS_LABEL = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
 
 const text = (description: string, more: Schema = {}): Schema => ({ type: 'string', description, ...more });
 const flag = (description: string): Schema => ({ type: 'boolean', description });
@@ -14,7 +13,7 @@ const integer = (description: string): Schema => ({ type: 'integer', format: 'in
 const time = (description: string): Schema => text(description, { format: 'date-time' });
 const choice = (description: string, values: readonly string[]): Schema => text(description, { enum: [...values] });
 const duration = (description: string): Schema => text(description, { pattern: DURATION_PATTERN, maxLength: 32 });
-const objectName = (description: string): Schema => text(description, { pattern: `^${DNS_LABEL}(\\.${DNS_LABEL})*$`, maxLength: 253 });
+const objectName = (description: string): Schema => text(description, { pattern: `^${DNS_SUBDOMAIN}$`, maxLength: 253 });
 const namespaceName = (description: string): Schema => text(description, { pattern: `^(${DNS_LABEL})?$`, maxLength: 63 });
 const list = (description: string, items: Schema): Schema => ({ type: 'array', description, items });
 const map = (description: string, values: Schema): Schema => ({ type: 'object', description, additionalProperties: values });
@@ -88,7 +87,7 @@ function specSchema(): Schema {
     namespace: namespaceName("The release's namespace, and that of objects that name none. Default: the Component's own."),
     name: text("The release's name. Default: the Component's own."),
     serviceAccountName: text("The service account to act as, in the Component's own namespace.", {
-      pattern: `^(${DNS_LABEL}(\\.${DNS_LABEL})*)?$`,
+      pattern: `^(${DNS_SUBDOMAIN})?$`,
       maxLength: 253,
     }),
     impersonation: record("The user and groups to act as. All but the namespace's own service accounts need the operator's allow-list.", {

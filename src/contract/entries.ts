@@ -1,4 +1,5 @@
 import { PrincipalArn, UNKNOWN, isServiceLinkedRole, parsePrincipalArn, shown } from './arn';
+import { isDnsLabel } from './dns';
 import { AccessPolicyProperties } from './resources';
 
 export const ENTRY_TYPES: readonly string[] = ['STANDARD', 'EC2_LINUX', 'EC2_WINDOWS', 'FARGATE_LINUX', 'HYBRID_LINUX', 'EC2', 'HYPERPOD_LINUX'];
@@ -181,7 +182,7 @@ function scopeProblems(policy: string, { Type: type, Namespaces: namespaces = []
     return [`${policy} has an empty list of namespaces. Name at least one, or use cluster scope by leaving the list out`];
   }
   return namespaces
-    .filter((namespace) => !/^[a-z0-9*]([a-z0-9*-]{0,61}[a-z0-9*])?$/.test(namespace.split(UNKNOWN).join('x')))
+    .filter((namespace) => !isDnsLabel(namespace.replaceAll(UNKNOWN, 'x').replaceAll('*', 'x')))
     .map((namespace) => `${policy} names '${shown(namespace)}', which no namespace can be called. Use up to 63 of a-z, 0-9, - and *`);
 }
 

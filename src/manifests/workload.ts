@@ -7,6 +7,7 @@ import { ClusterBase, IAccessManagedCluster } from '../cluster/cluster-base';
 import { ANNOTATIONS } from '../contract/apply';
 import { assetPath } from '../private/assets';
 import { fail, warn } from '../private/diagnostics';
+import { isDnsLabel, isDnsSubdomain } from '../contract/dns';
 
 type Manifest = Record<string, unknown>;
 type Labels = Record<string, string>;
@@ -22,10 +23,6 @@ export interface ProgramImage {
   readonly nodeSelector: Labels;
 }
 
-/** These two meet the `restricted` Pod Security level. */
-export const POD_SECURITY_CONTEXT = { runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, seccompProfile: { type: 'RuntimeDefault' } };
-export const CONTAINER_SECURITY_CONTEXT = { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } };
-
 /** The image to run and the nodes that can run it. Call it once, from `addLazily`, when every nodegroup is known. */
 export function programImage(scope: Construct, program: 'operator' | 'xds', props: ProgramProps): ProgramImage {
   const known = ClusterBase._of(props.cluster)._nodegroups.filter(({ linux }) => linux).map(({ architecture }) => architecture);
@@ -40,12 +37,6 @@ export function programImage(scope: Construct, program: 'operator' | 'xds', prop
     image: props.image ?? new DockerImageAsset(scope, 'Image', { directory: assetPath(program), platform }).imageUri,
     nodeSelector: { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': architecture },
   };
-}
-
-/** A pod's `topologySpreadConstraints`. They are preferences, so that one node is enough. */
-export function spread(labels: Labels): Manifest[] {
-  return ['kubernetes.io/hostname', 'topology.kubernetes.io/zone']
-    .map((topologyKey) => ({ topologyKey, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', labelSelector: { matchLabels: labels } }));
 }
 
 /** It never blocks a drain for good, even with one replica or with pods that are not ready. */
@@ -67,7 +58,7 @@ export const RESTRICTED_NAMESPACE_LABELS = { 'pod-security.kubernetes.io/enforce
 
 /** Refuses what cannot be the name of a namespace. */
 export function checkNamespace(scope: IConstruct, prop: string, value: string | undefined): void {
-  if (value !== undefined && !Token.isUnresolved(value) && !/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(value)) {
+  if (value !== undefined && !Token.isUnresolved(value) && !isDnsLabel(value)) {
     fail(scope, `${prop} is '${value}'. Give 1 to 63 lower-case letters, digits and hyphens, with no hyphen at either end.`);
   }
 }
@@ -77,7 +68,7 @@ export function checkName(scope: IConstruct, prop: string, value: string | undef
   if (value === undefined || Token.isUnresolved(value)) {
     return;
   }
-  if (value.length > longest || !value.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part))) {
+  if (value.length > longest || !isDnsSubdomain(value)) {
     fail(scope, `${prop} is '${value}'. Give 1 to ${longest} lower-case letters, digits, hyphens and dots, with a letter or a digit at each end.`);
   }
 }

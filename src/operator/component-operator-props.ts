@@ -3,6 +3,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { ComponentSource } from './component-source';
 import { AdoptionPolicy, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy } from '../manifests/policies';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { PodOptions } from '../manifests/pod-options';
 
 /** Lets the Components of a namespace act as a user or a group. */
 export interface AllowedIdentity {
@@ -187,6 +188,13 @@ export interface ComponentOperatorProps {
    * @default Size.mebibytes(1536)
    */
   readonly memoryLimit?: Size;
+
+  /**
+   * Where the operator's pods run, and with what environment. Downloads honour `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` from it.
+   *
+   * @default - any Linux node of the image's architecture that has no taint
+   */
+  readonly pods?: PodOptions;
 
   /**
    * A prebuilt image, by its full reference.

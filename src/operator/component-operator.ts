@@ -12,6 +12,7 @@ import { componentCrds } from '../contract/component-crds';
 import { SweepProperties } from '../contract/kubernetes-resources';
 import { OPERATOR_NAME } from '../contract/operator';
 import { fail, warn } from '../private/diagnostics';
+import { podSettings } from '../manifests/pod-settings';
 
 const LEAST_MEMORY_MIB = 256;
 const OPERATORS = new WeakMap<ClusterBase, ComponentOperator>();
@@ -46,6 +47,7 @@ export class ComponentOperator extends Construct {
       fail(this, `memoryLimit is ${memoryMiB} MiB. Give at least ${LEAST_MEMORY_MIB}.`);
     }
     const args = operatorFlags(this, props);
+    const pods = podSettings(this, 'pods', props.pods);
     OPERATORS.set(ClusterBase._of(cluster), this);
     this.props = { ...props };
     this.namespace = props.namespace ?? OPERATOR_NAME;
@@ -70,6 +72,7 @@ export class ComponentOperator extends Construct {
       args: [...args, ...flags({ 'allow-source-host': [...this.sourceHosts] })],
       replicas,
       memoryMiB,
+      pods,
     }));
 
     const accounts = users.flatMap((user): Subject[] => {

@@ -1,7 +1,8 @@
 /** The objects that run the xDS control plane. */
 import { GATEWAY_GROUP } from './settings';
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, ProgramImage, disruptionBudget, spread } from '../../manifests/workload';
+import { ProgramImage, disruptionBudget } from '../../manifests/workload';
 import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT } from '../../contract/gateway';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, spread } from '../../contract/pods';
 
 type Manifest = Record<string, unknown>;
 

@@ -7,6 +7,7 @@ import { PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, ProxyParameters, 
 import { fail } from '../../private/diagnostics';
 import { withSortedKeys } from '../../private/key-order';
 import { GatewayExposure, GatewayProxyOptions, GatewayResources, GatewayServiceOptions, LoadBalancerProvider } from '../gateway-options';
+import { isDnsSubdomain } from '../../contract/dns';
 
 export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
 export const GATEWAY_API = `${GATEWAY_GROUP}/v1`;
@@ -27,11 +28,10 @@ export function checkRange(scope: IConstruct, prop: string, value: number | unde
 }
 
 export function checkHostname(scope: IConstruct, prop: string, value: string | undefined): void {
-  const label = '[a-z0-9]([-a-z0-9]*[a-z0-9])?';
   if (value === undefined || Token.isUnresolved(value)) {
     return;
   }
-  if (value.length > 253 || isIP(value) || !new RegExp(`^(\\*\\.)?${label}(\\.${label})*$`).test(value)) {
+  if (value.length > 253 || isIP(value) || !isDnsSubdomain(value.replace(/^\*\./, ''))) {
     fail(scope, `${prop} is '${value}'. Give a DNS name in lower case with no port, such as app.example.com or *.example.com.`);
   }
 }

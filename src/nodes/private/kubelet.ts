@@ -5,6 +5,7 @@ import { fail } from '../../private/diagnostics';
 import { sortedEntries } from '../../private/key-order';
 import { masked } from '../../private/tokens';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
+import { isDnsSubdomain, isLabelName } from '../../contract/dns';
 
 export interface Taint {
   readonly key: string;
@@ -21,8 +22,6 @@ export interface Kubelet {
 }
 
 const EFFECTS: Record<string, string | undefined> = { NO_SCHEDULE: 'NoSchedule', PREFER_NO_SCHEDULE: 'PreferNoSchedule', NO_EXECUTE: 'NoExecute' };
-const NAME = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
-const PREFIX = /^(?=.{1,253}$)[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$/;
 const KUBERNETES_LABEL = /(^|\.)(kubernetes|k8s)\.io\//;
 const KUBELETS_OWN_LABEL = new RegExp('(^|\\.)(node|kubelet)\\.kubernetes\\.io/'
   + '|^(kubernetes\\.io/(arch|os|hostname)|beta\\.kubernetes\\.io/(arch|os|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region))$');
@@ -72,10 +71,10 @@ export function kubeletFlags({ labels, taints, flags }: Kubelet): string[] {
 function checkPair(scope: IConstruct, what: string, key: string, value: string): void {
   const plain = (text: string): string => masked(text).split(UNKNOWN).join('x');
   const [name, prefix, ...rest] = plain(key).split('/').reverse();
-  if (rest.length > 0 || !NAME.test(name) || (prefix !== undefined && !PREFIX.test(prefix))) {
+  if (rest.length > 0 || !isLabelName(name) || (prefix !== undefined && !isDnsSubdomain(prefix))) {
     fail(scope, `the ${what} key '${shown(masked(key))}' is invalid. Write it like example.com/name: a name is up to 63 letters, digits and -_. inside.`);
   }
-  if (typeof value !== 'string' || (value !== '' && !NAME.test(plain(value)))) {
+  if (typeof value !== 'string' || (value !== '' && !isLabelName(plain(value)))) {
     fail(scope, `the ${what} '${key}' has the value ${JSON.stringify(value)}. Give a string of up to 63 letters and digits, with -_. inside.`);
   }
 }

@@ -3,11 +3,12 @@ import { IConstruct } from 'constructs';
 import { checkCount, checkName, checkNamespace } from '../../manifests/workload';
 import { fail } from '../../private/diagnostics';
 import { AllowedIdentity, ComponentOperatorProps } from '../component-operator-props';
+import { escapeExpansion } from '../../contract/pods';
+import { isQualifiedName } from '../../contract/dns';
 
 export const METRICS_PORT = 8080;
 
 const HOST = /^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])\.?(:[1-9]\d{0,4})?$/i;
-const FINALIZER = /^([a-z0-9][-a-z0-9.]*\/)?[a-zA-Z0-9]([-\w.]{0,61}[a-zA-Z0-9])?$/;
 const LONGEST_DURATION_MS = 2 ** 31 - 1;
 
 /** The operator's command line. It refuses here what would otherwise end in a pod that cannot start. */
@@ -47,7 +48,7 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
     fail(scope, `maxSourceSize is ${maxSourceBytes} bytes. Give from 1 byte to 512 MiB.`);
   }
   const { finalizer, fieldOwner } = props;
-  if (finalizer !== undefined && !Token.isUnresolved(finalizer) && !FINALIZER.test(finalizer)) {
+  if (finalizer !== undefined && !Token.isUnresolved(finalizer) && !isQualifiedName(finalizer)) {
     fail(scope, `finalizer is '${finalizer}'. Give a name such as example.com/operator.`);
   }
   if (fieldOwner !== undefined && !Token.isUnresolved(fieldOwner) && !/^[ -~]{1,128}$/.test(fieldOwner)) {
@@ -87,7 +88,6 @@ export function flags(values: Record<string, string | number | boolean | string[
     if (typeof value === 'boolean') {
       return value ? [`--${name}`] : [];
     }
-    // The kubelet expands $(NAME) in arguments, and reads $$ as one $.
-    return [`--${name}=${(typeof value === 'number' ? Token.asString(value) : value).toString().replace(/\$(?=[$(])/g, '$$$$')}`];
+    return [`--${name}=${escapeExpansion(String(typeof value === 'number' ? Token.asString(value) : value))}`];
   }));
 }

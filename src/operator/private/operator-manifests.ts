@@ -1,8 +1,9 @@
 import { METRICS_PORT } from './operator-flags';
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, ProgramImage, disruptionBudget, spread } from '../../manifests/workload';
+import { ProgramImage, disruptionBudget } from '../../manifests/workload';
 import { ANNOTATIONS } from '../../contract/apply';
 import { COMPONENT_GROUP } from '../../contract/component';
 import { OPERATOR_NAME, OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../contract/operator';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, adjustPod, spread } from '../../contract/pods';
 
 type Manifest = Record<string, unknown>;
 
@@ -16,13 +17,14 @@ export interface OperatorWorkload extends ProgramImage {
   readonly args: string[];
   readonly replicas: number;
   readonly memoryMiB: number;
+  readonly pods: PodSettings;
 }
 
 const RBAC = 'rbac.authorization.k8s.io';
 const TENANT_ROLE = `${OPERATOR_NAME}-tenant`;
 const LABELS = { 'app.kubernetes.io/name': OPERATOR_NAME };
 
-export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, nodeSelector }: OperatorWorkload): Manifest[] {
+export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, nodeSelector, pods }: OperatorWorkload): Manifest[] {
   const probe = (path: string): Manifest => ({ httpGet: { path, port: 'metrics' }, timeoutSeconds: 5 });
   const container = {
     name: 'operator',
@@ -48,7 +50,7 @@ export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, 
       apiVersion: 'apps/v1',
       kind: 'Deployment',
       metadata,
-      spec: { replicas, selector: { matchLabels: LABELS }, template: { metadata: { labels: LABELS }, spec: pod } },
+      spec: { replicas, selector: { matchLabels: LABELS }, template: adjustPod({ metadata: { labels: LABELS }, spec: pod }, pods) },
     },
     disruptionBudget(namespace, OPERATOR_NAME, LABELS),
   ];

@@ -4,6 +4,7 @@ import {
   CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_TOKEN_LIFETIME_SECONDS, XDS_PORT, audienceProblem, tokenLifetimeProblem,
 } from '../../contract/gateway';
 import { type ListenAddress, type ProgramOptions, addProgramOptions, parseListenAddress } from '../program';
+import { isDnsSubdomain } from '../../contract/dns';
 
 export interface XdsOptions extends ProgramOptions {
   readonly namespace?: string;
@@ -56,7 +57,7 @@ function integer(least: number, most: number): (text: string) => number {
 }
 
 function dnsName(text: string): string {
-  if (!/^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/.test(text)) {
+  if (!isDnsSubdomain(text)) {
     throw new InvalidArgumentError('It must be a Kubernetes name: lower-case letters, digits and hyphens.');
   }
   return text;

@@ -1,3 +1,4 @@
+import { isDnsLabel, isDnsSubdomain } from '../../../contract/dns';
 import { ComponentSpec } from '../../../contract/component';
 import { Refusal } from '../setback';
 
@@ -20,20 +21,17 @@ export interface IdentityPolicy {
 }
 
 const ACCOUNT_PREFIX = 'system:serviceaccount:';
-const LABEL = '[a-z0-9](?:[-a-z0-9]*[a-z0-9])?';
-const ACCOUNT_NAME = new RegExp(`^${LABEL}(?:\\.${LABEL})*$`);
-const GRANT = new RegExp(`^(\\*|${LABEL})=(.+)$`);
 // HTTP trims a header's ends and carries only ASCII faithfully, so anything else would reach the API server as another name.
 const HEADER_SAFE = /^[!-~](?:[ -~]*[!-~])?$/;
 
 export function isServiceAccountName(name: string): boolean {
-  return name.length <= 253 && ACCOUNT_NAME.test(name);
+  return isDnsSubdomain(name);
 }
 
 /** Parses a flag's `NAMESPACE=NAME`. */
 export function parseGrant(flag: string, text: string): IdentityGrant {
-  const [, namespace, name] = GRANT.exec(text) ?? [];
-  if (!name || !HEADER_SAFE.test(name)) {
+  const [, namespace, name] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+  if (!name || !(namespace === '*' || isDnsLabel(namespace)) || !HEADER_SAFE.test(name)) {
     throw new Error(`${flag}: '${text}' is not NAMESPACE=NAME. Give the Components' namespace, or * for all, and a name in printable ASCII.`);
   }
   return { namespace, name };
