@@ -17,7 +17,7 @@ function addJest(project: awscdk.AwsCdkConstructLibrary): void {
   project.deps.removeDependency('ts-jest');
   const shared = {
     transform: { '^.+\\.[tj]s$': ['@swc/jest', { jsc: { target: 'es2022', transform: { useDefineForClassFields: false } } }] },
-    transformIgnorePatterns: [`/node_modules/(?!(${ESM_ONLY.join('|')})/)`, '<rootDir>/(assets|lib)/'],
+    transformIgnorePatterns: [`/node_modules/(?!(${ESM_ONLY.join('|')})/)`, '<rootDir>/(assets|lib|\\.tools)/'],
     moduleNameMapper: { '^cdk-eks-access$': '<rootDir>/src/index.ts' },
     setupFiles: ['<rootDir>/test/environment.ts'],
   };

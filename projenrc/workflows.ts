@@ -20,7 +20,8 @@ export function addWorkflows(project: awscdk.AwsCdkConstructLibrary): void {
     timeoutMinutes: 60,
     tools: { node: { version: '20' }, python: { version: '3.11' }, go: { version: '1.26' } },
     steps: [
-      github.WorkflowSteps.checkout(),
+      // The upgrade suite builds the releases from the history.
+      github.WorkflowSteps.checkout({ with: { fetchDepth: 0 } }),
       // The test bed makes namespaces, which Ubuntu allows only to root. git then wants a clone that root owns.
       { name: 'Run .ci/run', run: 'sudo cp -r . /opt/clone\nsudo env "PATH=$PATH" CI=true bash /opt/clone/.ci/run' },
     ],

@@ -77,14 +77,13 @@ export class Bed implements Aws {
   }
 
   /** A bearer token for this role or user. The default session name is an instance's, so that it also suits a node's role. */
-  public token(principalArn: string, sessionName: string = 'i-0123456789abcdef0'): string {
-    const clusterName = [...this.eks.clusters.keys()].at(-1) ?? '';
-    return bearerToken(this.iam.signIn(principalArn, sessionName), clusterName);
+  public token(principalArn: string, sessionName: string = 'i-0123456789abcdef0', clusterName?: string): string {
+    return bearerToken(this.iam.signIn(principalArn, sessionName), clusterName ?? [...this.eks.clusters.keys()].at(-1) ?? '');
   }
 
   /** Calls the API server as this role or user. Each call has a new token, because the API server remembers one for 10 s. */
-  public kubeAs(principalArn: string, sessionName?: string): KubeClient {
-    return this.plane.admin.withToken(() => this.token(principalArn, sessionName));
+  public kubeAs(principalArn: string, sessionName?: string, clusterName?: string): KubeClient {
+    return this.plane.admin.withToken(() => this.token(principalArn, sessionName, clusterName));
   }
 
   /** Back to a freshly bootstrapped account, with no aws-auth and none but the stock ClusterRoleBindings. Other objects stay. */

@@ -81,8 +81,9 @@ export class BedNode {
     this.context.images.add(repository, image);
   }
 
-  public addAssembly(directory: string): void {
-    this.context.images.addAssembly(directory);
+  /** `programs` is the folder of what the assets' Dockerfiles compile. The default is the bed's own. */
+  public addAssembly(directory: string, programs?: string): void {
+    this.context.images.addAssembly(directory, programs);
   }
 
   public pod(namespace: string, name: string): BedPod {

@@ -12,9 +12,16 @@ interface Instruction {
 
 /**
  * The image that a Dockerfile's last stage describes. Nothing is built: a file that comes from an earlier stage is taken to be
- * the bed's program of that name.
+ * the program of that name in `programs`, or the bed's.
  */
-export function imageFromDockerfile(context: string, file: string, buildArgs: Record<string, string>, pull: (reference: string) => Image): Image {
+export function imageFromDockerfile(
+  context: string,
+  file: string,
+  buildArgs: Record<string, string>,
+  pull: (reference: string) => Image,
+  programs?: string,
+): Image {
+  const compiled = (name: string): string => programs === undefined ? tool(name) : path.join(programs, name);
   const instructions = parse(fs.readFileSync(path.join(context, file), 'utf8'));
   const stages = instructions.flatMap(({ keyword }, index) => keyword === 'FROM' ? [index] : []);
   const variables: Record<string, string> = {};
@@ -42,7 +49,7 @@ export function imageFromDockerfile(context: string, file: string, buildArgs: Re
       image = { ...image, cmd: ownCmd };
     } else if (keyword === 'COPY') {
       const locate = flags.some((flag) => flag.startsWith('--from='))
-        ? (source: string) => tool(path.basename(source))
+        ? (source: string) => compiled(path.basename(source))
         : (source: string) => path.join(context, source);
       image = { ...image, files: { ...image.files, ...copies(operands, image.workdir ?? '/', locate) } };
     } else if (!WITHOUT_EFFECT.includes(keyword)) {

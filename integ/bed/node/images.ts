@@ -33,13 +33,13 @@ export class Images {
   }
 
   /** Adds the Docker assets of a cloud assembly. The CDK tags each with its hash, so the tag alone finds it. */
-  public addAssembly(directory: string): void {
+  public addAssembly(directory: string, programs?: string): void {
     for (const entry of fs.readdirSync(directory, { withFileTypes: true })) {
       if (entry.isDirectory() && entry.name.startsWith('assembly-')) {
-        this.addAssembly(path.join(directory, entry.name));
+        this.addAssembly(path.join(directory, entry.name), programs);
       } else if (entry.name.endsWith('.assets.json')) {
         const { dockerImages = {} } = JSON.parse(fs.readFileSync(path.join(directory, entry.name), 'utf8'));
-        Object.values<DockerAsset>(dockerImages).forEach((asset) => this.addAsset(directory, asset));
+        Object.values<DockerAsset>(dockerImages).forEach((asset) => this.addAsset(directory, asset, programs));
       }
     }
   }
@@ -58,9 +58,10 @@ export class Images {
     return this.added.get(name) ?? BUILT_IN[name]();
   }
 
-  private addAsset(directory: string, { source, destinations }: DockerAsset): void {
+  private addAsset(directory: string, { source, destinations }: DockerAsset, programs?: string): void {
     const context = path.resolve(directory, source.directory);
-    const build = (): Image => imageFromDockerfile(context, source.dockerFile ?? 'Dockerfile', source.dockerBuildArgs ?? {}, (base) => this.pull(base));
+    const build = (): Image =>
+      imageFromDockerfile(context, source.dockerFile ?? 'Dockerfile', source.dockerBuildArgs ?? {}, (base) => this.pull(base), programs);
     Object.values(destinations).forEach(({ imageTag }) => this.assets.set(imageTag, build));
   }
 }
