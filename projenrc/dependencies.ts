@@ -23,8 +23,10 @@ export const DEV_DEPENDENCIES: string[] = [
   '@aws-sdk/client-auto-scaling@3.1178.0',
   '@aws-sdk/client-cloudformation@3.1184.0',
   '@aws-sdk/client-ec2@3.1184.0',
+  '@aws-sdk/client-ecr@3.1169.0',
   '@aws-sdk/client-eks@3.1193.0',
   '@aws-sdk/client-iam@3.1189.0',
+  '@aws-sdk/client-kms@3.1184.0',
   '@aws-sdk/client-s3@3.1193.0',
   '@aws-sdk/client-sts@3.1193.0',
   '@smithy/signature-v4@5.7.6',
@@ -33,10 +35,16 @@ export const DEV_DEPENDENCIES: string[] = [
   '@kubernetes/client-node@1.4.0',
 
   // The programs
+  '@types/proxy-from-env@1.0.4',
+  '@types/split2@4.2.3',
   'commander@14.0.3',
+  'http-proxy-agent@7.0.2',
+  'https-proxy-agent@7.0.6',
   'lru-cache@11.5.4',
   'pino@10.4.0',
   'prom-client@15.1.3',
+  'proxy-from-env@1.1.0',
+  'split2@4.2.0',
   'tar-stream@3.3.0',
 
   // The gateway
