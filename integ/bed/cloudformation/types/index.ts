@@ -17,7 +17,7 @@ const TYPES: Record<string, ResourceType> = {
 };
 
 export function resourceType(name: string): ResourceType {
-  const type = name.startsWith('Custom::') ? customResource : TYPES[name];
+  const type = TYPES[name] ?? (name.startsWith('Custom::') ? customResource : undefined);
   if (!type) {
     throw new NotModelled(`${name}. Add it in integ/bed/cloudformation/types`);
   }

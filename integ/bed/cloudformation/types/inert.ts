@@ -20,7 +20,7 @@ const ATTRIBUTES: Record<string, Attributes | undefined> = {
   'AWS::EC2::SecurityGroupIngress': undefined,
   'AWS::EC2::Subnet': (_, { AvailabilityZone }) => ({ AvailabilityZone }),
   'AWS::EC2::SubnetRouteTableAssociation': undefined,
-  'AWS::EC2::VPC': (_, { CidrBlock }) => ({ CidrBlock }),
+  'AWS::EC2::VPC': (id, { CidrBlock }) => ({ CidrBlock, DefaultSecurityGroup: `sg-${id}` }),
   'AWS::EC2::VPCGatewayAttachment': undefined,
   'AWS::EKS::Addon': arn('eks', 'addon/'),
   'AWS::Events::Rule': arn('events', 'rule/'),
@@ -28,6 +28,7 @@ const ATTRIBUTES: Record<string, Attributes | undefined> = {
   'AWS::Lambda::EventInvokeConfig': undefined,
   'AWS::Lambda::Permission': undefined,
   'AWS::Logs::LogGroup': arn('logs', 'log-group:'),
+  'Custom::VpcRestrictDefaultSG': undefined,
 };
 
 export const INERT_TYPES: Record<string, ResourceType> = Object.fromEntries(Object.entries(ATTRIBUTES).map(([name, attributes]) => [
