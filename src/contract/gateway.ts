@@ -41,6 +41,9 @@ function shortened(text: string, original: string): string {
   return text.slice(0, MAX_NAME_LENGTH - suffix.length) + suffix;
 }
 
+/** The least and the most that the size limit of an xDS request may be. */
+export const REQUEST_BYTES_RANGE = [1024, 2 ** 30] as const;
+
 export const DEFAULT_TOKEN_LIFETIME_SECONDS = 3600;
 export const MAX_TOKEN_LIFETIME_SECONDS = 86_400;
 

@@ -1,4 +1,5 @@
 /** The ConfigMap that the `parametersRef` of a GatewayClass or a Gateway names. Users store it: add, never change. */
+import { PodSettings, podSettingsProblems } from './pods';
 import { fields, integer, listOf, mapOf, oneOf, quantity, text } from './shape';
 
 /** Marks such a ConfigMap. Its value is the format's version. */
@@ -25,15 +26,24 @@ export interface ProxyParameters {
   readonly drainSeconds?: number;
   readonly resources?: { readonly requests?: Record<string, string | number>; readonly limits?: Record<string, string | number> };
   readonly nodeSelector?: Record<string, string>;
+  readonly pods?: PodSettings;
   readonly service?: ServiceParameters;
 }
 
+/** The least and the most that each number may be. */
+export const PROXY_RANGES = {
+  replicas: [0, 10_000],
+  concurrency: [1, 256],
+  drainSeconds: [0, 3600],
+} as const;
+
 const PARAMETERS = fields({
-  replicas: integer(0, 10_000),
-  concurrency: integer(1, 256),
-  drainSeconds: integer(0, 3600),
+  replicas: integer(...PROXY_RANGES.replicas),
+  concurrency: integer(...PROXY_RANGES.concurrency),
+  drainSeconds: integer(...PROXY_RANGES.drainSeconds),
   resources: fields({ requests: mapOf(quantity), limits: mapOf(quantity) }),
   nodeSelector: mapOf(text),
+  pods: podSettingsProblems,
   service: fields({
     type: oneOf('LoadBalancer', 'NodePort', 'ClusterIP'),
     annotations: mapOf(text),

@@ -1,5 +1,6 @@
+import type { IAccessManagedCluster } from '../cluster/cluster-base';
 import { Token } from 'aws-cdk-lib';
-import { Construct } from 'constructs';
+import { Construct, IConstruct } from 'constructs';
 import { GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener } from './gateway-options';
 import { routeRules } from './private/routes';
 import { GATEWAY_API, checkHostname, checkRange, objectName, parametersManifest, proxyParameters } from './private/settings';
@@ -10,8 +11,9 @@ import { ANNOTATIONS } from '../contract/apply';
 import { gatewayNameLabel } from '../contract/gateway';
 import { fail } from '../private/diagnostics';
 
-const MOST_LISTENERS = 64;
-const MOST_HOSTNAMES = 16;
+const DEFAULT_NAMESPACE = 'eks-access-gateway';
+const MAX_LISTENERS = 64;
+const MAX_HOSTNAMES = 16;
 
 /** Properties of `GatewayInstance`. */
 export interface GatewayInstanceProps extends GatewayInstanceOptions {
@@ -19,8 +21,47 @@ export interface GatewayInstanceProps extends GatewayInstanceOptions {
   readonly controlPlane: XdsGateway;
 }
 
+/** A Gateway, of this app or of another. */
+export interface IGatewayInstance extends IConstruct {
+  /** The cluster. */
+  readonly cluster: IAccessManagedCluster;
+
+  /** The object's name. */
+  readonly gatewayName: string;
+
+  /** The object's namespace. */
+  readonly namespace: string;
+
+  /** Adds a route. */
+  addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute;
+}
+
+/** Describes a Gateway that exists. */
+export interface GatewayAttributes {
+  /** The cluster. */
+  readonly cluster: IAccessManagedCluster;
+
+  /** The object's name. */
+  readonly gatewayName: string;
+
+  /**
+   * The object's namespace.
+   *
+   * @default 'eks-access-gateway'
+   */
+  readonly namespace?: string;
+}
+
 /** A Gateway: a set of Envoy pods behind one Service. */
-export class GatewayInstance extends Construct {
+export class GatewayInstance extends Construct implements IGatewayInstance {
+  /** Refers to a Gateway of another app, whose `routeNamespaces` must admit this app's routes. It deploys nothing. */
+  public static fromGatewayAttributes(scope: Construct, id: string, attrs: GatewayAttributes): IGatewayInstance {
+    return new ImportedGateway(scope, id, attrs);
+  }
+
+  /** The cluster. */
+  public readonly cluster: IAccessManagedCluster;
+
   /** The object's name. */
   public readonly gatewayName: string;
 
@@ -36,12 +77,13 @@ export class GatewayInstance extends Construct {
 
   constructor(scope: Construct, id: string, props: GatewayInstanceProps) {
     super(scope, id);
-    const { controlPlane, namespace = 'eks-access-gateway', routeNamespaces = [], waitForReady = true } = props;
+    const { controlPlane, namespace = DEFAULT_NAMESPACE, routeNamespaces = [], waitForReady = true } = props;
     checkNamespace(this, 'namespace', namespace);
     routeNamespaces.filter((each) => each !== '*').forEach((each) => checkNamespace(this, 'one of routeNamespaces', each));
     this.gatewayName = objectName(this, props.name);
     this.namespace = namespace;
     this.controlPlane = controlPlane;
+    this.cluster = controlPlane.cluster;
     this.routeNamespaces = new Set([namespace, ...routeNamespaces]);
     (props.listeners ?? [{ name: 'http' }]).forEach((listener) => this.addListener(listener));
 
@@ -108,8 +150,8 @@ export class GatewayInstance extends Construct {
   }
 
   private renderListeners(): unknown[] {
-    if (this.listeners.length === 0 || this.listeners.length > MOST_LISTENERS) {
-      fail(this, `there are ${this.listeners.length} listeners. Give 1 to ${MOST_LISTENERS}.`);
+    if (this.listeners.length === 0 || this.listeners.length > MAX_LISTENERS) {
+      fail(this, `there are ${this.listeners.length} listeners. Give 1 to ${MAX_LISTENERS}.`);
     }
     const selector = { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: [...this.routeNamespaces].sort() }] };
     const namespaces = this.routeNamespaces.has('*') ? { from: 'All' } : this.routeNamespaces.size > 1 ? { from: 'Selector', selector } : { from: 'Same' };
@@ -124,10 +166,29 @@ export class GatewayInstance extends Construct {
   }
 }
 
+class ImportedGateway extends Construct implements IGatewayInstance {
+  public readonly cluster: IAccessManagedCluster;
+  public readonly gatewayName: string;
+  public readonly namespace: string;
+
+  constructor(scope: Construct, id: string, attrs: GatewayAttributes) {
+    super(scope, id);
+    checkName(this, 'gatewayName', attrs.gatewayName);
+    checkNamespace(this, 'namespace', attrs.namespace);
+    this.cluster = attrs.cluster;
+    this.gatewayName = attrs.gatewayName;
+    this.namespace = attrs.namespace ?? DEFAULT_NAMESPACE;
+  }
+
+  public addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute {
+    return new GatewayHttpRoute(this, id, { ...options, gateway: this });
+  }
+}
+
 /** Properties of `GatewayHttpRoute`. */
 export interface GatewayHttpRouteProps extends GatewayHttpRouteOptions {
-  /** The Gateway to attach to. It admits the route's namespace. */
-  readonly gateway: GatewayInstance;
+  /** The Gateway to attach to. One of this app admits the route's namespace. */
+  readonly gateway: IGatewayInstance;
 }
 
 /** An HTTPRoute. It may be in another stack than its Gateway. */
@@ -138,22 +199,25 @@ export class GatewayHttpRoute extends Construct {
     const [hostnames, listenerNames] = [props.hostnames, props.listenerNames].map((list) => list && [...list]);
     checkNamespace(this, 'namespace', namespace);
     hostnames?.forEach((hostname) => checkHostname(this, 'one of hostnames', hostname));
-    if (hostnames && hostnames.length > MOST_HOSTNAMES) {
-      fail(this, `there are ${hostnames.length} hostnames, and the most is ${MOST_HOSTNAMES}. Split the route.`);
+    if (hostnames && hostnames.length > MAX_HOSTNAMES) {
+      fail(this, `there are ${hostnames.length} hostnames, and the most is ${MAX_HOSTNAMES}. Split the route.`);
     }
     if (listenerNames?.length === 0) {
       fail(this, 'listenerNames is empty, so the route would serve nothing. Leave it out to attach to every listener.');
     }
     const parent = { namespace: gateway.namespace, name: gateway.gatewayName };
     const parentRefs = listenerNames?.map((sectionName) => ({ ...parent, sectionName })) ?? [parent];
-    const set = new ManifestSet(this, 'Default', { cluster: gateway.controlPlane.cluster });
-    set.node.addDependency(gateway._admit(namespace));
+    const set = new ManifestSet(this, 'Default', { cluster: gateway.cluster });
     set.add({
       apiVersion: GATEWAY_API,
       kind: 'HTTPRoute',
       metadata: { namespace, name: objectName(this, props.name) },
       spec: { parentRefs, hostnames, rules: routeRules(this, props.rules) },
     });
+    if (!(gateway instanceof GatewayInstance)) {
+      return;
+    }
+    set.node.addDependency(gateway._admit(namespace));
     this.node.addValidation({
       validate: () => (listenerNames ?? []).filter((name) => !Token.isUnresolved(name) && !gateway._listenerNames().includes(name))
         .map((name) => `listenerNames has '${name}', but the Gateway's listeners are: ${gateway._listenerNames().join(', ')}.`),

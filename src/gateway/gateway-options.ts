@@ -1,4 +1,5 @@
 import { Duration, Size } from 'aws-cdk-lib';
+import { PodOptions } from '../manifests/pod-options';
 
 /** What a container asks of its node. */
 export interface GatewayResources {
@@ -60,6 +61,13 @@ export interface GatewayProxyOptions {
    * @default - any Linux node
    */
   readonly nodeSelector?: Record<string, string>;
+
+  /**
+   * Tolerations, affinity and other settings of the pods. Pull secrets must be in the Gateway's namespace.
+   *
+   * @default - none
+   */
+  readonly pods?: PodOptions;
 }
 
 /** Who can reach a Gateway. */

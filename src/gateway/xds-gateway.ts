@@ -1,8 +1,10 @@
+import { PodOptions } from '../manifests/pod-options';
+import { podSettings } from '../manifests/pod-settings';
 import { Duration, Token, Tokenization } from 'aws-cdk-lib';
 import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
 import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
-import { Construct } from 'constructs';
-import { GatewayHttpRoute, GatewayInstance } from './gateway-instance';
+import { Construct, IConstruct } from 'constructs';
+import { GatewayHttpRoute, GatewayInstance, IGatewayInstance } from './gateway-instance';
 import {
   GatewayExposure, GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener, GatewayProxyOptions, GatewayResources, GatewayServiceOptions,
   LoadBalancerProvider,
@@ -14,10 +16,12 @@ import { GATEWAY_API, checkRange, containerResources, parametersManifest, proxyP
 import { ManifestSet } from '../manifests/manifest-set';
 import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest, programImage } from '../manifests/workload';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
-import { CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, audienceProblem, tokenLifetimeProblem } from '../contract/gateway';
+import { CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, REQUEST_BYTES_RANGE, audienceProblem, tokenLifetimeProblem } from '../contract/gateway';
 import { fail, warn } from '../private/diagnostics';
 
 const CLASS_PARAMETERS = 'class-parameters';
+const DEFAULT_CLASS_NAME = 'eks-access';
+const DEFAULT_GATEWAY_NAME = 'default';
 
 /** The control plane of each cluster. Two would serve each other's Gateways. */
 const INSTALLED = new WeakMap<IAccessManagedCluster, XdsGateway>();
@@ -82,6 +86,13 @@ export interface XdsGatewayProps {
    * @default - 100 millicores and 256 MiB, with no limit
    */
   readonly resources?: GatewayResources;
+
+  /**
+   * Tolerations, affinity and other settings of the control plane's pods. The proxies have `proxy.pods`.
+   *
+   * @default - none
+   */
+  readonly pods?: PodOptions;
 
   /**
    * A prebuilt image of the control plane.
@@ -156,8 +167,52 @@ export interface XdsGatewayProps {
   readonly crdsPath?: string;
 }
 
+/** A cluster's gateway, of this app or of another. */
+export interface IXdsGateway extends IConstruct {
+  /** The cluster. */
+  readonly cluster: IAccessManagedCluster;
+
+  /** What a Gateway's `gatewayClassName` must be. */
+  readonly gatewayClassName: string;
+
+  /** Adds a route to the default Gateway. */
+  addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute;
+}
+
+/** Describes an `XdsGateway` that another app has deployed. */
+export interface XdsGatewayAttributes {
+  /** The cluster. */
+  readonly cluster: IAccessManagedCluster;
+
+  /**
+   * The name of its GatewayClass.
+   *
+   * @default 'eks-access'
+   */
+  readonly gatewayClassName?: string;
+
+  /**
+   * The name of its default Gateway.
+   *
+   * @default 'default'
+   */
+  readonly defaultGatewayName?: string;
+
+  /**
+   * The namespace of its default Gateway.
+   *
+   * @default 'eks-access-gateway'
+   */
+  readonly defaultGatewayNamespace?: string;
+}
+
 /** A Gateway API implementation on stock Envoy, whose proxies prove who they are with projected tokens. A cluster has one. */
-export class XdsGateway extends Construct {
+export class XdsGateway extends Construct implements IXdsGateway {
+  /** Refers to the gateway of another app, whose `routeNamespaces` must admit this app's routes. It deploys nothing. */
+  public static fromXdsGatewayAttributes(scope: Construct, id: string, attrs: XdsGatewayAttributes): IXdsGateway {
+    return new ImportedXdsGateway(scope, id, attrs);
+  }
+
   /** The cluster. */
   public readonly cluster: IAccessManagedCluster;
 
@@ -181,7 +236,7 @@ export class XdsGateway extends Construct {
 
   constructor(scope: Construct, id: string, props: XdsGatewayProps) {
     super(scope, id);
-    const { cluster, namespace = CONTROL_PLANE_NAME, gatewayClassName = 'eks-access', replicas = 2, tokenReview = false } = props;
+    const { cluster, namespace = CONTROL_PLANE_NAME, gatewayClassName = DEFAULT_CLASS_NAME, replicas = 2, tokenReview = false } = props;
     const other = INSTALLED.get(cluster);
     if (other) {
       fail(this, `the cluster has the XdsGateway ${other.node.path} already. Use its addGateway().`);
@@ -198,6 +253,7 @@ export class XdsGateway extends Construct {
     this.serverName = `${CONTROL_PLANE_NAME}.${namespace}.svc`;
     this._provider = props.loadBalancerProvider ?? LoadBalancerProvider.BUILT_IN;
     const flags = this.flags(props);
+    const pods = podSettings(this, 'pods', props.pods);
     const resources = containerResources(this, props.resources ?? {}, 256);
     const parameters = proxyParameters(
       this,
@@ -227,9 +283,11 @@ export class XdsGateway extends Construct {
         spec: { controllerName: CONTROLLER_NAME, parametersRef: { group: '', kind: 'ConfigMap', namespace, name: CLASS_PARAMETERS } },
       },
     );
-    controlPlane.addLazily(() => controlPlaneManifests({ ...programImage(this, 'xds', props), namespace, replicas, resources, tokenReview, flags }));
+    controlPlane.addLazily(() => controlPlaneManifests({
+      ...programImage(this, 'xds', props), namespace, replicas, resources, tokenReview, flags, pods,
+    }));
     this._controlPlane = controlPlane;
-    this.defaultGateway = this.addGateway('DefaultGateway', { ...props.defaultGateway, name: props.defaultGateway?.name ?? 'default' });
+    this.defaultGateway = this.addGateway('DefaultGateway', { ...props.defaultGateway, name: props.defaultGateway?.name ?? DEFAULT_GATEWAY_NAME });
     INSTALLED.set(cluster, this);
   }
 
@@ -260,7 +318,7 @@ export class XdsGateway extends Construct {
     check('tokenAudience', tokenAudience, audienceProblem);
     check('tokenLifetime', lifetime, tokenLifetimeProblem);
     checkName(this, 'caSecretName', caSecretName);
-    checkRange(this, 'maxRequestBytes', maxRequestBytes, 1024, 2 ** 30);
+    checkRange(this, 'maxRequestBytes', maxRequestBytes, ...REQUEST_BYTES_RANGE);
     if (caSecretName === CA_SECRET_NAME) {
       fail(this, `caSecretName is '${caSecretName}', under which the control plane keeps its own state. Choose another name.`);
     }
@@ -282,5 +340,28 @@ export class XdsGateway extends Construct {
       ...props.tokenReview ? ['--token-review'] : [],
       ...tls ? [] : ['--no-tls'],
     ];
+  }
+}
+
+class ImportedXdsGateway extends Construct implements IXdsGateway {
+  public readonly cluster: IAccessManagedCluster;
+  public readonly gatewayClassName: string;
+
+  private readonly defaultGateway: IGatewayInstance;
+
+  constructor(scope: Construct, id: string, attrs: XdsGatewayAttributes) {
+    super(scope, id);
+    checkName(this, 'gatewayClassName', attrs.gatewayClassName);
+    this.cluster = attrs.cluster;
+    this.gatewayClassName = attrs.gatewayClassName ?? DEFAULT_CLASS_NAME;
+    this.defaultGateway = GatewayInstance.fromGatewayAttributes(this, 'DefaultGateway', {
+      cluster: attrs.cluster,
+      gatewayName: attrs.defaultGatewayName ?? DEFAULT_GATEWAY_NAME,
+      namespace: attrs.defaultGatewayNamespace,
+    });
+  }
+
+  public addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute {
+    return this.defaultGateway.addHttpRoute(id, options);
   }
 }

@@ -5,7 +5,7 @@ import { CfnParameter, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
 import { importedCluster, setsOf } from '../manifests/sets';
-import { AccessManagedCluster, AuthenticationMode, GatewayExposure, GatewayHttpRoute, LoadBalancerProvider, XdsGateway } from '../../src';
+import { AccessManagedCluster, AuthenticationMode, GatewayExposure, GatewayHttpRoute, GatewayInstance, LoadBalancerProvider, XdsGateway } from '../../src';
 import { resolveParameters } from '../../src/runtime/xds/deployer/parameters';
 import { xdsCommand } from '../../src/runtime/xds/options';
 
@@ -129,6 +129,32 @@ describe('the control plane', () => {
     create();
     expect(() => new XdsGateway(stack, 'Second', { cluster })).toThrow('has the XdsGateway Stack/Edge already');
   });
+});
+
+describe('pods', () => {
+  const tolerations = [{ key: 'ingress', operator: 'Exists', effect: 'NoSchedule' }];
+
+  test("the control plane's and the proxies' are adjusted apart, and a Gateway's settings go over its class's", () => {
+    const edge = create({ pods: { priorityClassName: 'high', environment: { HTTPS_PROXY: 'http://proxy.test' } }, proxy: { pods: { tolerations } } });
+    edge.addGateway('Private', { proxy: { pods: { imagePullSecrets: ['registry'] } } });
+    expect(pod()).toMatchObject({ priorityClassName: 'high', containers: [{ env: [{ name: 'HTTPS_PROXY', value: 'http://proxy.test' }] }] });
+    expect(pod().tolerations).toBeUndefined();
+    expect(parametersOf('private').pods).toEqual({ tolerations, imagePullSecrets: ['registry'] });
+  });
+
+  test('a wrong setting is refused', () => {
+    expect(() => create({ proxy: { pods: { tolerations: [{ effect: 'Never' }] } } })).toThrow('proxy.pods.tolerations[0].effect must be');
+  });
+});
+
+test('another app adds routes to an imported gateway, and deploys nothing else', () => {
+  XdsGateway.fromXdsGatewayAttributes(stack, 'Edge', { cluster }).addHttpRoute('Shop', { namespace: 'shop', rules });
+  const inner = GatewayInstance.fromGatewayAttributes(stack, 'Inner', { cluster, gatewayName: 'inner', namespace: 'platform' });
+  new GatewayHttpRoute(stack, 'Admin', { gateway: inner, listenerNames: ['https'], rules });
+  expect(setsOf(stack).flatMap(({ objects }) => objects).map(({ kind, metadata, spec }) => [kind, metadata.namespace, spec.parentRefs])).toEqual([
+    ['HTTPRoute', 'shop', [{ namespace: 'eks-access-gateway', name: 'default' }]],
+    ['HTTPRoute', 'platform', [{ namespace: 'platform', name: 'inner', sectionName: 'https' }]],
+  ]);
 });
 
 describe('Gateways', () => {

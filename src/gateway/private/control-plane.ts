@@ -2,7 +2,7 @@
 import { GATEWAY_GROUP } from './settings';
 import { ProgramImage, disruptionBudget } from '../../manifests/workload';
 import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT } from '../../contract/gateway';
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, spread } from '../../contract/pods';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, PodTemplate, adjustPod, spread } from '../../contract/pods';
 
 type Manifest = Record<string, unknown>;
 
@@ -16,6 +16,7 @@ export interface ControlPlaneSettings extends ProgramImage {
   readonly resources: unknown;
   readonly tokenReview: boolean;
   readonly flags: string[];
+  readonly pods: PodSettings;
 }
 
 export function controlPlaneManifests(settings: ControlPlaneSettings): Manifest[] {
@@ -47,13 +48,13 @@ export function controlPlaneManifests(settings: ControlPlaneSettings): Manifest[
         replicas: settings.replicas,
         selector: { matchLabels: LABELS },
         strategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } },
-        template: { metadata: { labels: LABELS }, spec: podSpec(settings) },
+        template: adjustPod({ metadata: { labels: LABELS }, spec: podSpec(settings) }, settings.pods),
       },
     },
   ];
 }
 
-function podSpec({ namespace, image, nodeSelector, resources, flags }: ControlPlaneSettings): Manifest {
+function podSpec({ namespace, image, nodeSelector, resources, flags }: ControlPlaneSettings): PodTemplate['spec'] {
   const probe = (path: string): Manifest => ({ httpGet: { path, port: HEALTH_PORT }, timeoutSeconds: 5 });
   return {
     serviceAccountName: NAME,

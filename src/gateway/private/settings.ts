@@ -1,9 +1,10 @@
 /** Turns the gateway constructs' options into the Gateway API's fields, and into proxy parameters. */
+import { podSettings } from '../../manifests/pod-settings';
 import { isIP } from 'node:net';
 import { Size, SizeRoundingBehavior, Token, Tokenization } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { checkName } from '../../manifests/workload';
-import { PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, ProxyParameters, ServiceParameters } from '../../contract/proxy-parameters';
+import { PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, PROXY_RANGES, ProxyParameters, ServiceParameters } from '../../contract/proxy-parameters';
 import { fail } from '../../private/diagnostics';
 import { withSortedKeys } from '../../private/key-order';
 import { GatewayExposure, GatewayProxyOptions, GatewayResources, GatewayServiceOptions, LoadBalancerProvider } from '../gateway-options';
@@ -60,14 +61,15 @@ export function proxyParameters(
 ): ProxyParameters {
   const { replicas, concurrency, nodeSelector } = proxy;
   const drainSeconds = proxy.drainTime?.toSeconds();
-  checkRange(scope, 'proxy.replicas', replicas, 0, 10_000);
-  checkRange(scope, 'proxy.concurrency', concurrency, 1, 256);
-  checkRange(scope, 'proxy.drainTime, in seconds,', drainSeconds, 0, 3600);
+  checkRange(scope, 'proxy.replicas', replicas, ...PROXY_RANGES.replicas);
+  checkRange(scope, 'proxy.concurrency', concurrency, ...PROXY_RANGES.concurrency);
+  checkRange(scope, 'proxy.drainTime, in seconds,', drainSeconds, ...PROXY_RANGES.drainSeconds);
   return {
     replicas,
     concurrency,
     drainSeconds,
     nodeSelector: nodeSelector && { ...nodeSelector },
+    pods: proxy.pods && podSettings(scope, 'proxy.pods', proxy.pods),
     resources: proxy.resources && containerResources(scope, proxy.resources, 128),
     service: service && serviceParameters(scope, provider, service),
   };

@@ -9,13 +9,13 @@ import { API_TIMEOUT_MS, createVerifier } from './auth/verifiers';
 import { CertificateAuthority } from './certificates/authority';
 import { type CaState, trustedRoots } from './certificates/ca-state';
 import { fleetOf } from './certificates/fleet';
-import { type TrustReport, TrustWitness, awaited } from './certificates/trust';
+import { type TrustReport, TrustObserver, awaited } from './certificates/trust';
 import { GatewayController } from './controller';
 import type { XdsEndpoint } from './deployer/bootstrap';
 import { ProxyDeployer } from './deployer/deployer';
 import { type XdsOptions, isWildcard } from './options';
 import { ProxyObjects } from './proxy-objects';
-import { Listener } from './server/listener';
+import { Acceptor } from './server/acceptor';
 import { XdsServer } from './server/xds-server';
 import { CONTROL_PLANE_NAME, XDS_PORT } from '../../contract/gateway';
 import { LeadershipLostError, runAsLeader, sleep } from '../kube';
@@ -82,22 +82,22 @@ async function serve(replica: Replica, verifier: TokenVerifier, options: XdsOpti
   if (signal.aborted) {
     return;
   }
-  const listener = new Listener({ certificate: authority?.serving, log, registry });
-  const gate = createGate(replica, verifier, listener);
+  const acceptor = new Acceptor({ certificate: authority?.serving, log, registry });
+  const gate = createGate(replica, verifier, acceptor);
   const ads = new AdsService({ configs: controller.configs, log, registry });
   const server = new XdsServer({
     gate,
-    listener,
+    acceptor,
     service: ADS_DEFINITION,
     handlers: { StreamAggregatedResources: ads.stateOfTheWorld, DeltaAggregatedResources: ads.delta },
     maxRequestBytes: options.maxRequestBytes,
     log,
   });
-  authority?.onChange(() => listener.use(authority.serving!));
+  authority?.onChange(() => acceptor.use(authority.serving!));
   const port = await server.listen(options.listen.host, options.listen.port);
   readyWhen(() => true);
   log.info({ port, tls: options.tls }, 'Serving xDS');
-  await (authority ? bearWitness(replica, authority, gate, port) : aborted(signal));
+  await (authority ? reportTrust(replica, authority, gate, port) : aborted(signal));
   await server.close();
 }
 
@@ -109,13 +109,13 @@ function ownerChain({ program: { client }, controller, objects }: Replica): Owne
   });
 }
 
-function createGate(replica: Replica, verifier: TokenVerifier, listener: Listener): Gate {
+function createGate(replica: Replica, verifier: TokenVerifier, acceptor: Acceptor): Gate {
   const { program: { log, registry }, controller, objects } = replica;
   const chain = ownerChain(replica);
   const gate = new Gate({
     verifier,
     identify: (token) => chain.identify(token),
-    connectionOf: (call) => listener.connectionFrom(call.getConnectionInfo()),
+    connectionOf: (call) => acceptor.connectionFrom(call.getConnectionInfo()),
     log,
     registry,
   });
@@ -140,11 +140,11 @@ function createGate(replica: Replica, verifier: TokenVerifier, listener: Listene
   return gate;
 }
 
-async function bearWitness({ program: { signal }, controller }: Replica, authority: CertificateAuthority, gate: Gate, port: number): Promise<void> {
-  const witness = new TrustWitness(`${os.hostname()}:${port}`);
-  gate.onAdmitted((stream) => witness.admitted(stream));
+async function reportTrust({ program: { signal }, controller }: Replica, authority: CertificateAuthority, gate: Gate, port: number): Promise<void> {
+  const observer = new TrustObserver(`${os.hostname()}:${port}`);
+  gate.onAdmitted((stream) => observer.admitted(stream));
   while (!signal.aborted) {
-    controller.reports.publish(TRUST_TOPIC, witness.observe(authority.state!, authority.serving!.root, gate.streams()));
+    controller.reports.publish(TRUST_TOPIC, observer.observe(authority.state!, authority.serving!.root, gate.streams()));
     await sleep(1000, signal);
   }
 }

@@ -41,13 +41,13 @@ export class GatewayController {
   private writer?: StatusWriter;
   private synced = false;
   /** What the next `settle` has to do, beside translating. */
-  private due?: { reports?: boolean; verdicts?: boolean };
+  private due?: { reports?: boolean; acknowledgements?: boolean };
 
   constructor(private readonly options: GatewayControllerOptions) {
     this.reports = new ReplicaReports(options);
     this.feedback = new ProxyFeedback(this.reports, this.translator);
     this.configs = new Configs(this.translator, {
-      verdictChanged: () => this.schedule().verdicts = true,
+      acknowledgementChanged: () => this.schedule().acknowledgements = true,
       rejected: (rejection) => {
         options.log.warn({ object: rejection.key, reason: rejection.message }, 'Left out an object that a proxy rejects');
         this.feedback.reject(rejection);
@@ -92,7 +92,7 @@ export class GatewayController {
       log,
       translator: this.translator,
       settle: () => this.settle(),
-      factsOf: (state) => ({ state, deployment: this.deployments.get(state.model.uid), verdicts: this.feedback.verdictsOn(state.model.uid) }),
+      factsOf: (state) => ({ state, deployment: this.deployments.get(state.model.uid), acknowledgements: this.feedback.acknowledgementsOf(state.model.uid) }),
     });
     await Promise.all([this.writer.run(signal), this.reports.sweep(signal)]);
     this.writer = undefined;
@@ -152,8 +152,8 @@ export class GatewayController {
     const changes = this.translator.settle();
     this.configs.apply(changes);
     done();
-    if (due.verdicts || changes.removed.size > 0) {
-      this.feedback.publishVerdicts(this.configs);
+    if (due.acknowledgements || changes.removed.size > 0) {
+      this.feedback.publishAcknowledgements(this.configs);
     }
     this.announce(changes);
     if (this.writer) {

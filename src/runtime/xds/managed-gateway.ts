@@ -1,7 +1,5 @@
 import type { Gateway, GatewayClass } from './api/gateway';
 
-export { CONTROLLER_NAME } from '../../contract/gateway';
-
 /** A port that the Gateway's Service exposes, and where Envoy listens for it. */
 export interface GatewayPort {
   readonly port: number;

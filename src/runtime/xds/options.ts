@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_MAX_REQUEST_BYTES } from './server/xds-server';
 import {
-  CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_TOKEN_LIFETIME_SECONDS, XDS_PORT, audienceProblem, tokenLifetimeProblem,
+  CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_TOKEN_LIFETIME_SECONDS, REQUEST_BYTES_RANGE, XDS_PORT,
+  audienceProblem, tokenLifetimeProblem,
 } from '../../contract/gateway';
 import { type ListenAddress, type ProgramOptions, addProgramOptions, parseListenAddress } from '../program';
 import { isDnsSubdomain } from '../../contract/dns';
@@ -33,7 +34,7 @@ export function xdsCommand(): Command {
     .option('--ca-secret <name>', "a Secret with your own CA, or the server's own certificate (default: make a CA)", suppliedSecret)
     .option('--root-lifetime <days>', 'the lifetime of a root that is made here; it is replaced after two thirds', integer(1, 3650), 365)
     .option('--proxy-image <image>', 'Envoy 1.34 or later', DEFAULT_PROXY_IMAGE)
-    .option('--max-request-bytes <bytes>', 'the largest request that a proxy may send', integer(1024, 2 ** 30), DEFAULT_MAX_REQUEST_BYTES)
+    .option('--max-request-bytes <bytes>', 'the largest request that a proxy may send', integer(...REQUEST_BYTES_RANGE), DEFAULT_MAX_REQUEST_BYTES)
     .hook('preAction', (self) => {
       if (self.opts().caSecret && !self.opts().tls) {
         self.error('error: --ca-secret has no use with --no-tls. Leave one of them out');

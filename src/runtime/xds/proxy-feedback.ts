@@ -1,4 +1,4 @@
-import type { Verdict } from './ads/config';
+import type { Acknowledgement } from './ads/config';
 import type { Configs } from './envoy/configs';
 import { Rejection, rejectionId } from './model/inputs';
 import { versionOf } from './model/references';
@@ -23,15 +23,15 @@ export class ProxyFeedback {
     return this.reports.read<Rejection[] | null>('rejections').some((rejections) => rejections?.length);
   }
 
-  public verdictsOn(gatewayUid: string): Verdict[] {
-    return this.reports.read<Record<string, Verdict> | null>('verdicts').flatMap((verdicts) => {
-      const verdict = verdicts?.[gatewayUid];
-      return Array.isArray(verdict?.served) ? [verdict] : [];
+  public acknowledgementsOf(gatewayUid: string): Acknowledgement[] {
+    return this.reports.read<Record<string, Acknowledgement> | null>('verdicts').flatMap((acknowledgements) => {
+      const acknowledgement = acknowledgements?.[gatewayUid];
+      return Array.isArray(acknowledgement?.served) ? [acknowledgement] : [];
     });
   }
 
-  public publishVerdicts(configs: Configs): void {
-    this.reports.publish('verdicts', Object.fromEntries(Array.from(configs.entries(), ([uid, config]) => [uid, config.verdict])));
+  public publishAcknowledgements(configs: Configs): void {
+    this.reports.publish('verdicts', Object.fromEntries(Array.from(configs.entries(), ([uid, config]) => [uid, config.acknowledgement])));
   }
 
   public reject(rejection: Rejection): void {

@@ -1,10 +1,10 @@
-import { PROBE_MARK, Resource } from './resource';
-import type { Subject } from '../model/types';
+import { PROBE_MARK, XdsResource } from './resource';
+import type { ObjectVersion } from '../model/types';
 
 const MAX_MESSAGE_LENGTH = 300;
 
 export interface Culprit {
-  readonly subject: Subject;
+  readonly subject: ObjectVersion;
   readonly message: string;
 }
 
@@ -15,7 +15,7 @@ export interface Culprit {
  * @param send gives the proxy's complaint about a probe, or undefined if it made none.
  */
 export async function blame(
-  rejected: Resource, accepted: Resource | undefined, message: string, send: (probe: Resource) => Promise<string | undefined>,
+  rejected: XdsResource, accepted: XdsResource | undefined, message: string, send: (probe: XdsResource) => Promise<string | undefined>,
 ): Promise<Culprit[]> {
   const cleared = new Set(accepted?.origin?.subjects());
   const suspects = rejected.origin?.subjects().filter((subject) => !cleared.has(subject)) ?? [];

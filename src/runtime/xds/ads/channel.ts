@@ -1,5 +1,5 @@
 import { Culprit, blame, summary } from './blame';
-import type { Resource, ResourceType } from './resource';
+import type { XdsResource, ResourceType } from './resource';
 import { Catalog, Subscription, Update } from './subscription';
 import { AnyRequest, Variant, isRootType } from './variants';
 
@@ -27,7 +27,7 @@ export class Channel<Request extends AnyRequest> {
   private overdue = false;
   private searching = false;
   /** For route tables and secrets: the last version that the client ACKed, and its complaint about a later one. */
-  private readonly accepted = new Map<string, Resource>();
+  private readonly accepted = new Map<string, XdsResource>();
   private readonly complaints = new Map<string, string>();
   /** For listeners and clusters: the last response, if it was rejected. */
   private failed?: { readonly names: readonly string[]; readonly message: string };
@@ -58,12 +58,12 @@ export class Channel<Request extends AnyRequest> {
   }
 
   /** Why the client refused this route table or secret, if no one subject was to blame. */
-  public complaintAbout(resource: Resource): string | undefined {
+  public complaintAbout(resource: XdsResource): string | undefined {
     return this.subscription.hasRefused(resource) ? this.complaints.get(resource.name) : undefined;
   }
 
   /** Whether the client has taken some version of this route table or secret, and has not refused this one. */
-  public hasTaken(resource: Resource): boolean {
+  public hasTaken(resource: XdsResource): boolean {
     return this.subscription.held.has(resource.name) && !this.subscription.hasRefused(resource);
   }
 
@@ -146,7 +146,7 @@ export class Channel<Request extends AnyRequest> {
     }
   }
 
-  private judge(resource: Resource, answer: Answer): void {
+  private judge(resource: XdsResource, answer: Answer): void {
     const { name } = resource;
     this.complaints.delete(name);
     if (answer === undefined) {
@@ -165,7 +165,7 @@ export class Channel<Request extends AnyRequest> {
     });
   }
 
-  private probe(resource: Resource): Promise<Answer> {
+  private probe(resource: XdsResource): Promise<Answer> {
     return new Promise((resolve) => {
       this.onAnswer = (answer) => {
         if (answer === undefined) {

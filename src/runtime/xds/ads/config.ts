@@ -1,6 +1,6 @@
 /** What the ADS service needs of whoever makes the configuration. */
-import type { Resource } from './resource';
-import type { Subject } from '../model/types';
+import type { XdsResource } from './resource';
+import type { ObjectVersion } from '../model/types';
 
 export interface ConfigSource {
   /** Resolves when every configuration is whole. */
@@ -21,14 +21,14 @@ export interface ProxyConfig {
   watch(watcher: Watcher): void;
   unwatch(watcher: Watcher): void;
   /** Hears what the watcher's proxy makes of a frontend. */
-  report(watcher: Watcher, verdict: Verdict): void;
+  report(watcher: Watcher, acknowledgement: Acknowledgement): void;
   /** Hears that a proxy refuses whatever holds this subject. */
-  reject(subject: Subject, message: string): void;
+  reject(subject: ObjectVersion, message: string): void;
 }
 
 export interface Upstream {
-  readonly cluster: Resource;
-  readonly endpoints: Resource;
+  readonly cluster: XdsResource;
+  readonly endpoints: XdsResource;
 }
 
 /** The resources that face clients, at one moment. */
@@ -37,9 +37,9 @@ export interface Frontend {
   /** The generation of the Gateway, and the names of its listeners that these resources serve. */
   readonly generation: number;
   readonly served: readonly string[];
-  readonly listener: ReadonlyMap<string, Resource>;
-  readonly route: ReadonlyMap<string, Resource>;
-  readonly secret: ReadonlyMap<string, Resource>;
+  readonly listener: ReadonlyMap<string, XdsResource>;
+  readonly route: ReadonlyMap<string, XdsResource>;
+  readonly secret: ReadonlyMap<string, XdsResource>;
 }
 
 export interface Watcher {
@@ -47,7 +47,7 @@ export interface Watcher {
   changed(previous: ReadonlyMap<string, Upstream | undefined>, endpointsOnly: boolean): void;
 }
 
-export interface Verdict {
+export interface Acknowledgement {
   readonly generation: number;
   readonly served: readonly string[];
   /** Set when the proxy refused something that no one route or Secret is to blame for. */

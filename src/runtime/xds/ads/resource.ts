@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { AnySchema } from '@bufbuild/protobuf/wkt';
 import { field, fieldHeader, lengthOf } from './protobuf';
 import { DeltaDiscoveryResponseSchema, ResourceSchema } from '../gen/envoy/service/discovery/v3/discovery_pb';
-import type { Subject } from '../model/types';
+import type { ObjectVersion } from '../model/types';
 
 export const TYPE_URLS = {
   cluster: 'type.googleapis.com/envoy.config.cluster.v3.Cluster',
@@ -16,9 +16,9 @@ export type ResourceType = keyof typeof TYPE_URLS;
 
 /** Users' objects that went into a resource, and the means to find which of them a proxy dislikes. */
 export interface Origin {
-  subjects(): readonly Subject[];
+  subjects(): readonly ObjectVersion[];
   /** A resource of just these subjects, followed by a fault whose message holds `PROBE_MARK`. A proxy checks it and never uses it. */
-  probe?(subjects: readonly Subject[]): Resource;
+  probe?(subjects: readonly ObjectVersion[]): XdsResource;
 }
 
 export const PROBE_MARK = 'xds-probe.invalid';
@@ -26,7 +26,7 @@ export const PROBE_MARK = 'xds-probe.invalid';
 const VERSION_LENGTH = 20;
 
 /** One resource, encoded once for every stream and both variants of the protocol. */
-export class Resource {
+export class XdsResource {
   /** A hash of the content, so that replicas agree. */
   public readonly version: string;
   /** As an element of DeltaDiscoveryResponse.resources. */

@@ -18,14 +18,14 @@ export const ADS_DEFINITION = {
 };
 
 /** Who is at the other end of a stream, as the gate has proven it. */
-export interface ProxyIdentity {
+export interface StreamOwner {
   readonly gatewayUid: string;
   /** For logs. */
   readonly pod: string;
 }
 
 /** Serves a call until the signal aborts. The caller then ends it with a status. */
-export type AdsHandler = (call: ServerDuplexStream<any, any>, identity: ProxyIdentity, signal: AbortSignal) => void;
+export type AdsHandler = (call: ServerDuplexStream<any, any>, identity: StreamOwner, signal: AbortSignal) => void;
 
 export interface AdsServiceOptions {
   readonly configs: ConfigSource;
@@ -70,7 +70,7 @@ export class AdsService {
   public readonly delta: AdsHandler = (call, identity, signal) => this.open(DELTA, call, identity, signal);
 
   private open<Request extends AnyRequest>(
-    variant: Variant<Request>, call: ServerDuplexStream<Request, Buffer>, identity: ProxyIdentity, signal: AbortSignal,
+    variant: Variant<Request>, call: ServerDuplexStream<Request, Buffer>, identity: StreamOwner, signal: AbortSignal,
   ): void {
     void this.options.configs.ready.then(() => {
       if (!signal.aborted && !call.cancelled && !call.destroyed) {
@@ -80,7 +80,7 @@ export class AdsService {
   }
 
   private serve<Request extends AnyRequest>(
-    variant: Variant<Request>, call: ServerDuplexStream<Request, Buffer>, { gatewayUid, pod }: ProxyIdentity, signal: AbortSignal,
+    variant: Variant<Request>, call: ServerDuplexStream<Request, Buffer>, { gatewayUid, pod }: StreamOwner, signal: AbortSignal,
   ): void {
     const { configs, log } = this.options;
     const config = configs.get(gatewayUid);

@@ -41,7 +41,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
   private next?: Frontend;
   private resuming?: NodeJS.Timeout;
   private deadline?: NodeJS.Timeout;
-  private verdictDue = false;
+  private acknowledgementDue = false;
   private congested = false;
   private closed = false;
 
@@ -81,7 +81,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
       clearTimeout(this.resuming);
       this.resuming = undefined;
     }
-    this.verdictDue ||= type !== 'endpoint';
+    this.acknowledgementDue ||= type !== 'endpoint';
     this.flush(type === 'endpoint' && !first);
     return channel.subscription.size;
   }
@@ -150,7 +150,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
     if (this.next && cluster.idle && !endpoint.subscription.owes) {
       [this.current, this.next] = [this.next, undefined];
       [listener, route, secret].forEach((channel) => channel.subscription.touchAll());
-      this.verdictDue = true;
+      this.acknowledgementDue = true;
     }
     const settled = !this.current || this.sendFrontend(this.current);
     if (this.next || !cluster.idle) {
@@ -183,14 +183,14 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
       route.send(frontend.route);
     }
     const settled = listener.settled && route.settled && secret.settled;
-    if (settled && this.verdictDue && listener.answered && route.answered && secret.answered) {
-      this.verdictDue = false;
-      this.reportVerdict(frontend);
+    if (settled && this.acknowledgementDue && listener.answered && route.answered && secret.answered) {
+      this.acknowledgementDue = false;
+      this.reportAcknowledgement(frontend);
     }
     return settled;
   }
 
-  private reportVerdict(frontend: Frontend): void {
+  private reportAcknowledgement(frontend: Frontend): void {
     const { cluster, listener, route, secret } = this.channels;
     const { generation, served } = frontend;
     const tables = [...frontend.route.values()];
@@ -254,7 +254,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
 
   private blamed(culprits: readonly Culprit[]): void {
     culprits.forEach(({ subject, message }) => this.config.reject(subject, message));
-    this.verdictDue = true;
+    this.acknowledgementDue = true;
     this.flush();
   }
 

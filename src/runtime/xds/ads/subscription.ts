@@ -1,15 +1,15 @@
-import type { Resource } from './resource';
+import type { XdsResource } from './resource';
 
 /** The resources of one type that a stream may be sent now. */
 export interface Catalog {
-  get(name: string): Resource | undefined;
+  get(name: string): XdsResource | undefined;
   keys(): Iterable<string>;
   /** Whether a client that holds this name should keep it, although `get` has nothing. */
   keeps?(name: string): boolean;
 }
 
 export interface Update {
-  readonly resources: readonly Resource[];
+  readonly resources: readonly XdsResource[];
   /** Gone, or asked for and unknown. */
   readonly removed: readonly string[];
 }
@@ -119,14 +119,14 @@ export class Subscription {
   }
 
   /** The client refused this version and still has `kept`. Neither is sent again. */
-  public refuse({ name, version }: Resource, kept: string | undefined): void {
+  public refuse({ name, version }: XdsResource, kept: string | undefined): void {
     if (this.held.get(name) === version) {
       this.refused.set(name, version);
       kept === undefined ? this.held.delete(name) : this.held.set(name, kept);
     }
   }
 
-  public hasRefused({ name, version }: Resource): boolean {
+  public hasRefused({ name, version }: XdsResource): boolean {
     return this.refused.get(name) === version;
   }
 
@@ -140,7 +140,7 @@ export class Subscription {
         }
       }
     }
-    const resources: Resource[] = [];
+    const resources: XdsResource[] = [];
     const removed: string[] = [];
     for (const name of this.touched) {
       if (resources.length >= limit) {

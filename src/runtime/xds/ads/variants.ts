@@ -1,6 +1,6 @@
 /** The two variants of the protocol: how each states a subscription, and how each frames a response. */
 import { encode, textField } from './protobuf';
-import { Resource, ResourceType, TYPE_URLS, contentHash } from './resource';
+import { XdsResource, ResourceType, TYPE_URLS, contentHash } from './resource';
 import type { Catalog, Subscription, Update } from './subscription';
 import { ClusterLoadAssignmentSchema } from '../gen/envoy/config/endpoint/v3/endpoint_pb';
 import {
@@ -69,6 +69,6 @@ export const DELTA: Variant<DeltaDiscoveryRequest> = {
   },
 };
 
-function noEndpoints(clusterName: string): Resource {
-  return new Resource('endpoint', clusterName, [encode(ClusterLoadAssignmentSchema, { clusterName })]);
+function noEndpoints(clusterName: string): XdsResource {
+  return new XdsResource('endpoint', clusterName, [encode(ClusterLoadAssignmentSchema, { clusterName })]);
 }

@@ -1,4 +1,5 @@
-import type { Condition, LabelSelector, Namespaced, ObjectReference, Stored } from './meta';
+import type { V1LabelSelector } from '@kubernetes/client-node';
+import type { Condition, Namespaced, ObjectReference, Stored } from './meta';
 
 export type GatewayClass = Stored<'GatewayClass'> & {
   readonly spec: { readonly controllerName: string; readonly parametersRef?: ParametersReference };
@@ -39,7 +40,7 @@ export interface GatewayListener {
   readonly hostname?: string;
   readonly tls?: { readonly mode?: string; readonly certificateRefs?: ObjectReference[]; readonly options?: Record<string, string> };
   readonly allowedRoutes?: {
-    readonly namespaces?: { readonly from?: string; readonly selector?: LabelSelector };
+    readonly namespaces?: { readonly from?: string; readonly selector?: V1LabelSelector };
     readonly kinds?: RouteGroupKind[];
   };
 }

@@ -26,8 +26,3 @@ export interface ObjectReference {
   readonly namespace?: string;
   readonly name: string;
 }
-
-export interface LabelSelector {
-  readonly matchLabels?: Record<string, string>;
-  readonly matchExpressions?: { readonly key: string; readonly operator: string; readonly values?: string[] }[];
-}

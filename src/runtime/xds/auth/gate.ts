@@ -2,9 +2,9 @@ import { type Metadata, ServerInterceptingCall, type ServerInterceptingCallInter
 import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { ProxyIdentity } from './owner-chain';
-import { Refusal } from './refusal';
+import { AuthError } from './auth-error';
 import { type PodToken, type TokenVerifier, expiredToken } from './token';
-import type { Connection } from '../server/listener';
+import type { Connection } from '../server/acceptor';
 
 /** Catches what no event announces, such as a pod that came and went while a watch was down. */
 const RECHECK_ALL_MS = 30_000;
@@ -25,7 +25,7 @@ interface OpenStream extends AdmittedStream {
 
 export interface GateOptions {
   readonly verifier: TokenVerifier;
-  /** Finds the Gateway of the token's pod, or rejects with a `Refusal`. */
+  /** Finds the Gateway of the token's pod, or rejects with an `AuthError`. */
   readonly identify: (token: PodToken) => Promise<ProxyIdentity>;
   readonly connectionOf: (call: ServerInterceptingCallInterface) => Connection | undefined;
   readonly log: Logger;
@@ -58,7 +58,7 @@ export class Gate {
           // The handler starts, and messages are read, only after `proceed`.
           this.admit(call, metadata, ended).then(
             (admitted) => admitted && proceed(metadata),
-            (error: unknown) => this.refuse(call, method.path, Refusal.of(error)),
+            (error: unknown) => this.refuse(call, method.path, AuthError.of(error)),
           ).catch((err: unknown) => {
             this.options.log.error({ err, method: method.path }, 'A handler failed');
             call.sendStatus({ code: status.INTERNAL, details: 'the control plane failed' });
@@ -107,7 +107,7 @@ export class Gate {
     const token = await this.options.verifier.verify(bearerToken(metadata));
     const identity = await this.options.identify(token);
     if (this.closed) {
-      throw new Refusal('unavailable', 'the control plane is shutting down');
+      throw new AuthError('unavailable', 'the control plane is shutting down');
     }
     const connection = this.options.connectionOf(call);
     if (!connection || ended.signal.aborted) {
@@ -144,27 +144,27 @@ export class Gate {
     this.listeners.forEach((listener) => listener(stream));
   }
 
-  private refuse(call: ServerInterceptingCallInterface, method: string, refusal: Refusal): void {
-    const cause = refusal.cause instanceof Error ? refusal.cause.message : refusal.cause;
-    this.outcomes.inc({ outcome: refusal.reason });
-    this.options.log.warn({ peer: call.getPeer(), method, reason: refusal.reason, detail: refusal.message, cause }, 'Refused a call');
-    call.sendStatus({ code: refusal.code, details: refusal.message });
+  private refuse(call: ServerInterceptingCallInterface, method: string, error: AuthError): void {
+    const cause = error.cause instanceof Error ? error.cause.message : error.cause;
+    this.outcomes.inc({ outcome: error.reason });
+    this.options.log.warn({ peer: call.getPeer(), method, reason: error.reason, detail: error.message, cause }, 'Refused a call');
+    call.sendStatus({ code: error.code, details: error.message });
   }
 
   private recheckStream(stream: OpenStream): void {
     this.options.identify(stream.token).catch((error: unknown) => {
       // An API server that is down says nothing against a proxy.
-      if (error instanceof Refusal) {
+      if (error instanceof AuthError) {
         this.revoke(stream, error);
       }
     });
   }
 
-  private revoke(stream: OpenStream, refusal: Refusal): void {
+  private revoke(stream: OpenStream, error: AuthError): void {
     if (!stream.signal.aborted) {
-      this.revocations.inc({ reason: refusal.reason });
-      this.options.log.info({ pod: stream.identity.pod, reason: refusal.reason, detail: refusal.message }, 'Ended a stream');
-      stream.end(refusal.code, refusal.message);
+      this.revocations.inc({ reason: error.reason });
+      this.options.log.info({ pod: stream.identity.pod, reason: error.reason, detail: error.message }, 'Ended a stream');
+      stream.end(error.code, error.message);
     }
   }
 }
@@ -173,7 +173,7 @@ export class Gate {
 function bearerToken(metadata: Metadata): string {
   const token = String(metadata.get('authorization')[0] ?? '').replace(/^bearer(\s+|$)/i, '').trim();
   if (!token) {
-    throw new Refusal('no_token', 'the authorization header holds no token');
+    throw new AuthError('no_token', 'the authorization header holds no token');
   }
   return token;
 }

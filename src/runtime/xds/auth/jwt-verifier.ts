@@ -1,5 +1,5 @@
 import { type JSONWebKeySet, type JWTVerifyGetKey, createLocalJWKSet, errors, jwtVerify } from 'jose';
-import { Refusal } from './refusal';
+import { AuthError } from './auth-error';
 import { type PodToken, type TokenVerifier, expiredToken, podToken } from './token';
 
 /** Those that kube-apiserver can sign with. */
@@ -55,7 +55,7 @@ export class JwtVerifier implements TokenVerifier {
       });
       return podToken(payload, this.now());
     } catch (error) {
-      throw error instanceof errors.JOSEError ? this.refusal(error) : error;
+      throw error instanceof errors.JOSEError ? this.toAuthError(error) : error;
     }
   }
 
@@ -77,7 +77,7 @@ export class JwtVerifier implements TokenVerifier {
     }
   };
 
-  private refusal(error: errors.JOSEError): Refusal {
+  private toAuthError(error: errors.JOSEError): AuthError {
     if (error instanceof errors.JWTExpired) {
       return expiredToken();
     }
@@ -87,9 +87,9 @@ export class JwtVerifier implements TokenVerifier {
         iss: "the token's issuer is not this cluster",
         nbf: 'the token is not valid yet',
       };
-      return new Refusal('invalid_token', why[error.claim] ?? `the token's '${error.claim}' claim is invalid`);
+      return new AuthError('invalid_token', why[error.claim] ?? `the token's '${error.claim}' claim is invalid`);
     }
     const malformed = error instanceof errors.JWSInvalid || error instanceof errors.JWTInvalid;
-    return new Refusal('invalid_token', malformed ? 'the token is not a JWT' : "the token's signature is not this cluster's");
+    return new AuthError('invalid_token', malformed ? 'the token is not a JWT' : "the token's signature is not this cluster's");
   }
 }

@@ -1,4 +1,5 @@
-import { Refusal } from './refusal';
+import type { V1PodSpec } from '@kubernetes/client-node';
+import { AuthError } from './auth-error';
 import type { NameAndUid, PodToken } from './token';
 import { CONTROLLER_NAME, PROXY_LABELS, PROXY_NAME_PREFIX, proxyName } from '../../../contract/gateway';
 import type { KubeObject, ObjectRef, ObjectType } from '../../kube';
@@ -37,7 +38,7 @@ export class OwnerChain {
   public async identify({ namespace, pod: podRef, serviceAccount }: Omit<PodToken, 'expiresAtMs'>): Promise<ProxyIdentity> {
     const podName = `${namespace}/${podRef.name}`;
     const refuse = (why: string): never => {
-      throw new Refusal('not_a_proxy', `pod ${podName} is not the proxy of a Gateway: ${why}`);
+      throw new AuthError('not_a_proxy', `pod ${podName} is not the proxy of a Gateway: ${why}`);
     };
     const ownerOf = async (object: KubeObject, kind: ProxyKind): Promise<KubeObject> => {
       const ref = controllerOf(object.metadata, typeOf(kind)) ?? refuse(`no ${kind} controls its ${object.kind}`);
@@ -51,7 +52,7 @@ export class OwnerChain {
 
     const pod = await this.find('Pod', namespace, podRef);
     if (!pod || hasFinished(pod)) {
-      throw new Refusal('pod_gone', `pod ${podName} has gone`);
+      throw new AuthError('pod_gone', `pod ${podName} has gone`);
     }
     const replicaSet = await ownerOf(pod, 'ReplicaSet');
     const deployment = await ownerOf(replicaSet, 'Deployment');
@@ -117,7 +118,7 @@ export function hasFinished(pod: KubeObject): boolean {
   return ['Succeeded', 'Failed'].includes(pod.status?.phase);
 }
 
-function accountName(podSpec: { readonly serviceAccountName?: string }): string | undefined {
+function accountName(podSpec: Pick<V1PodSpec, 'serviceAccountName'>): string | undefined {
   return podSpec.serviceAccountName;
 }
 

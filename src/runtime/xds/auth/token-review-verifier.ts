@@ -1,18 +1,12 @@
+import type { V1TokenReviewSpec, V1TokenReviewStatus } from '@kubernetes/client-node';
 import { type JWTPayload, decodeJwt } from 'jose';
-import { Refusal } from './refusal';
+import { AuthError } from './auth-error';
 import { type PodToken, type TokenVerifier, podToken } from './token';
-
-export interface TokenReviewStatus {
-  readonly authenticated?: boolean;
-  readonly error?: string;
-  readonly audiences?: string[];
-  readonly user?: { readonly username?: string; readonly extra?: Record<string, string[] | undefined> };
-}
 
 export interface TokenReviewVerifierOptions {
   readonly audience: string;
   /** Creates a TokenReview with this spec. */
-  readonly review: (spec: { token: string; audiences: string[] }) => Promise<TokenReviewStatus>;
+  readonly review: (spec: V1TokenReviewSpec) => Promise<V1TokenReviewStatus>;
   readonly now?: () => number;
 }
 
@@ -26,15 +20,15 @@ export class TokenReviewVerifier implements TokenVerifier {
     const claimed = podToken(unverifiedClaims(token), now());
     const { authenticated, error, audiences, user } = await review({ token, audiences: [audience] });
     if (error || !authenticated) {
-      throw new Refusal('invalid_token', 'the API server does not accept the token', { cause: error?.replaceAll(token, '<token>') });
+      throw new AuthError('invalid_token', 'the API server does not accept the token', { cause: error?.replaceAll(token, '<token>') });
     }
     // An authenticator that knows nothing of audiences answers with the API server's own.
     if (!audiences?.includes(audience)) {
-      throw new Refusal('invalid_token', `the token's audience is not '${audience}'`);
+      throw new AuthError('invalid_token', `the token's audience is not '${audience}'`);
     }
     const podUid = user?.extra?.['authentication.kubernetes.io/pod-uid']?.[0];
     if (user?.username !== `system:serviceaccount:${claimed.namespace}:${claimed.serviceAccount.name}` || podUid !== claimed.pod.uid) {
-      throw new Refusal('invalid_token', 'the API server does not take the token for that of the pod which it names');
+      throw new AuthError('invalid_token', 'the API server does not take the token for that of the pod which it names');
     }
     return claimed;
   }
@@ -44,6 +38,6 @@ function unverifiedClaims(token: string): JWTPayload {
   try {
     return decodeJwt(token);
   } catch {
-    throw new Refusal('invalid_token', 'the token is not a JWT');
+    throw new AuthError('invalid_token', 'the token is not a JWT');
   }
 }

@@ -1,5 +1,5 @@
 import type { JWTPayload } from 'jose';
-import { Refusal } from './refusal';
+import { AuthError } from './auth-error';
 import { MAX_TOKEN_LIFETIME_SECONDS } from '../../../contract/gateway';
 
 export interface NameAndUid {
@@ -16,7 +16,7 @@ export interface PodToken {
 }
 
 export interface TokenVerifier {
-  /** Rejects with a `Refusal` if the token is bad, and with any other error if that cannot be told. */
+  /** Rejects with an `AuthError` if the token is bad, and with any other error if that cannot be told. */
   verify(token: string): Promise<PodToken>;
 }
 
@@ -26,15 +26,15 @@ interface KubernetesClaim {
   readonly serviceaccount?: Partial<NameAndUid>;
 }
 
-export function expiredToken(): Refusal {
-  return new Refusal('expired_token', 'the token has expired');
+export function expiredToken(): AuthError {
+  return new AuthError('expired_token', 'the token has expired');
 }
 
 /** Reads the claims of a token whose signature, issuer and audience have been verified. */
 export function podToken(claims: JWTPayload, nowMs: number): PodToken {
   const { exp, iat, sub } = claims;
   if (typeof exp !== 'number' || typeof iat !== 'number' || exp - iat > MAX_TOKEN_LIFETIME_SECONDS) {
-    throw new Refusal('invalid_token', `the token must expire within ${MAX_TOKEN_LIFETIME_SECONDS} seconds of its issue`);
+    throw new AuthError('invalid_token', `the token must expire within ${MAX_TOKEN_LIFETIME_SECONDS} seconds of its issue`);
   }
   // No allowance for clock skew here: kubelet replaces a token when a fifth of its life is left.
   if (exp * 1000 <= nowMs) {
@@ -42,10 +42,10 @@ export function podToken(claims: JWTPayload, nowMs: number): PodToken {
   }
   const { namespace, pod, serviceaccount } = (claims['kubernetes.io'] ?? {}) as KubernetesClaim;
   if (!namespace || !isNameAndUid(serviceaccount) || sub !== `system:serviceaccount:${namespace}:${serviceaccount.name}`) {
-    throw new Refusal('invalid_token', "the token is not a service account's");
+    throw new AuthError('invalid_token', "the token is not a service account's");
   }
   if (!isNameAndUid(pod)) {
-    throw new Refusal('invalid_token', 'the token is not bound to a pod');
+    throw new AuthError('invalid_token', 'the token is not bound to a pod');
   }
   return { namespace, pod, serviceAccount: serviceaccount, expiresAtMs: exp * 1000 };
 }

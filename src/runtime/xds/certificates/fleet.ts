@@ -2,7 +2,7 @@ import type { Fleet } from './trust';
 import { proxyName } from '../../../contract/gateway';
 import { type KubeObject, keyOf } from '../../kube';
 import { type OwnerChain, hasFinished } from '../auth/owner-chain';
-import { Refusal } from '../auth/refusal';
+import { AuthError } from '../auth/auth-error';
 import type { GatewayController } from '../controller';
 import { ROOTS_FILE } from '../deployer/bootstrap';
 import type { ProxyObjects } from '../proxy-objects';
@@ -43,7 +43,7 @@ async function isProxy({ metadata, spec }: KubeObject, objects: ProxyObjects, ch
     });
     return true;
   } catch (error) {
-    if (error instanceof Refusal) {
+    if (error instanceof AuthError) {
       return false;
     }
     throw error;

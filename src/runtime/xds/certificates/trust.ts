@@ -70,7 +70,7 @@ export function awaited(state: CaState, reports: readonly TrustReport[], fleet: 
  * While publishing, a proxy must say that it has the new root. While switching, it must prove so with a handshake.
  * It can do either only on a new connection, so those that have not are made to reconnect, ever less often.
  */
-export class TrustWitness {
+export class TrustObserver {
   private step?: Step & { readonly sinceMs: number };
   private shown = new Set<string>();
   private readonly openedAtMs = new WeakMap<AdmittedStream, number>();

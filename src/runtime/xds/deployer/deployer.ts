@@ -1,3 +1,4 @@
+import type { V1DeploymentCondition, V1LoadBalancerIngress } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import { type ProxySettings, accessObjects, workloadObjects } from './manifests';
 import { InvalidParametersError, parametersRefs, resolveParameters } from './parameters';
@@ -143,7 +144,7 @@ export class ProxyDeployer {
   /** Such as a quota, or an admission policy, that refuses the pods. */
   private podProblem({ namespace, name }: ManagedGateway): DeploymentProblem | undefined {
     const status = this.options.objects.get('Deployment', namespace, proxyName(name))?.status;
-    const failure = status?.conditions?.find((each: { type: string; status: string }) => each.type === 'ReplicaFailure' && each.status === 'True');
+    const failure = status?.conditions?.find((each: V1DeploymentCondition) => each.type === 'ReplicaFailure' && each.status === 'True');
     return failure && !status.availableReplicas ? { reason: 'NoResources', message: failure.message } : undefined;
   }
 
@@ -180,7 +181,7 @@ function addressesOf({ spec, status }: KubeObject): GatewayAddress[] {
   if (spec.type !== 'LoadBalancer') {
     return (spec.clusterIPs ?? []).map((value: string) => ({ type: 'IPAddress', value }));
   }
-  return (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }: { ip?: string; hostname?: string }) => [
+  return (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }: V1LoadBalancerIngress) => [
     ...ip ? [{ type: 'IPAddress', value: ip }] : [],
     ...hostname ? [{ type: 'Hostname', value: hostname }] : [],
   ]);

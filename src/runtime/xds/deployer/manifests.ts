@@ -1,3 +1,4 @@
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, adjustPod, spread } from '../../../contract/pods';
 import { createHash } from 'node:crypto';
 import { ADMIN_PORT, BOOTSTRAP_FILE, CONFIG_FOLDER, STATUS_PORT, TOKEN_FOLDER, type XdsEndpoint, startupFiles, trustFiles } from './bootstrap';
 import { PROXY_LABELS, gatewayNameLabel, proxyName } from '../../../contract/gateway';
@@ -12,7 +13,6 @@ const IN_FLIGHT_SECONDS = 60;
 /** Envoy would otherwise start a worker for each core of the node, whatever the pod's share. */
 const DEFAULT_CONCURRENCY = 2;
 const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '128Mi' } };
-const NOBODY = 65532;
 /** The apply engine reads its policies from annotations with this prefix, which a Gateway's author must not set. */
 const RESERVED_PREFIX = 'eks-access.dev/';
 
@@ -96,18 +96,16 @@ function podTemplate(gateway: Gateway, settings: ProxySettings, parameters: Prox
   const { drainSeconds = DEFAULT_DRAIN_SECONDS, concurrency = DEFAULT_CONCURRENCY, resources = DEFAULT_RESOURCES } = parameters;
   const { labels, annotations } = propagated(gateway);
   const bootstrapHash = createHash('sha256').update(JSON.stringify(startupFiles(settings.xds))).digest('hex').slice(0, 16);
-  const spread = (topologyKey: string): object =>
-    ({ topologyKey, maxSkew: 1, whenUnsatisfiable: 'ScheduleAnyway', labelSelector: { matchLabels: selectorLabels(gateway) } });
-  return {
+  return adjustPod({
     metadata: { labels, annotations: { ...annotations, [`${RESERVED_PREFIX}bootstrap-hash`]: bootstrapHash } },
     spec: {
       serviceAccountName: name,
       automountServiceAccountToken: false,
       enableServiceLinks: false,
       nodeSelector: { ...parameters.nodeSelector, 'kubernetes.io/os': 'linux' },
-      topologySpreadConstraints: [spread('topology.kubernetes.io/zone'), spread('kubernetes.io/hostname')],
+      topologySpreadConstraints: spread(selectorLabels(gateway), ['topology.kubernetes.io/zone', 'kubernetes.io/hostname']),
       terminationGracePeriodSeconds: drainSeconds + IN_FLIGHT_SECONDS,
-      securityContext: { runAsNonRoot: true, runAsUser: NOBODY, runAsGroup: NOBODY, seccompProfile: { type: 'RuntimeDefault' } },
+      securityContext: POD_SECURITY_CONTEXT,
       containers: [{
         name: 'envoy',
         image: settings.image,
@@ -127,7 +125,7 @@ function podTemplate(gateway: Gateway, settings: ProxySettings, parameters: Prox
         readinessProbe: { httpGet: { path: '/ready', port: STATUS_PORT }, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 5 },
         lifecycle: { preStop: drainHook(settings.image, drainSeconds) },
         resources,
-        securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
+        securityContext: CONTAINER_SECURITY_CONTEXT,
         volumeMounts: [{ name: 'config', mountPath: CONFIG_FOLDER, readOnly: true }, { name: 'token', mountPath: TOKEN_FOLDER, readOnly: true }],
       }],
       volumes: [
@@ -140,7 +138,7 @@ function podTemplate(gateway: Gateway, settings: ProxySettings, parameters: Prox
         },
       ],
     },
-  };
+  }, parameters.pods);
 }
 
 /**
@@ -163,5 +161,6 @@ function drainHook(image: string, drainSeconds: number): object {
     `sleep ${drainSeconds}`,
     'while admin GET "/stats?filter=downstream_rq_active" | grep -v "^http.admin" | grep -q "_active: [1-9]"; do sleep 0.5; done',
   ];
-  return { exec: { command: ['bash', '-c', script.join('\n')] } };
+  // With the pod's variables, BASH_ENV would let whoever writes the parameters run commands as the proxy.
+  return { exec: { command: ['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'bash', '-c', script.join('\n')] } };
 }

@@ -23,11 +23,12 @@ export function parametersRefs({ gatewayClass, object, namespace }: ManagedGatew
   return [gatewayClass.spec.parametersRef, own && { ...own, namespace }].filter((ref) => ref !== undefined);
 }
 
-/** A later reference overrides an earlier one field by field, and inside `service` too. Service annotations are merged. */
+/** A later reference overrides an earlier one field by field, and inside `pods` and `service` too. Service annotations are merged. */
 export function resolveParameters(refs: ParametersRef[], find: (namespace: string, name: string) => KubeObject | undefined): ProxyParameters {
   return refs.map((ref) => read(ref, find)).reduce((base, own) => ({
     ...base,
     ...own,
+    ...(base.pods || own.pods) && { pods: { ...base.pods, ...own.pods } },
     service: { ...base.service, ...own.service, annotations: { ...base.service?.annotations, ...own.service?.annotations } },
   }), {});
 }

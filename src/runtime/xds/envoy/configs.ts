@@ -4,7 +4,7 @@ import type { Rejection } from '../model/inputs';
 import type { Changes, Translator } from '../model/translator';
 
 export interface ConfigEvents {
-  verdictChanged(): void;
+  acknowledgementChanged(): void;
   rejected(rejection: Rejection): void;
 }
 
@@ -36,7 +36,7 @@ export class Configs implements ConfigSource {
       }
       const gatewayUid = state.model.uid;
       const config = this.byUid.get(gatewayUid) ?? new GatewayConfig(state, {
-        verdictChanged: () => this.events.verdictChanged(),
+        acknowledgementChanged: () => this.events.acknowledgementChanged(),
         reject: ({ key, version }, message) => this.events.rejected({ gatewayUid, key, version, message }),
       });
       this.byUid.set(gatewayUid, config);

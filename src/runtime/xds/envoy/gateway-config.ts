@@ -1,17 +1,17 @@
 import { listenerResource, secretResource } from './listener';
 import { RouteTable } from './route-table';
 import { upstreamOf } from './upstream';
-import type { Frontend, ProxyConfig, Upstream, Verdict, Watcher } from '../ads/config';
-import type { Resource } from '../ads/resource';
+import type { Frontend, ProxyConfig, Upstream, Acknowledgement, Watcher } from '../ads/config';
+import type { XdsResource } from '../ads/resource';
 import type { LiveBackend } from '../model/backend-pool';
 import { isServed } from '../model/gateway';
 import type { GatewayState } from '../model/translator';
-import type { GatewayModel, Subject } from '../model/types';
+import type { GatewayModel, ObjectVersion } from '../model/types';
 
 /** Where the proxies' answers go. */
 export interface Feedback {
-  verdictChanged(): void;
-  reject(subject: Subject, message: string): void;
+  acknowledgementChanged(): void;
+  reject(subject: ObjectVersion, message: string): void;
 }
 
 /** The part of a frontend that only a change to the Gateway or its Secrets alters. */
@@ -29,16 +29,16 @@ export class GatewayConfig implements ProxyConfig {
   public readonly upstreams = new Map<string, Upstream>();
 
   private readonly watchers = new Set<Watcher>();
-  private readonly failures = new Map<Watcher, Verdict>();
+  private readonly failures = new Map<Watcher, Acknowledgement>();
   private readonly departures = new Map<string, { readonly upstream: Upstream; readonly time: number }>();
-  private success?: Verdict;
+  private success?: Acknowledgement;
   private layout?: Layout;
   private built?: Frontend;
 
   constructor(private readonly state: GatewayState, private readonly feedback: Feedback) {}
 
   /** A refusal by a proxy that is connected now, or else the last acceptance. */
-  public get verdict(): Verdict | undefined {
+  public get acknowledgement(): Acknowledgement | undefined {
     return [...this.failures.values()].at(-1) ?? this.success;
   }
 
@@ -84,25 +84,25 @@ export class GatewayConfig implements ProxyConfig {
   public unwatch(watcher: Watcher): void {
     this.watchers.delete(watcher);
     if (this.failures.delete(watcher)) {
-      this.feedback.verdictChanged();
+      this.feedback.acknowledgementChanged();
     }
   }
 
-  public report(watcher: Watcher, verdict: Verdict): void {
-    const before = this.verdict;
+  public report(watcher: Watcher, acknowledgement: Acknowledgement): void {
+    const before = this.acknowledgement;
     this.failures.delete(watcher);
-    if (verdict.error !== undefined) {
-      this.failures.set(watcher, verdict);
-    } else if (verdict.served === this.layout?.served || !this.success) {
+    if (acknowledgement.error !== undefined) {
+      this.failures.set(watcher, acknowledgement);
+    } else if (acknowledgement.served === this.layout?.served || !this.success) {
       // A slow proxy's word on an older layout must not undo another's on the present one.
-      this.success = verdict;
+      this.success = acknowledgement;
     }
-    if (before?.served !== this.verdict?.served || before?.error !== this.verdict?.error) {
-      this.feedback.verdictChanged();
+    if (before?.served !== this.acknowledgement?.served || before?.error !== this.acknowledgement?.error) {
+      this.feedback.acknowledgementChanged();
     }
   }
 
-  public reject(subject: Subject, message: string): void {
+  public reject(subject: ObjectVersion, message: string): void {
     this.feedback.reject(subject, message);
   }
 
@@ -117,7 +117,7 @@ export class GatewayConfig implements ProxyConfig {
 }
 
 function layOut({ model, routes }: GatewayState): Layout {
-  const listeners: Resource[] = [];
+  const listeners: XdsResource[] = [];
   const tables: RouteTable[] = [];
   for (const port of model.ports) {
     const onPort = model.listeners.filter((listener) => listener.port === port.port && !listener.problem);
@@ -138,6 +138,6 @@ function layOut({ model, routes }: GatewayState): Layout {
   };
 }
 
-function byName(resources: readonly Resource[]): Map<string, Resource> {
+function byName(resources: readonly XdsResource[]): Map<string, XdsResource> {
   return new Map(resources.map((resource) => [resource.name, resource]));
 }

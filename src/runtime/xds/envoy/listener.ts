@@ -1,7 +1,7 @@
 import { CORS_FILTER } from './cors';
 import { FROM_ADS, Init, duration, extension, socketAddress } from './values';
 import { encode } from '../ads/protobuf';
-import { Resource } from '../ads/resource';
+import { XdsResource } from '../ads/resource';
 import type { FilterSchema } from '../gen/envoy/config/listener/v3/listener_components_pb';
 import { ListenerSchema } from '../gen/envoy/config/listener/v3/listener_pb';
 import { CorsSchema } from '../gen/envoy/extensions/filters/http/cors/v3/cors_pb';
@@ -25,11 +25,11 @@ export function routeTableName({ secure, port, name }: Listener): string {
 }
 
 /** One Envoy listener for all the served listeners of a port, which have one protocol. */
-export function listenerResource({ port, containerPort }: GatewayPort, listeners: readonly Listener[]): Resource {
+export function listenerResource({ port, containerPort }: GatewayPort, listeners: readonly Listener[]): XdsResource {
   const { secure } = listeners[0];
   const name = `${secure ? 'https' : 'http'}-${port}`;
   const plain = { filterChains: [{ filters: [connectionManager(name, listeners[0])] }] };
-  return new Resource('listener', name, [encode(ListenerSchema, {
+  return new XdsResource('listener', name, [encode(ListenerSchema, {
     name,
     address: socketAddress('0.0.0.0', containerPort),
     ...!secure ? plain : {
@@ -49,12 +49,12 @@ export function listenerResource({ port, containerPort }: GatewayPort, listeners
   })]);
 }
 
-export function secretResource(certificate: Certificate): Resource {
+export function secretResource(certificate: Certificate): XdsResource {
   const name = secretName(certificate);
   const [certificateChain, privateKey] = [certificate.chain, certificate.privateKey]
     .map((value) => ({ specifier: { case: 'inlineBytes', value } as const }));
   const bytes = encode(SecretSchema, { name, type: { case: 'tlsCertificate', value: { certificateChain, privateKey } } });
-  return new Resource('secret', name, [bytes], { subjects: () => [certificate] });
+  return new XdsResource('secret', name, [bytes], { subjects: () => [certificate] });
 }
 
 function secretName({ key }: Certificate): string {

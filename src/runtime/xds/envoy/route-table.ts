@@ -2,14 +2,14 @@ import { routeTableName } from './listener';
 import { routeBytes } from './route';
 import { extension } from './values';
 import { encode, field } from '../ads/protobuf';
-import { PROBE_MARK, Resource } from '../ads/resource';
+import { PROBE_MARK, XdsResource } from '../ads/resource';
 import { VirtualHostSchema } from '../gen/envoy/config/route/v3/route_components_pb';
 import { RouteConfigurationSchema } from '../gen/envoy/config/route/v3/route_pb';
 import { PreviousHostsPredicateSchema } from '../gen/envoy/extensions/retry/host/previous_hosts/v3/previous_hosts_pb';
 import { covers } from '../model/hostnames';
 import type { Host, ListenerRoutes } from '../model/listener-routes';
-import { Entry, entriesOf } from '../model/precedence';
-import type { Listener, RouteModel, Subject } from '../model/types';
+import { RouteEntry, entriesOf } from '../model/precedence';
+import type { Listener, RouteModel, ObjectVersion } from '../model/types';
 
 /**
  * Envoy picks one virtual host, so each repeats the routes of the wildcards over it. That grows as hosts times routes. Past this many
@@ -31,7 +31,7 @@ const MISDIRECTED = encode(VirtualHostSchema, {
   routes: [{ match: { pathSpecifier: { case: 'prefix', value: '/' } }, action: { case: 'directResponse', value: { status: 421 } } }],
 });
 
-type Lists = readonly (readonly Entry[])[];
+type Lists = readonly (readonly RouteEntry[])[];
 
 interface VirtualHost {
   readonly lists: Lists;
@@ -42,7 +42,7 @@ interface VirtualHost {
 export class RouteTable {
   private readonly name: string;
   private readonly encodedHosts = new WeakMap<Host, VirtualHost>();
-  private last?: { readonly revision: number; readonly resource: Resource };
+  private last?: { readonly revision: number; readonly resource: XdsResource };
 
   /**
    * @param own the listeners whose routes it holds.
@@ -55,7 +55,7 @@ export class RouteTable {
     this.name = routeTableName(own[0]);
   }
 
-  public resource(): Resource {
+  public resource(): XdsResource {
     const revision = this.own.reduce((sum, { name }) => sum + this.routes.get(name)!.revision, 0);
     if (this.last?.revision !== revision) {
       // A connection that was made for one listener must not carry requests for another: the client is told to make a new one.
@@ -108,14 +108,14 @@ export class RouteTable {
   }
 }
 
-function tableResource(name: string, listener: Listener, hosts: readonly VirtualHost[]): Resource {
+function tableResource(name: string, listener: Listener, hosts: readonly VirtualHost[]): XdsResource {
   const head = encode(RouteConfigurationSchema, { name, ignorePortInHostMatching: true });
-  return new Resource('route', name, [head, ...hosts.map(({ bytes }) => bytes)], {
+  return new XdsResource('route', name, [head, ...hosts.map(({ bytes }) => bytes)], {
     subjects: () => [...new Set(hosts.flatMap(({ lists }) => lists.flat().map(({ route }) => route)))],
-    probe: (subjects: readonly Subject[]) => {
+    probe: (subjects: readonly ObjectVersion[]) => {
       const parts = (subjects as RouteModel[]).flatMap(entriesOf).map((entry) => routeBytes(entry, listener));
       // Envoy builds virtual hosts in order, and then refuses a domain that it has already seen.
-      return new Resource('route', name, [head, virtualHost('routes.invalid', parts), virtualHost(PROBE_MARK, []), virtualHost(PROBE_MARK, [])]);
+      return new XdsResource('route', name, [head, virtualHost('routes.invalid', parts), virtualHost(PROBE_MARK, []), virtualHost(PROBE_MARK, [])]);
     },
   });
 }

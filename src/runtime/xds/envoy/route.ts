@@ -7,19 +7,19 @@ import type { Init } from './values';
 import { encode } from '../ads/protobuf';
 import { RouteSchema, VirtualHostSchema } from '../gen/envoy/config/route/v3/route_components_pb';
 import { ANY_HOST } from '../model/hostnames';
-import type { Entry } from '../model/precedence';
+import type { RouteEntry } from '../model/precedence';
 import type { Listener } from '../model/types';
 
-const plain = new WeakMap<Entry, Uint8Array>();
+const plain = new WeakMap<RouteEntry, Uint8Array>();
 /** For entries whose bytes depend on where they are used. */
-const placed = new WeakMap<Entry, Map<string, Uint8Array>>();
+const placed = new WeakMap<RouteEntry, Map<string, Uint8Array>>();
 
 /**
  * An entry as elements of VirtualHost.routes, encoded once.
  *
  * @param hostname what the request's host must match, beyond the virtual host's own domain.
  */
-export function routeBytes(entry: Entry, listener: Listener, hostname = ANY_HOST): Uint8Array {
+export function routeBytes(entry: RouteEntry, listener: Listener, hostname = ANY_HOST): Uint8Array {
   const redirects = entry.rule.action.type === 'redirect';
   if (!redirects && hostname === ANY_HOST) {
     return plain.get(entry) ?? plain.set(entry, encodeEntry(entry, listener, hostname)).get(entry)!;
@@ -29,7 +29,7 @@ export function routeBytes(entry: Entry, listener: Listener, hostname = ANY_HOST
   return places.get(place) ?? places.set(place, encodeEntry(entry, listener, hostname)).get(place)!;
 }
 
-function encodeEntry(entry: Entry, listener: Listener, hostname: string): Uint8Array {
+function encodeEntry(entry: RouteEntry, listener: Listener, hostname: string): Uint8Array {
   const { route, rule, match } = entry;
   const shared = { name: `${route.key}/${rule.name}`, ...headerFields(rule), typedPerFilterConfig: rule.cors && corsPolicy(rule.cors) };
   const matches = rule.cors && (match.method || match.headers.length > 0) ? [match, preflightMatch(match)] : [match];
@@ -40,7 +40,7 @@ function encodeEntry(entry: Entry, listener: Listener, hostname: string): Uint8A
   return encode(VirtualHostSchema, { routes });
 }
 
-function action({ route, rule }: Entry, prefixRewrite: string | undefined, listener: Listener): Init<typeof RouteSchema>['action'] {
+function action({ route, rule }: RouteEntry, prefixRewrite: string | undefined, listener: Listener): Init<typeof RouteSchema>['action'] {
   const grpc = route.kind === 'GRPCRoute';
   switch (rule.action.type) {
     case 'forward': return { case: 'route', value: forwardAction(rule.action, prefixRewrite, grpc) };

@@ -1,7 +1,7 @@
 import { FROM_ADS, duration, pack, socketAddress } from './values';
 import type { Upstream } from '../ads/config';
 import { encode } from '../ads/protobuf';
-import { Resource } from '../ads/resource';
+import { XdsResource } from '../ads/resource';
 import { ClusterSchema, Cluster_DiscoveryType, Cluster_LbPolicy } from '../gen/envoy/config/cluster/v3/cluster_pb';
 import { ClusterLoadAssignmentSchema } from '../gen/envoy/config/endpoint/v3/endpoint_pb';
 import { HttpProtocolOptionsSchema } from '../gen/envoy/extensions/upstreams/http/v3/http_protocol_options_pb';
@@ -45,14 +45,14 @@ export function upstreamOf(live: LiveBackend): Upstream {
   return upstream;
 }
 
-function cluster({ name, http2 }: Backend): Resource {
-  return new Resource('cluster', name, [encode(ClusterSchema, { name }), EVERY_CLUSTER, ...http2 ? [HTTP2] : []]);
+function cluster({ name, http2 }: Backend): XdsResource {
+  return new XdsResource('cluster', name, [encode(ClusterSchema, { name }), EVERY_CLUSTER, ...http2 ? [HTTP2] : []]);
 }
 
-function assignment({ backend: { name }, endpoints }: LiveBackend): Resource {
+function assignment({ backend: { name }, endpoints }: LiveBackend): XdsResource {
   const lbEndpoints = endpoints.map(({ address, port }) => ({
     hostIdentifier: { case: 'endpoint', value: { address: socketAddress(address, port) } } as const,
   }));
   const localities = lbEndpoints.length > 0 ? [{ locality: {}, lbEndpoints }] : [];
-  return new Resource('endpoint', name, [encode(ClusterLoadAssignmentSchema, { clusterName: name, endpoints: localities })]);
+  return new XdsResource('endpoint', name, [encode(ClusterLoadAssignmentSchema, { clusterName: name, endpoints: localities })]);
 }

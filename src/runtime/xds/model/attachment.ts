@@ -1,6 +1,6 @@
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import { ANY_HOST, intersect } from './hostnames';
 import type { GatewayModel, Listener, Lookup, Problem, RouteModel } from './types';
-import type { LabelSelector } from '../api/meta';
 import type { ParentReference, Route } from '../api/route';
 
 /** The names of the listeners that take a route, each with the hostnames that it has in common with the route. */
@@ -51,7 +51,7 @@ function admits({ namespaces: { from, selector } }: Listener, gateway: GatewayMo
   }
 }
 
-function selects(selector: LabelSelector, labels: Record<string, string> | undefined): boolean {
+function selects(selector: V1LabelSelector, labels: Record<string, string> | undefined): boolean {
   return labels !== undefined
     && Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value)
     && (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {

@@ -1,7 +1,8 @@
+import type { V1EndpointConditions, V1ServicePort } from '@kubernetes/client-node';
 import { isIP } from 'node:net';
 import { grantProblem } from './references';
 import type { Backend, Endpoint, Lookup, Problem } from './types';
-import type { EndpointSlice, Service, ServicePort, SliceEndpoint } from '../api/core';
+import type { EndpointSlice, Service } from '../api/core';
 import type { BackendReference, Route } from '../api/route';
 
 const HTTP2_PROTOCOLS = ['kubernetes.io/h2c', 'h2c', 'http2', 'grpc'];
@@ -50,7 +51,7 @@ export function endpointsOf(backend: Backend, service: Service | undefined, slic
   if (!servicePort) {
     return [];
   }
-  const select = (addressType: string, usable: (conditions: NonNullable<SliceEndpoint['conditions']>) => boolean): Endpoint[] | undefined => {
+  const select = (addressType: string, usable: (conditions: V1EndpointConditions) => boolean): Endpoint[] | undefined => {
     // A pod can be in two slices while it moves between them.
     const found = new Map<string, Endpoint>();
     for (const slice of slices) {
@@ -70,6 +71,6 @@ export function endpointsOf(backend: Backend, service: Service | undefined, slic
   return ofFamily('IPv4') ?? ofFamily('IPv6') ?? [];
 }
 
-function tcpPort(service: Service, number: number | undefined): ServicePort | undefined {
+function tcpPort(service: Service, number: number | undefined): V1ServicePort | undefined {
   return service.spec.ports?.find(({ port, protocol = 'TCP' }) => port === number && protocol === 'TCP');
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Multimap } from './multimap';
-import type { Lookup, Subject } from './types';
+import type { Lookup, ObjectVersion } from './types';
 import { EndpointSlice, Namespace, SERVICE_NAME_LABEL, Secret, Service } from '../api/core';
 import type { BackendTlsPolicy, Gateway, GatewayClass, ReferenceGrant } from '../api/gateway';
 import type { Route } from '../api/route';
@@ -8,7 +8,7 @@ import type { Route } from '../api/route';
 export type Input = GatewayClass | Gateway | Route | ReferenceGrant | BackendTlsPolicy | Service | EndpointSlice | Secret | Namespace;
 
 /** A route or Secret that a Gateway's proxy refused. It stays out of that Gateway's configuration until its version changes. */
-export interface Rejection extends Subject {
+export interface Rejection extends ObjectVersion {
   readonly gatewayUid: string;
   readonly message: string;
 }
@@ -18,7 +18,7 @@ export function inputKey({ kind, metadata: { namespace, name } }: Input): string
   return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
 }
 
-export function rejectionId(gatewayUid: string, { key, version }: Subject): string {
+export function rejectionId(gatewayUid: string, { key, version }: ObjectVersion): string {
   return `${gatewayUid} ${key} ${version}`;
 }
 
@@ -114,7 +114,7 @@ export class Inputs implements Lookup {
     return [...this.groups.get(`Slices/${serviceKey}`)] as EndpointSlice[];
   }
 
-  public rejection(gatewayUid: string, subject: Subject): string | undefined {
+  public rejection(gatewayUid: string, subject: ObjectVersion): string | undefined {
     return this.rejections.size > 0 ? this.rejections.get(rejectionId(gatewayUid, subject))?.message : undefined;
   }
 

@@ -1,5 +1,5 @@
 import { HostnameSet, bySpecificity, wildcardsOver } from './hostnames';
-import { Entry, byAge, byPrecedence, entriesOf } from './precedence';
+import { RouteEntry, byAge, byPrecedence, entriesOf } from './precedence';
 import { SortedSet } from './sorted-set';
 import type { RouteModel } from './types';
 import type { RouteKind } from '../api/route';
@@ -8,7 +8,7 @@ export interface Host {
   readonly hostname: string;
   /** The wildcards whose routes get a request that none of this host's own matches. */
   readonly wildcards: readonly string[];
-  readonly entries: SortedSet<Entry>;
+  readonly entries: SortedSet<RouteEntry>;
 }
 
 const OTHER_KIND = { HTTPRoute: 'GRPCRoute', GRPCRoute: 'HTTPRoute' } as const;

@@ -1,7 +1,7 @@
 import type { Match, RouteModel, Rule } from './types';
 
 /** One match of one rule: the unit that precedence orders. */
-export interface Entry {
+export interface RouteEntry {
   readonly route: RouteModel;
   readonly rule: Rule;
   readonly match: Match;
@@ -9,10 +9,10 @@ export interface Entry {
   readonly position: number;
 }
 
-const entries = new WeakMap<RouteModel, readonly Entry[]>();
+const entries = new WeakMap<RouteModel, readonly RouteEntry[]>();
 
 /** The same objects each time, so that later stages can cache by them. */
-export function entriesOf(route: RouteModel): readonly Entry[] {
+export function entriesOf(route: RouteModel): readonly RouteEntry[] {
   let known = entries.get(route);
   if (!known) {
     let position = 0;
@@ -23,7 +23,7 @@ export function entriesOf(route: RouteModel): readonly Entry[] {
 }
 
 /** The Gateway API's order among entries of one kind of route and one hostname. */
-export function byPrecedence(a: Entry, b: Entry): number {
+export function byPrecedence(a: RouteEntry, b: RouteEntry): number {
   for (let index = 0; index < a.match.rank.length; index++) {
     const difference = b.match.rank[index] - a.match.rank[index];
     if (difference !== 0) {

@@ -1,7 +1,7 @@
 /** What a Gateway should do, with every reference resolved. Nothing here knows of Envoy. */
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import type { Service, Secret } from '../api/core';
 import type { BackendTlsPolicy, ReferenceGrant } from '../api/gateway';
-import type { LabelSelector } from '../api/meta';
 import type { RouteKind } from '../api/route';
 import type { GatewayPort } from '../managed-gateway';
 
@@ -12,7 +12,7 @@ export interface Problem {
 }
 
 /** One version of a route or a Secret: what a proxy can be found to reject. */
-export interface Subject {
+export interface ObjectVersion {
   /** `Kind/namespace/name` */
   readonly key: string;
   readonly version: string;
@@ -27,7 +27,7 @@ export interface Lookup {
   /** Undefined until the namespace has been seen. */
   namespaceLabels(namespace: string): Record<string, string> | undefined;
   /** What a proxy of that Gateway said when it rejected the subject, if one did. */
-  rejection(gatewayUid: string, subject: Subject): string | undefined;
+  rejection(gatewayUid: string, subject: ObjectVersion): string | undefined;
 }
 
 export interface GatewayModel {
@@ -50,7 +50,7 @@ export interface Listener {
   /** `*` stands for any host. */
   readonly hostname: string;
   readonly kinds: readonly RouteKind[];
-  readonly namespaces: { readonly from: string; readonly selector?: LabelSelector };
+  readonly namespaces: { readonly from: string; readonly selector?: V1LabelSelector };
   readonly certificates: readonly Certificate[];
   /** Why it is not accepted. */
   readonly problem?: Problem;
@@ -60,12 +60,12 @@ export interface Listener {
   readonly overlaps?: string;
 }
 
-export interface Certificate extends Subject {
+export interface Certificate extends ObjectVersion {
   readonly chain: Buffer;
   readonly privateKey: Buffer;
 }
 
-export interface RouteModel extends Subject {
+export interface RouteModel extends ObjectVersion {
   readonly kind: RouteKind;
   readonly created: number;
   readonly rules: readonly Rule[];

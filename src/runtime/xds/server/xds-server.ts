@@ -2,7 +2,7 @@ import {
   Server, ServerCredentials, type ServerDuplexStream, ServerInterceptingCall, type ServerInterceptor, type ServiceDefinition, status,
 } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
-import type { Listener } from './listener';
+import type { Acceptor } from './acceptor';
 import type { Gate } from '../auth/gate';
 import type { ProxyIdentity } from '../auth/owner-chain';
 
@@ -15,7 +15,7 @@ export type StreamHandler = (call: ServerDuplexStream<any, any>, identity: Proxy
 
 export interface XdsServerOptions {
   readonly gate: Gate;
-  readonly listener: Listener;
+  readonly acceptor: Acceptor;
   readonly service: ServiceDefinition;
   readonly handlers: Record<string, StreamHandler>;
   readonly maxRequestBytes: number;
@@ -46,14 +46,14 @@ export class XdsServer {
 
   /** Resolves to the port. */
   public listen(host: string | undefined, port: number): Promise<number> {
-    // The listener has dealt with TLS already.
+    // The acceptor has dealt with TLS already.
     const injector = this.server.createConnectionInjector(ServerCredentials.createInsecure());
-    return this.options.listener.listen(host, port, (socket) => injector.injectConnection(socket));
+    return this.options.acceptor.listen(host, port, (socket) => injector.injectConnection(socket));
   }
 
   public async close(): Promise<void> {
-    const { gate, listener } = this.options;
-    listener.stopAccepting();
+    const { gate, acceptor } = this.options;
+    acceptor.stopAccepting();
     gate.close();
     await new Promise<void>((resolve) => {
       const limit = setTimeout(resolve, SHUTDOWN_GRACE_MS);
@@ -62,7 +62,7 @@ export class XdsServer {
         resolve();
       });
     });
-    listener.closeAll();
+    acceptor.closeAll();
     this.server.forceShutdown();
   }
 }

@@ -2,26 +2,26 @@ import type { Condition } from '../api/meta';
 import type { Problem } from '../model/types';
 
 /** A condition, before it has a generation and a time. */
-export type Finding = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
+export type ConditionDraft = Pick<Condition, 'type' | 'status' | 'reason' | 'message'>;
 
 /** Well under the API's limit of 32,768, since a route has up to three conditions for each of 32 parents. */
 const MAX_MESSAGE_LENGTH = 4096;
 
 /** True unless there is a problem. */
-export function holds(type: string, problem: Problem | undefined, message: string): Finding {
+export function holds(type: string, problem: Problem | undefined, message: string): ConditionDraft {
   return problem ? { type, status: 'False', ...problem } : { type, status: 'True', reason: type, message };
 }
 
 /** Present, and true, only while there is a problem. */
-export function flags(type: string, problem: Problem | undefined): Finding[] {
+export function flags(type: string, problem: Problem | undefined): ConditionDraft[] {
   return problem ? [{ type, status: 'True', ...problem }] : [];
 }
 
-/** Dates the findings. Conditions of types outside `owned` are another controller's, and stay. */
+/** Dates the drafts. Conditions of types outside `owned` are another controller's, and stay. */
 export function toConditions(
-  findings: readonly Finding[], owned: readonly string[], existing: readonly Condition[] | undefined, generation: number | undefined, now: Date,
+  drafts: readonly ConditionDraft[], owned: readonly string[], existing: readonly Condition[] | undefined, generation: number | undefined, now: Date,
 ): Condition[] {
-  const ours = findings.map(({ type, status, reason, message }) => ({
+  const ours = drafts.map(({ type, status, reason, message }) => ({
     type,
     status,
     reason,

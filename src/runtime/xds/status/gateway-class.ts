@@ -1,4 +1,4 @@
-import { Finding, holds, toConditions } from './conditions';
+import { ConditionDraft, holds, toConditions } from './conditions';
 import type { GatewayClass, GatewayClassStatus } from '../api/gateway';
 import { SUPPORTED_API_VERSION, SUPPORTED_FEATURES } from '../model/features';
 
@@ -8,12 +8,12 @@ export function gatewayClassStatus(object: GatewayClass, bundleVersion: string |
     reason: 'UnsupportedVersion',
     message: `The Gateway API CRDs are of ${bundleVersion ?? 'an unknown release'}. They are served, but only ${SUPPORTED_API_VERSION} is tested.`,
   };
-  const findings: Finding[] = [
+  const drafts: ConditionDraft[] = [
     holds('Accepted', undefined, 'The class is served.'),
     holds('SupportedVersion', unsupported, `The Gateway API CRDs are of ${bundleVersion}.`),
   ];
   return {
-    conditions: toConditions(findings, findings.map(({ type }) => type), object.status?.conditions, object.metadata.generation, now),
+    conditions: toConditions(drafts, drafts.map(({ type }) => type), object.status?.conditions, object.metadata.generation, now),
     supportedFeatures: SUPPORTED_FEATURES.map((name) => ({ name })),
   };
 }

@@ -1,5 +1,5 @@
-import { Finding, flags, holds, toConditions } from './conditions';
-import type { Verdict } from '../ads/config';
+import { ConditionDraft, flags, holds, toConditions } from './conditions';
+import type { Acknowledgement } from '../ads/config';
 import type { Gateway, GatewayStatus, ListenerStatus } from '../api/gateway';
 import { Condition, GATEWAY_GROUP } from '../api/meta';
 import type { DeploymentReport } from '../managed-gateway';
@@ -17,13 +17,13 @@ export interface GatewayFacts {
   /** Undefined until this leader's deployer has looked at the Gateway. */
   readonly deployment?: DeploymentReport;
   /** From every replica. */
-  readonly verdicts: readonly Verdict[];
+  readonly acknowledgements: readonly Acknowledgement[];
 }
 
-export function gatewayStatus(object: Gateway, { state, deployment, verdicts }: GatewayFacts, now: Date): GatewayStatus {
+export function gatewayStatus(object: Gateway, { state, deployment, acknowledgements }: GatewayFacts, now: Date): GatewayStatus {
   const { model } = state;
-  const current = verdicts.filter(({ generation }) => generation === model.generation);
-  const error = current.find((verdict) => verdict.error !== undefined)?.error;
+  const current = acknowledgements.filter(({ generation }) => generation === model.generation);
+  const error = current.find((acknowledgement) => acknowledgement.error !== undefined)?.error;
   const refusal = error === undefined ? undefined : { reason: 'Invalid', message: `A proxy rejected the configuration: ${error}` };
   const standing = (conditions: readonly Condition[] | undefined, type: string): Condition | undefined =>
     conditions?.find((condition) => condition.type === type && condition.observedGeneration === model.generation);
@@ -32,12 +32,12 @@ export function gatewayStatus(object: Gateway, { state, deployment, verdicts }: 
     const existing = object.status?.listeners?.find(({ name }) => name === listener.name)?.conditions;
     // Proxies keep their configuration while the control plane restarts, so an acceptance outlives the replica that heard it.
     const taken = current.some(({ served }) => served.includes(listener.name)) || standing(existing, 'Programmed')?.status === 'True';
-    const findings = listenerFindings(listener, refusal ?? (taken ? undefined : PENDING));
+    const drafts = listenerDrafts(listener, refusal ?? (taken ? undefined : PENDING));
     return {
       name: listener.name,
       supportedKinds: listener.kinds.map((kind) => ({ group: GATEWAY_GROUP, kind })),
       attachedRoutes: state.routes.get(listener.name)!.size,
-      conditions: toConditions(findings, LISTENER_CONDITIONS, existing, model.generation, now),
+      conditions: toConditions(drafts, LISTENER_CONDITIONS, existing, model.generation, now),
     };
   });
 
@@ -52,8 +52,8 @@ export function gatewayStatus(object: Gateway, { state, deployment, verdicts }: 
     ?? (model.listeners.some(isServed) ? undefined : { reason: 'Invalid', message: 'No listener can be served. The status of each says why.' })
     ?? (addresses.length > 0 ? undefined : { reason: 'AddressNotAssigned', message: 'The Gateway\'s Service has no address yet.' })
     ?? (programmed ? undefined : PENDING);
-  const ownFindings = [notAccepted ? holds('Accepted', notAccepted, '') : accepted(model), holds('Programmed', notProgrammed, PROGRAMMED)];
-  return { addresses, conditions: toConditions(ownFindings, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now), listeners };
+  const ownDrafts = [notAccepted ? holds('Accepted', notAccepted, '') : accepted(model), holds('Programmed', notProgrammed, PROGRAMMED)];
+  return { addresses, conditions: toConditions(ownDrafts, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now), listeners };
 }
 
 /** What an earlier leader's deployer reported. */
@@ -62,7 +62,7 @@ function asDeploymentProblem(condition: Condition | undefined): Problem | undefi
     ? { reason: condition.reason, message: condition.message } : undefined;
 }
 
-function accepted({ listeners, ignored }: GatewayModel): Finding {
+function accepted({ listeners, ignored }: GatewayModel): ConditionDraft {
   const invalid = listeners.filter(({ problem }) => problem).map(({ name }) => name);
   const message = [
     invalid.length > 0 ? `These listeners are not valid: ${invalid.join(', ')}.` : 'The Gateway is accepted.',
@@ -71,7 +71,7 @@ function accepted({ listeners, ignored }: GatewayModel): Finding {
   return { type: 'Accepted', status: 'True', reason: invalid.length > 0 ? 'ListenersNotValid' : 'Accepted', message };
 }
 
-function listenerFindings(listener: Listener, notTaken: Problem | undefined): Finding[] {
+function listenerDrafts(listener: Listener, notTaken: Problem | undefined): ConditionDraft[] {
   const { problem, conflict, unresolved, overlaps } = listener;
   const notServed = isServed(listener) ? undefined : { reason: 'Invalid', message: (problem ?? unresolved)!.message };
   return [

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Finding, flags, holds, toConditions } from './conditions';
+import { ConditionDraft, flags, holds, toConditions } from './conditions';
 import { CONTROLLER_NAME } from '../../../contract/gateway';
 import type { Route, RouteParentStatus, RouteStatus } from '../api/route';
 import { summarize } from '../model/attachment';
@@ -14,7 +14,7 @@ export function routeStatus(object: Route, state: RouteState | undefined, now: D
   const unplaced = new Set(state?.parents);
   const entry = (parent: ParentState, existing?: RouteParentStatus): RouteParentStatus => {
     unplaced.delete(parent);
-    const conditions = toConditions(findings(state!.model, parent), ROUTE_CONDITIONS, existing?.conditions, object.metadata.generation, now);
+    const conditions = toConditions(drafts(state!.model, parent), ROUTE_CONDITIONS, existing?.conditions, object.metadata.generation, now);
     return { parentRef: parent.ref, controllerName: CONTROLLER_NAME, conditions };
   };
   const kept = (object.status?.parents ?? []).flatMap((existing) => {
@@ -27,7 +27,7 @@ export function routeStatus(object: Route, state: RouteState | undefined, now: D
   return { parents: [...kept, ...[...unplaced].map((parent) => entry(parent))].slice(0, MAX_PARENTS) };
 }
 
-function findings(model: RouteModel, { problem, listeners }: ParentState): Finding[] {
+function drafts(model: RouteModel, { problem, listeners }: ParentState): ConditionDraft[] {
   const notAccepted = problem ?? (listeners.some((routes) => routes.serves(model)) ? undefined : {
     reason: 'HostnameConflict',
     message: `An older ${model.kind === 'HTTPRoute' ? 'GRPCRoute' : 'HTTPRoute'} on the listener has one of its hostnames. `

@@ -178,12 +178,12 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
   test('silence is not taken for acceptance, and a late NACK is blamed on the right route', async () => {
     await serve({ ackTimeoutMs: 30 });
     const client = await started(delta);
-    const { generation } = world.config().verdict!;
+    const { generation } = world.config().acknowledgement!;
     world.put(gateway(), route('bad', [rule('/bad', 'a')]));
     const routes = await client.next();
     // Timers fire in order, so the server's has by then.
     await new Promise((resolve) => setTimeout(resolve, 60));
-    expect(world.config().verdict!.generation).toBe(generation);
+    expect(world.config().acknowledgement!.generation).toBe(generation);
     await client.answer(routes, 'no good').drain();
     await client.drain();
     expect(world.rejections).toMatchObject([{ message: 'no good', key: 'HTTPRoute/default/bad' }]);
@@ -196,7 +196,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     const rejected = await client.next();
     expect(await client.answer(rejected, 'cannot bind').answer(rejected, 'cannot bind').drain()).toEqual([]);
     expect(await metric('xds_ads_rejections_total')).toBe(1);
-    expect(world.config().verdict?.error).toBe('cannot bind');
+    expect(world.config().acknowledgement?.error).toBe('cannot bind');
 
     world.put(listeners(80, 81, 82));
     const responses = await client.drain();
@@ -204,7 +204,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     await client.answer(responses[0]).want('route', [TABLE, 'http-81', 'http-82']).take();
     await client.take();
     await client.drain();
-    expect(world.config().verdict).toMatchObject({ error: undefined, served: ['p80', 'p81', 'p82'] });
+    expect(world.config().acknowledgement).toMatchObject({ error: undefined, served: ['p80', 'p81', 'p82'] });
   });
 
   test('a NACK of routes is blamed on the one that is new, and clusters stay while the proxy keeps routes to them', async () => {
@@ -218,7 +218,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     world.remove(route('web', []));
     await client.answer(await client.next(), 'still no good').drain();
     expect(await client.drain()).toEqual([]);
-    expect(world.config().verdict?.error).toBe('still no good');
+    expect(world.config().acknowledgement?.error).toBe('still no good');
   });
 
   test('among several new routes the bad ones are found by probes', async () => {
@@ -237,7 +237,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
     world.put(route('one', [rule('/one', 'a')]), route('two', [rule('/two', 'a')]));
     client.answer(await client.next(), 'broken');
     await client.answer(await client.next(), 'broken').drain();
-    expect([await client.drain(), world.rejections, world.config().verdict?.error]).toEqual([[], [], 'broken']);
+    expect([await client.drain(), world.rejections, world.config().acknowledgement?.error]).toEqual([[], [], 'broken']);
   });
 
   test('endpoints are answered at once, with a name that does not exist, and that name is remembered', async () => {

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { SignJWT, UnsecuredJWT } from 'jose';
 import { JwtVerifier } from '../../../../src/runtime/xds/auth/jwt-verifier';
-import { Refusal } from '../../../../src/runtime/xds/auth/refusal';
+import { AuthError } from '../../../../src/runtime/xds/auth/auth-error';
 import { TokenReviewVerifier } from '../../../../src/runtime/xds/auth/token-review-verifier';
 
 const START = 1_800_000_000;
@@ -52,7 +52,7 @@ describe('local verification', () => {
     await verifier.refresh();
     world.seconds += 5;
     for (let index = 0; index < 10; index++) {
-      await expect(verifier.verify(await sign({}, { ...second, kid: `unknown-${index}` }))).rejects.toBeInstanceOf(Refusal);
+      await expect(verifier.verify(await sign({}, { ...second, kid: `unknown-${index}` }))).rejects.toBeInstanceOf(AuthError);
     }
     expect(fetchKeys).toHaveBeenCalledTimes(2);
     world.seconds += 5;
@@ -73,7 +73,7 @@ describe('local verification', () => {
     await verifier.refresh();
     Object.assign(world, { down: true, seconds: START + 1000 });
     expect(await verifier.verify(await sign())).toEqual(proven);
-    expect(await verifier.verify(await sign({}, second)).catch(Refusal.of)).toMatchObject({ code: 14 });
+    expect(await verifier.verify(await sign({}, second)).catch(AuthError.of)).toMatchObject({ code: 14 });
   });
 });
 
@@ -107,6 +107,6 @@ describe('TokenReview', () => {
   });
 
   test('an outage is no refusal', async () => {
-    expect(await verify(() => Promise.reject(new Error('down'))).catch(Refusal.of)).toMatchObject({ code: 14 });
+    expect(await verify(() => Promise.reject(new Error('down'))).catch(AuthError.of)).toMatchObject({ code: 14 });
   });
 });

@@ -4,7 +4,7 @@ import { DAY_MS, newCa, newLeaf } from './credentials';
 import { decodeState, encodeState, phaseOf, trustedRoots } from '../../../../src/runtime/xds/certificates/ca-state';
 import { fingerprint } from '../../../../src/runtime/xds/certificates/credential';
 import { adopt, advance, isOverdue, needsNewRoot } from '../../../../src/runtime/xds/certificates/rotation';
-import { ROOTS_HEADER, TrustWitness, awaited } from '../../../../src/runtime/xds/certificates/trust';
+import { ROOTS_HEADER, TrustObserver, awaited } from '../../../../src/runtime/xds/certificates/trust';
 
 const now = Date.now();
 let a; let b; let c; let stable; let publishing; let switching;
@@ -98,7 +98,7 @@ describe('evidence', () => {
   };
   const fleet = { pods: ['one', 'two'].map((uid) => ({ name: uid, uid })), configMaps: [] };
   let replicas = 0;
-  const report = (state, ...streams) => new TrustWitness(`replica-${replicas++}`).observe(state, fingerprint(state.current.root), streams);
+  const report = (state, ...streams) => new TrustObserver(`replica-${replicas++}`).observe(state, fingerprint(state.current.root), streams);
 
   test('publishing waits for every proxy to have the root, at whichever replica', () => {
     const [quick, slow, caughtUp] = [stream('one', a, [a, b]), stream('two', a, [a]), stream('two', a, [a, b])];
@@ -125,15 +125,15 @@ describe('evidence', () => {
 
   test('a slow proxy is made to reconnect ever less often', () => {
     let clock = 0;
-    const witness = new TrustWitness('replica', () => clock);
+    const observer = new TrustObserver('replica', () => clock);
     const closings: number[] = [];
     let open;
     for (; clock <= 300_000; clock += 1000) {
       if (!open || open.connection.close.mock.calls.length > 0) {
         open && closings.push(clock);
-        witness.admitted(open = stream('two', a, [a]));
+        observer.admitted(open = stream('two', a, [a]));
       }
-      witness.observe(publishing, '', [open]);
+      observer.observe(publishing, '', [open]);
     }
     expect(closings.length).toBeLessThan(12);
     expect(closings.at(-1)! - closings.at(-2)!).toBe(61_000);

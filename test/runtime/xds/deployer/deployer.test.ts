@@ -45,6 +45,13 @@ describe("a Gateway's objects", () => {
     }
   });
 
+  test("the pods take the user's settings, whose variables do not reach the shell of the drain hook", () => {
+    const pods = { tolerations: [{ operator: 'Exists' }], imagePullSecrets: ['registry'], environment: { BASH_ENV: 'x' } };
+    const { spec } = workload({ pods }).Deployment.spec.template;
+    expect(spec).toMatchObject({ tolerations: pods.tolerations, imagePullSecrets: [{ name: 'registry' }] });
+    expect(spec.containers[0].lifecycle.preStop.exec.command.slice(0, 2)).toEqual(['/usr/bin/env', '-i']);
+  });
+
   test('the replica count is left to others unless it is given', () => {
     expect(workload().Deployment.spec).not.toHaveProperty('replicas');
     expect(workload({ replicas: 0 }).Deployment.spec.replicas).toBe(0);

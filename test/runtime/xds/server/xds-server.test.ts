@@ -7,9 +7,9 @@ import * as tls from 'node:tls';
 import pino from 'pino';
 import { Registry } from 'prom-client';
 import { Gate } from '../../../../src/runtime/xds/auth/gate';
-import { Refusal } from '../../../../src/runtime/xds/auth/refusal';
+import { AuthError } from '../../../../src/runtime/xds/auth/auth-error';
 import { servingCertificate } from '../../../../src/runtime/xds/certificates/serving-certificate';
-import { Listener } from '../../../../src/runtime/xds/server/listener';
+import { Acceptor } from '../../../../src/runtime/xds/server/acceptor';
 import { XdsServer } from '../../../../src/runtime/xds/server/xds-server';
 import { SERVER_NAME, newCa } from '../certificates/credentials';
 
@@ -18,7 +18,7 @@ const method = (name, stream) => ({
   path: `/test/${name}`, requestStream: stream, responseStream: stream, requestDeserialize: same, responseSerialize: same,
 });
 
-let ca; let server; let gate; let listener; let registry; let port; let logs; let identify; let handled;
+let ca; let server; let gate; let acceptor; let registry; let port; let logs; let identify; let handled;
 
 /** A token here is the number of milliseconds that it lasts. */
 async function start({ idleMs = 60_000 } = {}) {
@@ -28,20 +28,20 @@ async function start({ idleMs = 60_000 } = {}) {
   registry = new Registry();
   identify = jest.fn(async () => ({ gatewayUid: 'gateway', pod: 'web/pod', podUid: 'pod', chain: ['pod', 'gateway'] }));
   const log = pino({ level: 'debug' }, { write: (line) => logs.push(line) });
-  const verify = async (token): Promise<any> => Number(token) ? { expiresAtMs: Date.now() + Number(token) } : Promise.reject(new Refusal('invalid_token', 'bad'));
-  listener = new Listener({ certificate: await servingCertificate(ca, SERVER_NAME, Date.now()), idleMs, log, registry });
-  gate = new Gate({ verifier: { verify }, identify, connectionOf: (call) => listener.connectionFrom(call.getConnectionInfo()), log, registry });
+  const verify = async (token): Promise<any> => Number(token) ? { expiresAtMs: Date.now() + Number(token) } : Promise.reject(new AuthError('invalid_token', 'bad'));
+  acceptor = new Acceptor({ certificate: await servingCertificate(ca, SERVER_NAME, Date.now()), idleMs, log, registry });
+  gate = new Gate({ verifier: { verify }, identify, connectionOf: (call) => acceptor.connectionFrom(call.getConnectionInfo()), log, registry });
   const echo = (call, _, signal) => {
     handled.push({ call, signal });
     call.on('data', (message) => call.write(message));
   };
   const service: any = { Echo: method('Echo', true), Unary: method('Unary', false), Unhandled: method('Unhandled', true) };
-  server = new XdsServer({ gate, listener, service, handlers: { Echo: echo, Unary: echo }, maxRequestBytes: 1000, log });
+  server = new XdsServer({ gate, acceptor, service, handlers: { Echo: echo, Unary: echo }, maxRequestBytes: 1000, log });
   port = await server.listen('127.0.0.1', 0);
 }
 
 afterEach(async () => {
-  listener.closeAll();
+  acceptor.closeAll();
   await server.close();
 });
 
@@ -106,7 +106,7 @@ test('a stream ends when its chain breaks, but not when the API server is down',
   gate.recheck('gateway');
   await call.echo();
   expect(await open('60000').status).toEqual([14, 'the control plane cannot check the caller now']);
-  identify.mockRejectedValue(new Refusal('not_a_proxy', 'gone'));
+  identify.mockRejectedValue(new AuthError('not_a_proxy', 'gone'));
   gate.recheck('gateway');
   expect(await call.status).toEqual([7, 'gone']);
 });
@@ -133,7 +133,7 @@ test('a new certificate serves new connections and spares open ones, and each co
   await before.echo();
   ca = await newCa();
   const renewed = await servingCertificate(ca, SERVER_NAME, Date.now());
-  listener.use(renewed);
+  acceptor.use(renewed);
   const after = open('60000');
   await Promise.all([before.echo(), after.echo()]);
   expect((after.session.socket as tls.TLSSocket).getPeerCertificate().fingerprint256).toBe(new X509Certificate(renewed.chain).fingerprint256);

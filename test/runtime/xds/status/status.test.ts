@@ -13,16 +13,16 @@ describe('a Gateway', () => {
   world.put({ ...gateway(), metadata: { name: 'edge', generation: 2 } });
   const key = 'Gateway/default/edge';
   const statusOf = (facts, status?: object, now = EARLIER) =>
-    gatewayStatus({ ...world.translator.inputs.peek<any>(key), status }, { state: world.translator.gateways.get(key), verdicts: [], ...facts }, now);
+    gatewayStatus({ ...world.translator.inputs.peek<any>(key), status }, { state: world.translator.gateways.get(key), acknowledgements: [], ...facts }, now);
   const accepted = { generation: 2, served: ['http'] };
-  const problem = (reason: string) => ({ deployment: { addresses, problem: { reason, message: 'why' } }, verdicts: [accepted] });
+  const problem = (reason: string) => ({ deployment: { addresses, problem: { reason, message: 'why' } }, acknowledgements: [accepted] });
 
   test.each([
     ['with no proxy', { deployment: { addresses } }, 'True Accepted', 'False Pending'],
-    ['that a proxy has accepted', { deployment: { addresses }, verdicts: [accepted] }, 'True Accepted', 'True Programmed'],
-    ['of a newer generation', { deployment: { addresses }, verdicts: [{ ...accepted, generation: 1 }] }, 'True Accepted', 'False Pending'],
-    ['that one proxy rejects', { deployment: { addresses }, verdicts: [accepted, { ...accepted, error: 'no' }] }, 'True Accepted', 'False Invalid'],
-    ['with no address', { deployment: { addresses: [] }, verdicts: [accepted] }, 'True Accepted', 'False AddressNotAssigned'],
+    ['that a proxy has accepted', { deployment: { addresses }, acknowledgements: [accepted] }, 'True Accepted', 'True Programmed'],
+    ['of a newer generation', { deployment: { addresses }, acknowledgements: [{ ...accepted, generation: 1 }] }, 'True Accepted', 'False Pending'],
+    ['that one proxy rejects', { deployment: { addresses }, acknowledgements: [accepted, { ...accepted, error: 'no' }] }, 'True Accepted', 'False Invalid'],
+    ['with no address', { deployment: { addresses: [] }, acknowledgements: [accepted] }, 'True Accepted', 'False AddressNotAssigned'],
     ['with no pods', problem('NoResources'), 'True Accepted', 'False NoResources'],
     ['with bad parameters', problem('InvalidParameters'), 'False InvalidParameters', 'False Invalid'],
   ])('%s', (_name, facts, isAccepted, isProgrammed) => {
@@ -32,7 +32,7 @@ describe('a Gateway', () => {
   });
 
   test.each([
-    [{ deployment: { addresses }, verdicts: [accepted] }], [problem('NoResources')], [problem('InvalidParameters')],
+    [{ deployment: { addresses }, acknowledgements: [accepted] }], [problem('NoResources')], [problem('InvalidParameters')],
   ])('keeps its status under a new leader that has heard nothing yet (%#)', (facts) => {
     const status = statusOf(facts);
     expect(statusOf({}, status, LATER)).toEqual(status);
@@ -41,7 +41,7 @@ describe('a Gateway', () => {
   test("dates only the condition that changed, and keeps another controller's", () => {
     const before = statusOf({ deployment: { addresses } });
     const foreign = { type: 'example.com/Billed', status: 'True', reason: 'Billed', message: '', lastTransitionTime: 'then' };
-    const after = statusOf({ deployment: { addresses }, verdicts: [accepted] }, { ...before, conditions: [foreign, ...before.conditions!] }, LATER);
+    const after = statusOf({ deployment: { addresses }, acknowledgements: [accepted] }, { ...before, conditions: [foreign, ...before.conditions!] }, LATER);
     expect(after.conditions!.map(({ lastTransitionTime }) => lastTransitionTime)).toEqual(['2026-01-01T00:00:00Z', '2026-02-02T00:00:00Z', 'then']);
   });
 });

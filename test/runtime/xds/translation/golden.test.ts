@@ -46,7 +46,7 @@ function outcome(world: World, whole: boolean) {
     const config = world.configs.get(key)!;
     const frontend = config.frontend();
     const deployment = { addresses: [{ type: 'IPAddress', value: '192.0.2.1' } as const] };
-    const status = gatewayStatus(inputs.peek(key)!, { state, deployment, verdicts: [frontend] }, NOW);
+    const status = gatewayStatus(inputs.peek(key)!, { state, deployment, acknowledgements: [frontend] }, NOW);
     const upstreams = [...config.upstreams].sort(([a], [b]) => a < b ? -1 : 1);
     result[key] = {
       status: remarks(status.conditions),

@@ -1,6 +1,6 @@
 import { createRegistry, fromBinary, toJson } from '@bufbuild/protobuf';
 import { gatewayClass } from './objects';
-import type { Resource } from '../../../../src/runtime/xds/ads/resource';
+import type { XdsResource } from '../../../../src/runtime/xds/ads/resource';
 import { Configs } from '../../../../src/runtime/xds/envoy/configs';
 import type { GatewayConfig } from '../../../../src/runtime/xds/envoy/gateway-config';
 import { ClusterSchema } from '../../../../src/runtime/xds/gen/envoy/config/cluster/v3/cluster_pb';
@@ -27,7 +27,7 @@ const registry = createRegistry(
 );
 
 /** A resource as Envoy's own documentation writes it. */
-export function asJson(type: keyof typeof SCHEMAS, resource: Resource): any {
+export function asJson(type: keyof typeof SCHEMAS, resource: XdsResource): any {
   return toJson(SCHEMAS[type], fromBinary(SCHEMAS[type], resource.bytes), { registry, useProtoFieldName: true });
 }
 
@@ -36,7 +36,7 @@ export class World {
   public readonly translator = new Translator();
   public readonly rejections: Rejection[] = [];
   public readonly configs = new Configs(this.translator, {
-    verdictChanged: () => undefined,
+    acknowledgementChanged: () => undefined,
     rejected: (rejection) => {
       this.rejections.push(rejection);
       this.translator.inputs.setRejections(this.rejections);

@@ -16,8 +16,8 @@ export interface Connection {
   close(): void;
 }
 
-export interface ListenerOptions {
-  /** The first certificate. Without one, the listener speaks plain text. */
+export interface AcceptorOptions {
+  /** The first certificate. Without one, the acceptor speaks plain text. */
   readonly certificate?: ServingCertificate;
   /** How long a connection may stay open while nothing holds it. */
   readonly idleMs?: number;
@@ -31,13 +31,13 @@ export interface ListenerOptions {
  * grpc-js could do both, but it would not say which certificate a connection was made with, nor close one connection on demand.
  * A root rotation needs both.
  */
-export class Listener {
+export class Acceptor {
   private readonly server: net.Server;
   /** By the peer's address and port. */
   private readonly connections = new Map<string, Connection>();
   private certificate?: ServingCertificate;
 
-  public constructor(private readonly options: ListenerOptions) {
+  public constructor(private readonly options: AcceptorOptions) {
     const registers = [options.registry];
     const failures = new Counter({ name: 'xds_tls_handshake_failures_total', help: 'TLS handshakes that a side refused', registers });
     const gauge: Gauge = new Gauge({ name: 'xds_connections', help: 'Open connections', registers, collect: () => gauge.set(this.connections.size) });

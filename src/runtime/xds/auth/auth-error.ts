@@ -9,18 +9,18 @@ const CODES = {
   unavailable: status.UNAVAILABLE,
 } as const;
 
-export type RefusalReason = keyof typeof CODES;
+export type AuthErrorReason = keyof typeof CODES;
 
 /** Why a caller gets no stream, or loses it. The message goes to the caller and to the log, so it never holds a token. */
-export class Refusal extends Error {
+export class AuthError extends Error {
   /** A failure to find out says nothing against the caller, who should try again. */
-  public static of(error: unknown): Refusal {
-    return error instanceof Refusal ? error : new Refusal('unavailable', 'the control plane cannot check the caller now', { cause: error });
+  public static of(error: unknown): AuthError {
+    return error instanceof AuthError ? error : new AuthError('unavailable', 'the control plane cannot check the caller now', { cause: error });
   }
 
   public readonly code: status;
 
-  public constructor(public readonly reason: RefusalReason, message: string, options?: ErrorOptions) {
+  public constructor(public readonly reason: AuthErrorReason, message: string, options?: ErrorOptions) {
     super(message, options);
     this.code = CODES[reason];
   }
