@@ -1,4 +1,4 @@
-import { once } from 'node:events';
+import { aborted } from 'node:util';
 import * as os from 'node:os';
 import { Gauge } from 'prom-client';
 import { ADS_DEFINITION, AdsService } from './ads/service';
@@ -57,7 +57,8 @@ export async function runControlPlane(program: Program, options: XdsOptions, own
   authority?.onChange(() => deployer.redeployAll());
 
   const verifying = createVerifier({ client, audience: options.audience, tokenReview: options.tokenReview ?? false, ownToken, log, signal });
-  await Promise.race([Promise.all([verifying, controller.start(signal), objects.start(signal), authority?.start(signal)]), aborted(signal)]);
+  const started = Promise.all([verifying, controller.start(signal), objects.start(signal), authority?.start(signal)]);
+  await Promise.race([started, aborted(signal, program)]);
   signal.throwIfAborted();
   await Promise.all([serve(replica, await verifying, options), lead(replica, deployer), controller.stopped]);
 }
@@ -77,7 +78,7 @@ function advertised({ advertise, listen }: XdsOptions, inCluster: boolean, serve
 async function serve(replica: Replica, verifier: TokenVerifier, options: XdsOptions): Promise<void> {
   const { program: { log, registry, signal, readyWhen }, controller, authority } = replica;
   if (authority && !authority.serving) {
-    await Promise.race([new Promise<void>((resolve) => authority.onChange(resolve)), aborted(signal)]);
+    await Promise.race([new Promise<void>((resolve) => authority.onChange(resolve)), aborted(signal, replica)]);
   }
   if (signal.aborted) {
     return;
@@ -97,7 +98,7 @@ async function serve(replica: Replica, verifier: TokenVerifier, options: XdsOpti
   const port = await server.listen(options.listen.host, options.listen.port);
   readyWhen(() => true);
   log.info({ port, tls: options.tls }, 'Serving xDS');
-  await (authority ? reportTrust(replica, authority, gate, port) : aborted(signal));
+  await (authority ? reportTrust(replica, authority, gate, port) : aborted(signal, replica));
   await server.close();
 }
 
@@ -177,11 +178,5 @@ async function lead(replica: Replica, deployer: ProxyDeployer): Promise<void> {
     } finally {
       leader.set(0);
     }
-  }
-}
-
-async function aborted(signal: AbortSignal): Promise<void> {
-  if (!signal.aborted) {
-    await once(signal, 'abort');
   }
 }

@@ -92,7 +92,11 @@ export class GatewayController {
       log,
       translator: this.translator,
       settle: () => this.settle(),
-      factsOf: (state) => ({ state, deployment: this.deployments.get(state.model.uid), acknowledgements: this.feedback.acknowledgementsOf(state.model.uid) }),
+      factsOf: (state) => ({
+        state,
+        deployment: this.deployments.get(state.model.uid),
+        acknowledgements: this.feedback.acknowledgementsOf(state.model.uid),
+      }),
     });
     await Promise.all([this.writer.run(signal), this.reports.sweep(signal)]);
     this.writer = undefined;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Server, ServerCredentials, type ServerDuplexStream, ServerInterceptingCall, type ServerInterceptor, type ServiceDefinition, status,
 } from '@grpc/grpc-js';
@@ -55,13 +56,8 @@ export class XdsServer {
     const { gate, acceptor } = this.options;
     acceptor.stopAccepting();
     gate.close();
-    await new Promise<void>((resolve) => {
-      const limit = setTimeout(resolve, SHUTDOWN_GRACE_MS);
-      this.server.tryShutdown(() => {
-        clearTimeout(limit);
-        resolve();
-      });
-    });
+    const ended = new Promise((resolve) => this.server.tryShutdown(resolve));
+    await Promise.race([ended, sleep(SHUTDOWN_GRACE_MS, undefined, { ref: false })]);
     acceptor.closeAll();
     this.server.forceShutdown();
   }

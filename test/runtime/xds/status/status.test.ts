@@ -12,8 +12,9 @@ describe('a Gateway', () => {
   const world = new World();
   world.put({ ...gateway(), metadata: { name: 'edge', generation: 2 } });
   const key = 'Gateway/default/edge';
+  const unheard = { state: world.translator.gateways.get(key), acknowledgements: [] };
   const statusOf = (facts, status?: object, now = EARLIER) =>
-    gatewayStatus({ ...world.translator.inputs.peek<any>(key), status }, { state: world.translator.gateways.get(key), acknowledgements: [], ...facts }, now);
+    gatewayStatus({ ...world.translator.inputs.peek<any>(key), status }, { ...unheard, ...facts }, now);
   const accepted = { generation: 2, served: ['http'] };
   const problem = (reason: string) => ({ deployment: { addresses, problem: { reason, message: 'why' } }, acknowledgements: [accepted] });
 
@@ -41,7 +42,8 @@ describe('a Gateway', () => {
   test("dates only the condition that changed, and keeps another controller's", () => {
     const before = statusOf({ deployment: { addresses } });
     const foreign = { type: 'example.com/Billed', status: 'True', reason: 'Billed', message: '', lastTransitionTime: 'then' };
-    const after = statusOf({ deployment: { addresses }, acknowledgements: [accepted] }, { ...before, conditions: [foreign, ...before.conditions!] }, LATER);
+    const facts = { deployment: { addresses }, acknowledgements: [accepted] };
+    const after = statusOf(facts, { ...before, conditions: [foreign, ...before.conditions!] }, LATER);
     expect(after.conditions!.map(({ lastTransitionTime }) => lastTransitionTime)).toEqual(['2026-01-01T00:00:00Z', '2026-02-02T00:00:00Z', 'then']);
   });
 });
