@@ -1,6 +1,7 @@
 import { JsonFile, awscdk } from 'projen';
 
-const CONSTRUCTS = ['cluster', 'handler', 'access', 'manifests', 'nodes', 'operator', 'gateway', 'eksctl', 'private'].map((folder) => `./src/${folder}`);
+const CONSTRUCT_FOLDERS = ['cluster', 'handler', 'access', 'manifests', 'nodes', 'workloads', 'operator', 'gateway', 'teams', 'eksctl'];
+const CONSTRUCTS = [...CONSTRUCT_FOLDERS, 'private'].map((folder) => `./src/${folder}`);
 const PROGRAMS = ['handler', 'operator', 'xds'];
 /** What integ-runner writes, which can hold copies of assets. */
 const SNAPSHOTS = 'integ/aws/*.snapshot/';
@@ -67,6 +68,11 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
         { target: [...CONSTRUCTS, './src/index.ts'], from: ['./src/runtime', './src/cli'], message: 'Constructs reach programs by asset path alone.' },
         { target: './src/runtime', from: './src', except: ['./runtime', './contract'], message: 'The two wings meet only in contract/.' },
         { target: './src/contract', from: './src', except: ['./contract'], message: 'contract/ depends on neither wing.' },
+        ...[...CONSTRUCT_FOLDERS, 'review', 'cli'].map((folder) => ({
+          target: [`./src/!(${folder})/**`, './src/*.ts'],
+          from: `./src/${folder}/private`,
+          message: "No folder reaches into another's private/.",
+        })),
         ...PROGRAMS.map((program) => ({
           target: `./src/runtime/!(${program})/**`,
           from: `./src/runtime/${program}`,
@@ -75,6 +81,8 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
       ],
     }],
   });
+  // An import that is marked as type-only does not count. Every other one does, since a later edit could use it at run time.
+  eslint.addOverride({ files: ['src/**'], rules: { 'import/no-cycle': ['error', { ignoreExternal: true }] } });
   eslint.addOverride({
     files: ['src/runtime/**', 'src/contract/**'],
     rules: { 'no-restricted-imports': ['error', { patterns: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] }] },

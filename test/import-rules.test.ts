@@ -10,6 +10,13 @@ const CASES: [file: string, imported: string, refused: boolean][] = [
   ['src/runtime/xds/model/route.ts', '../../operator/hosts', true],
   ['src/contract/arn.ts', '../runtime/kube', true],
   ['src/contract/arn.ts', 'constructs', true],
+  ['src/eksctl/private/nodegroups.ts', '../../nodes/private/role', true],
+  ['src/cli/diff.ts', '../eksctl/private/schema', true],
+  ['src/index.ts', './access/private/binding', true],
+  ['src/handler/handler.ts', '../access/declare', true],
+  ['src/contract/arn.ts', './entries', true],
+  ['src/nodes/nodegroup.ts', './private/role', false],
+  ['src/nodes/nodegroup.ts', '../private/tokens', false],
   ['src/access/grant.ts', '../contract/arn', false],
   ['src/runtime/xds/model/route.ts', '../../kube', false],
   ['src/runtime/xds/model/route.ts', '../options', false],
@@ -34,5 +41,7 @@ beforeAll(() => {
 });
 
 test.each(CASES.map((each, index) => [...each, index] as const))('%s imports %s: refused is %s', (_file, _imported, refused, index) => {
-  expect(results[index].map(({ ruleId }) => ruleId)).toEqual(refused ? [expect.stringMatching(/no-restricted-(paths|imports)$/)] : []);
+  const rules = results[index].map(({ ruleId }) => ruleId);
+  expect(rules.filter((rule) => !/no-(restricted-paths|restricted-imports|cycle)$/.test(rule))).toEqual([]);
+  expect(rules.length > 0).toBe(refused);
 });

@@ -1,4 +1,4 @@
-import { Stack } from 'aws-cdk-lib';
+import { RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { AccessPolicy } from './policy';
 import { AccessPrincipal } from './principal';
 
@@ -46,6 +46,13 @@ export interface AccessEntryOptions {
    * @default false
    */
   readonly adopt?: boolean;
+
+  /**
+   * What happens to the entry when the last grant for its principal is removed. An aws-auth row cannot be retained.
+   *
+   * @default RemovalPolicy.DESTROY
+   */
+  readonly removalPolicy?: RemovalPolicy;
 }
 
 /** Who may do what. */

@@ -1,4 +1,5 @@
-import { Token } from 'aws-cdk-lib';
+import { Aws, Token } from 'aws-cdk-lib';
+import type * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
 
 /** Where an access policy applies. */
@@ -42,6 +43,14 @@ export class AccessPolicy {
   public static of(name: string, options: AccessPolicyOptions = {}): AccessPolicy {
     const { namespaces } = options;
     return new AccessPolicy(name, Array.isArray(namespaces) && !Token.isUnresolved(namespaces) ? [...namespaces] : namespaces);
+  }
+
+  /** The same policy and scope as an `AccessPolicy` of aws-eks-v2. */
+  public static fromEksPolicy(policy: eks.IAccessPolicy): AccessPolicy {
+    const { type, namespaces = [] } = policy.accessScope;
+    // Its partition is a token. By its name, it merges with the same policy in other grants.
+    const name = policy.policy.replace(`arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/`, '');
+    return AccessPolicy.of(name, { namespaces: type === 'cluster' ? undefined : namespaces });
   }
 
   /** @internal */

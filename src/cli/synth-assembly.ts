@@ -7,8 +7,7 @@ import { importLiveCluster } from './synth-existing';
 import { AccessMechanism } from '../cluster/modes';
 import { parsePrincipalArn } from '../contract/arn';
 import { EksctlCluster } from '../eksctl/eksctl-cluster';
-import { Findings } from '../eksctl/private/findings';
-import { readClusterConfig } from '../eksctl/private/schema';
+import { Findings, readClusterConfig } from '../eksctl/config';
 import { ConstructError } from '../private/diagnostics';
 
 /** Writes the assembly of an eksctl file. It names a region and no account, and needs no lookup. */

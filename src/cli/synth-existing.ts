@@ -7,10 +7,9 @@ import { CliError, EXIT } from './errors';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { AccessOptions } from '../cluster/cluster-props';
 import { AuthenticationMode } from '../cluster/modes';
-import { ImportedCluster } from '../cluster/private/imported-cluster';
-import { isRestricted } from '../cluster/private/network';
-import { ExistingSubnet, fileSubnets, importVpc } from '../eksctl/private/network';
-import { ClusterConfig } from '../eksctl/private/schema';
+import { ImportedCluster } from '../cluster/imported-cluster';
+import { isRestricted } from '../cluster/network';
+import { ClusterConfig, ExistingSubnet, fileSubnets, importVpc } from '../eksctl/config';
 
 /** Imports the file's cluster as it is now, so that the assembly needs no lookup. */
 export async function importLiveCluster(stack: Stack, config: ClusterConfig, access: AccessOptions, aws: AwsOptions): Promise<IAccessManagedCluster> {

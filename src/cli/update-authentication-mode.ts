@@ -2,8 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { CliError } from './errors';
 import { LiveOptions, addLiveOptions } from './options';
 import { MODES, Mode } from '../contract/modes';
-import { Findings } from '../eksctl/private/findings';
-import { readClusterConfig } from '../eksctl/private/schema';
+import { Findings, readClusterConfig } from '../eksctl/config';
 
 export interface ModeOptions extends LiveOptions {
   readonly authenticationMode?: Mode;

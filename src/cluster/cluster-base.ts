@@ -4,12 +4,11 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { ClusterReference } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
-import { Construct, IConstruct } from 'constructs';
+import { Construct } from 'constructs';
+import { AccessMechanism, AuthenticationMode } from './modes';
+import { createKubectlProvider } from './private/kubectl-provider';
 import { AccessEntryGrant } from '../access/grant';
 import { GrantOptions } from '../access/grant-options';
-import { AccessMechanism, AuthenticationMode } from './modes';
-import { ClusterAccess } from '../access/private/cluster-access';
-import { createKubectlProvider } from './private/kubectl-provider';
 import { fail } from '../private/diagnostics';
 
 /** A cluster whose access this library manages. The constructs of aws-eks-v2 accept it too. */
@@ -30,20 +29,8 @@ export interface IAccessManagedCluster extends eks.ICluster {
   grantAccess(id: string, options: GrantOptions): AccessEntryGrant;
 }
 
-/** What the cluster and its companions need to know of a self-managed nodegroup. */
-export interface NodegroupInfo {
-  readonly construct: IConstruct;
-  readonly linux: boolean;
-  readonly architecture: 'amd64' | 'arm64';
-}
-
 /** What new and existing clusters share. It is not for subclassing: take an `IAccessManagedCluster`. */
 export abstract class ClusterBase extends Resource implements IAccessManagedCluster {
-  /** @internal */
-  public static _of(cluster: IAccessManagedCluster): ClusterBase {
-    return ClusterAccess.of(cluster, cluster).cluster as ClusterBase;
-  }
-
   public abstract readonly authenticationMode: AuthenticationMode;
   public abstract readonly accessMechanism: AccessMechanism;
   public abstract readonly version?: eks.KubernetesVersion;
@@ -62,10 +49,6 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
   /** Whether aws-eks-v2's manifests delete the objects that leave them. */
   public readonly prune: boolean = true;
 
-  /** @internal */
-  public readonly _nodegroups: NodegroupInfo[] = [];
-
-  private readonly nodegroupListeners: ((nodegroup: NodegroupInfo) => void)[] = [];
   private securityGroup?: ec2.ISecurityGroup;
   private provider?: eks.IKubectlProvider;
   private providerOptions?: eks.KubectlProviderOptions;
@@ -127,29 +110,6 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
     fail(this, `${autoScalingGroup.node.path} cannot be connected this way, which knows only Amazon Linux 2. `
       + 'Use SelfManagedNodegroup, or write its user data yourself and grant its role with type EC2_LINUX or EC2_WINDOWS.');
   }
-
-  /** @internal */
-  public _addNodegroup(nodegroup: NodegroupInfo): void {
-    this._nodegroups.push(nodegroup);
-    this.nodegroupListeners.forEach((listener) => listener(nodegroup));
-  }
-
-  /**
-   * Calls back for each self-managed nodegroup, past and future.
-   *
-   * @internal
-   */
-  public _onNodegroup(listener: (nodegroup: NodegroupInfo) => void): void {
-    this.nodegroupListeners.push(listener);
-    this._nodegroups.forEach((nodegroup) => listener(nodegroup));
-  }
-
-  /**
-   * Turns on what Windows nodes need, or warns of what cannot be turned on from here. Returns what the nodes must wait for.
-   *
-   * @internal
-   */
-  public abstract _enableWindows(nodegroup: IConstruct): IConstruct[];
 
   /** @internal */
   protected _useKubectl(options: eks.KubectlProviderOptions | undefined, existing?: eks.IKubectlProvider): void {

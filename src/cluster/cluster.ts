@@ -1,25 +1,24 @@
 import { CfnOutput, RemovalPolicies, RemovalPolicy, Resource, Validations } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import { CfnCluster, CfnNodegroup, IClusterRef } from 'aws-cdk-lib/aws-eks';
+import { CfnAddon, CfnCluster, IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as logs from 'aws-cdk-lib/aws-logs';
 import { Construct, IConstruct } from 'constructs';
 import { ClusterBase, IAccessManagedCluster } from './cluster-base';
 import { AccessManagedClusterProps, ClusterAttributes, ClusterLookupOptions, FromClusterOptions } from './cluster-props';
+import { ClusterHandle } from './handle';
+import { ImportedCluster } from './imported-cluster';
 import { AccessMechanism, AuthenticationMode } from './modes';
-import { ClusterAccess } from '../access/private/cluster-access';
+import { checkEndpoint, controlPlaneSubnetIds, createVpc, isRestricted, serviceIpv4Cidr } from './network';
+import { addonOf } from './private/addons';
 import { adminProblems, checkClusterProps } from './private/cluster-checks';
-import { identifyCluster } from '../access/private/identity';
-import { ImportedCluster } from './private/imported-cluster';
 import { lookUpCluster } from './private/lookup';
 import { chooseMechanism } from './private/mechanism';
-import { clusterResources } from '../access/private/neighbours';
-import { checkEndpoint, controlPlaneSubnetIds, createVpc, endpointSettings, isRestricted, serviceIpv4Cidr } from './private/network';
-import { Registry } from '../access/private/registry';
 import { VpcCni } from './private/vpc-cni';
 import { wrapCluster } from './private/wrapped-cluster';
 import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
+import { endpointSettings } from '../private/cdk-internals';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 
@@ -77,7 +76,7 @@ export class AccessManagedCluster extends ClusterBase {
   /** The issuer of the cluster's service-account tokens. */
   public readonly clusterOpenIdConnectIssuerUrl: string;
 
-  private readonly access: ClusterAccess;
+  private readonly handle: ClusterHandle;
   private vpcCni?: VpcCni;
 
   constructor(scope: Construct, id: string, props: AccessManagedClusterProps) {
@@ -139,23 +138,22 @@ export class AccessManagedCluster extends ClusterBase {
     this.clusterOpenIdConnectIssuerUrl = resource.attrOpenIdConnectIssuerUrl;
     this.serviceCidr = ipv4Cidr ?? resource.attrKubernetesNetworkConfigServiceIpv6Cidr;
 
-    this.access = new ClusterAccess(this, {
-      identity: identifyCluster(this.clusterName, this),
+    this.handle = new ClusterHandle(this, {
       created: true,
       creatorIsAdmin,
       adminRole: props.adminRole,
       restrictedEndpoint: isRestricted(endpoint),
       handlerSubnets: props.handlerSubnets,
+      enableWindows: (nodegroup) => this.enableWindows(nodegroup),
     });
-    Registry.of(this.access);
-    this.node.addValidation({ validate: () => adminProblems(this.access) });
+    this.node.addValidation({ validate: () => adminProblems(this.handle) });
 
     if (props.removalPolicy !== undefined) {
       // A kept cluster is of no use without its role and its network.
       this.node.children.forEach((child) => RemovalPolicies.of(child).apply(props.removalPolicy!));
     }
     if (props.vpcCni) {
-      this.vpcCni = new VpcCni(this, 'VpcCni', this.access, props.vpcCni);
+      this.vpcCni = new VpcCni(this, 'VpcCni', this.handle, props.vpcCni);
     }
     if (props.outputConfigCommand ?? true) {
       new CfnOutput(this, 'ConfigCommand', {
@@ -175,13 +173,12 @@ export class AccessManagedCluster extends ClusterBase {
   /** The Pod Identity agent add-on. It is created on first use, unless the app has added it already. */
   public get eksPodIdentityAgent(): eks.IAddon | undefined {
     const addonName = 'eks-pod-identity-agent';
-    const existing = clusterResources<{ addonName: string }>(this.node.root, this.access, 'AWS::EKS::Addon').find((a) => a.addonName === addonName);
-    return existing ? existing.node.scope as eks.Addon : new eks.Addon(this, 'PodIdentityAgent', { cluster: this, addonName });
+    const existing = this.handle.state.resources<CfnAddon>('AWS::EKS::Addon').find((addon) => addon.addonName === addonName);
+    return existing ? addonOf(existing) : new eks.Addon(this, 'PodIdentityAgent', { cluster: this, addonName });
   }
 
-  /** @internal */
-  public _enableWindows(nodegroup: IConstruct): IConstruct[] {
-    this.vpcCni ??= new VpcCni(this, 'VpcCni', this.access);
+  private enableWindows(nodegroup: IConstruct): IConstruct[] {
+    this.vpcCni ??= new VpcCni(this, 'VpcCni', this.handle);
     this.vpcCni.enableWindows();
     if (Resource.isOwnedResource(this.role)) {
       this.role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName('AmazonEKSVPCResourceController'));
@@ -191,8 +188,7 @@ export class AccessManagedCluster extends ClusterBase {
     }
     nodegroup.node.addValidation({
       validate: () => {
-        const managed = clusterResources<Partial<CfnNodegroup>>(this.node.root, this.access, 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile');
-        if (!this._nodegroups.some((group) => group.linux) && managed.every((group) => group.amiType?.startsWith('WINDOWS'))) {
+        if (!this.handle.state.nodeSources.some(({ os }) => os === 'linux')) {
           warn(nodegroup, 'windowsNeedsLinux', 'CoreDNS runs only on Linux, and this cluster has no Linux nodes. Add a Linux nodegroup.');
         }
         return [];

@@ -81,3 +81,13 @@ export function defaultUsername(arn: PrincipalArn): string {
 export function shown(value: string): string {
   return value.split(UNKNOWN).join('<token>');
 }
+
+/** What IAM tells principals apart by: neither the path nor the letter case counts. Logical ids are made from this. */
+export function principalIdentity(account: string, kind: string, name: string): string {
+  return `${account}/${kind}/${name.toLowerCase()}`;
+}
+
+/** Equal for an access entry and an aws-auth row that are for one principal. It takes any text, since rows hold any. */
+export function principalKey(arn: string): string {
+  return arn.toLowerCase().replace(/^(arn:[^:]*:iam::[^:]*:role\/).*\//, '$1');
+}

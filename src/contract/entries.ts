@@ -192,3 +192,20 @@ function tagProblems(tags: NonNullable<Entry['Tags']>): string[] {
     .map(({ Key: key }) => `the tag '${shown(key)}' is invalid. Use a key of 1 to 128 characters that does not begin with aws:, and a value of up to 256`);
   return tags.length > MAX_TAGS ? [...problems, `${tags.length} tags are more than the ${MAX_TAGS} that an entry holds. Remove some`] : problems;
 }
+
+/** The namespaces that a policy applies in. Undefined means the whole cluster. */
+export type PolicyScope = string[] | undefined;
+
+/**
+ * The one scope of a policy that is granted several times. An entry lists a policy once, and a second listing would replace the first.
+ *
+ * @param unite joins lists of namespaces, for a caller that must treat tokens in its own way
+ */
+export function mergeScopes(scopes: PolicyScope[], unite: (lists: string[][]) => string[] = sortedUnion): PolicyScope {
+  const lists = scopes.filter((scope) => scope !== undefined);
+  return lists.length < scopes.length ? undefined : unite(lists);
+}
+
+function sortedUnion(lists: string[][]): string[] {
+  return [...new Set(lists.flat())].sort();
+}

@@ -11,6 +11,9 @@ export const RESOURCE_FORMAT_VERSION = '1';
 /** The group that stands for cluster-wide admin in aws-auth. Entries refuse `system:masters`, so that could not migrate. */
 export const CLUSTER_ADMINS_GROUP = 'eks-access:cluster-admins';
 
+/** The IAM path of every handler's role, so that a trust policy can be written before any of them exists. */
+export const HANDLER_ROLE_PATH = '/eks-access/';
+
 /**
  * The handler's environment variables.
  *

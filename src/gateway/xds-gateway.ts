@@ -1,30 +1,29 @@
-import { PodOptions } from '../manifests/pod-options';
-import { podSettings } from '../manifests/pod-settings';
 import { Duration, Token, Tokenization } from 'aws-cdk-lib';
 import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
 import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
 import { Construct, IConstruct } from 'constructs';
 import { GatewayHttpRoute, GatewayInstance, IGatewayInstance } from './gateway-instance';
 import {
-  GatewayExposure, GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener, GatewayProxyOptions, GatewayResources, GatewayServiceOptions,
-  LoadBalancerProvider,
+  GatewayExposure, GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener, GatewayProxyOptions, GatewayResources,
+  GatewayServiceOptions, LoadBalancerProvider,
 } from './gateway-options';
 import { gatewayAdmission } from './private/admission';
 import { controlPlaneManifests } from './private/control-plane';
 import { CRD_DOWNLOADS, localCrds } from './private/crds';
 import { GATEWAY_API, checkRange, containerResources, parametersManifest, proxyParameters } from './private/settings';
-import { ManifestSet } from '../manifests/manifest-set';
-import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest, programImage } from '../manifests/workload';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { clusterState } from '../cluster/handle';
 import { CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, REQUEST_BYTES_RANGE, audienceProblem, tokenLifetimeProblem } from '../contract/gateway';
+import { ManifestSet } from '../manifests/manifest-set';
+import { PodOptions } from '../manifests/pod-options';
+import { podSettings } from '../manifests/pod-settings';
+import { programImage } from '../manifests/program-image';
+import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest } from '../manifests/workload';
 import { fail, warn } from '../private/diagnostics';
 
 const CLASS_PARAMETERS = 'class-parameters';
 const DEFAULT_CLASS_NAME = 'eks-access';
 const DEFAULT_GATEWAY_NAME = 'default';
-
-/** The control plane of each cluster. Two would serve each other's Gateways. */
-const INSTALLED = new WeakMap<IAccessManagedCluster, XdsGateway>();
 
 /** Properties of `XdsGateway`. */
 export interface XdsGatewayProps {
@@ -237,7 +236,7 @@ export class XdsGateway extends Construct implements IXdsGateway {
   constructor(scope: Construct, id: string, props: XdsGatewayProps) {
     super(scope, id);
     const { cluster, namespace = CONTROL_PLANE_NAME, gatewayClassName = DEFAULT_CLASS_NAME, replicas = 2, tokenReview = false } = props;
-    const other = INSTALLED.get(cluster);
+    const other = clusterState(this, cluster).claim('gateway', this);
     if (other) {
       fail(this, `the cluster has the XdsGateway ${other.node.path} already. Use its addGateway().`);
     }
@@ -284,11 +283,10 @@ export class XdsGateway extends Construct implements IXdsGateway {
       },
     );
     controlPlane.addLazily(() => controlPlaneManifests({
-      ...programImage(this, 'xds', props), namespace, replicas, resources, tokenReview, flags, pods,
+      ...programImage(this, 'xds', props, { ...pods, namespace }), namespace, replicas, resources, tokenReview, flags, pods,
     }));
     this._controlPlane = controlPlane;
     this.defaultGateway = this.addGateway('DefaultGateway', { ...props.defaultGateway, name: props.defaultGateway?.name ?? DEFAULT_GATEWAY_NAME });
-    INSTALLED.set(cluster, this);
   }
 
   /** Adds a Gateway, with proxies and a load balancer of its own. */

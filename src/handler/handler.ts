@@ -1,21 +1,20 @@
-import { ArnFormat, CustomResource, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
-import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { ArnFormat, Aws, CfnResource, CustomResource, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import * as logs from 'aws-cdk-lib/aws-logs';
 import { Construct, IConstruct } from 'constructs';
-import { ClusterAccess } from '../access/private/cluster-access';
-import { parseDeclaration } from '../access/private/declaration';
-import { logicalIdFor } from '../access/private/identity';
-import { HANDLER_ROLE_PATH } from '../cluster/private/mechanism';
-import { Registry } from '../access/private/registry';
-import { HANDLER_ENVIRONMENT, RESOURCE_FORMAT_VERSION, RESOURCE_TYPES } from '../contract/resources';
+import { handlerNetwork } from './network';
+import type { IAccessManagedCluster } from '../cluster/cluster-base';
+import { ClusterHandle } from '../cluster/handle';
+import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
+import { HANDLER_ENVIRONMENT, HANDLER_ROLE_PATH, RESOURCE_FORMAT_VERSION, RESOURCE_TYPES } from '../contract/resources';
 import { assetPath } from '../private/assets';
 import { fail } from '../private/diagnostics';
+import { byPath, logicalIdFor } from '../private/logical-ids';
 import { acknowledgeNag } from '../private/nag';
-import type { IAccessManagedCluster } from '../cluster/cluster-base';
-import { AccessPolicy } from '../access/policy';
-import { AccessPrincipal } from '../access/principal';
+import { ENTRY_ID_PREFIX, noteDeclaredBy } from '../private/own-entries';
+import { identifyPrincipal } from '../private/principals';
 
 /** The function gives up, and says why, before CloudFormation stops waiting. */
 const FUNCTION_TIMEOUT = Duration.minutes(14);
@@ -48,23 +47,23 @@ const ADOPTION_ACTIONS = [
 export class ClusterHandler extends Construct {
   public static of(scope: IConstruct, cluster: IAccessManagedCluster): ClusterHandler {
     const stack = Stack.of(scope);
-    const access = ClusterAccess.of(scope, cluster);
-    const id = logicalIdFor('EksAccessHandler', stack, access.settings.identity);
+    const handle = ClusterHandle.of(scope, cluster);
+    const id = logicalIdFor('EksAccessHandler', stack, handle.state.name);
     const existing = stack.node.tryFindChild(id) as ClusterHandler | undefined;
-    if (existing && existing.access.settings.adminRole?.roleArn !== access.settings.adminRole?.roleArn) {
-      fail(scope, `${cluster.node.path} and ${existing.access.cluster.node.path} are one cluster with different adminRoles. Import it once.`);
+    if (existing && existing.handle.settings.adminRole?.roleArn !== handle.settings.adminRole?.roleArn) {
+      fail(scope, `${cluster.node.path} and ${existing.handle.cluster.node.path} are one cluster with different adminRoles. Import it once.`);
     }
-    return existing ?? new ClusterHandler(stack, id, access, scope);
+    return existing ?? new ClusterHandler(stack, id, handle, scope);
   }
 
   public readonly role: iam.Role;
   public readonly function: lambda.Function;
-  private wayIn?: IConstruct[];
+  private ownEntry?: IConstruct;
 
-  private constructor(private readonly stack: Stack, id: string, private readonly access: ClusterAccess, user: IConstruct) {
+  private constructor(private readonly stack: Stack, id: string, private readonly handle: ClusterHandle, user: IConstruct) {
     super(stack, id);
-    const { cluster, settings: { adminRole } } = access;
-    const network = networkOf(access, user);
+    const { cluster, settings: { adminRole } } = handle;
+    const network = handlerNetwork(handle, user);
     const logGroup = new logs.LogGroup(this, 'Logs', { retention: logs.RetentionDays.THREE_MONTHS, removalPolicy: RemovalPolicy.DESTROY });
 
     this.role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'), path: HANDLER_ROLE_PATH });
@@ -107,10 +106,10 @@ export class ClusterHandler extends Construct {
   }
 
   public adoptedEntry(scope: Construct, id: string, properties: Record<string, unknown>): CustomResource {
-    const entries = this.access.stack.formatArn({
+    const entries = this.handle.stack.formatArn({
       service: 'eks',
       resource: 'access-entry',
-      resourceName: `${this.access.cluster.clusterName}/*`,
+      resourceName: `${this.handle.cluster.clusterName}/*`,
       arnFormat: ArnFormat.SLASH_RESOURCE_NAME,
     });
     const policy = this.policy('Adoption', ADOPTION_ACTIONS, entries, "An entry's ARN ends in an id that only EKS knows.");
@@ -126,15 +125,28 @@ export class ClusterHandler extends Construct {
   public kubernetesAccess(): IConstruct[] {
     // Once the rows have gone, the function gets its entry even while it still assumes adminRole, which it stops doing by itself
     // in API mode. So the last step of a migration, which cannot roll back, has nothing to create.
-    if (this.access.settings.adminRole && this.access.writesRows) {
+    if (this.handle.settings.adminRole && this.handle.writesRows) {
       return [];
     }
-    if (!this.wayIn) {
-      const grant = { principal: AccessPrincipal.fromRole(this.role), policies: [AccessPolicy.clusterAdmin()] };
-      const declaration = { ...parseDeclaration(this, this.access, grant), entryOnly: true };
-      this.wayIn = Registry.of(this.access).bind(this.stack, this.access, declaration).resources;
-    }
-    return this.wayIn;
+    this.ownEntry ??= this.createOwnEntry();
+    return [this.ownEntry];
+  }
+
+  /** It is no grant: a grant may need a row, and the function cannot write its own. */
+  private createOwnEntry(): IConstruct {
+    const principalArn = this.role.roleArn;
+    const { identity = byPath(this.role) } = identifyPrincipal(principalArn, this.stack.account);
+    const id = logicalIdFor(ENTRY_ID_PREFIX, this.stack, this.handle.state.name, identity);
+    const holder = new Construct(this.stack, id);
+    const entry = new CfnAccessEntry(holder, 'Resource', {
+      clusterName: this.handle.cluster.clusterName,
+      principalArn,
+      type: 'STANDARD',
+      accessPolicies: [{ policyArn: `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/${CLUSTER_ADMIN_POLICY}`, accessScope: { type: 'cluster' } }],
+    });
+    entry.overrideLogicalId(id);
+    noteDeclaredBy(holder, this, principalArn);
+    return holder;
   }
 
   private policy(id: string, actions: string[], resource: string, whyWildcard: string): IConstruct {
@@ -151,26 +163,11 @@ export class ClusterHandler extends Construct {
       resourceType: type,
       serviceToken: this.function.functionArn,
       serviceTimeout: timeout ?? SERVICE_TIMEOUT,
-      properties: { FormatVersion: RESOURCE_FORMAT_VERSION, ClusterName: this.access.cluster.clusterName, ...properties },
+      properties: { FormatVersion: RESOURCE_FORMAT_VERSION, ClusterName: this.handle.cluster.clusterName, ...properties },
     });
     resource.node.addDependency(...needs);
+    // A change of content is a replacement. If an aspect retained what is replaced, rights that were taken away would stay.
+    (resource.node.defaultChild as CfnResource).addOverride('UpdateReplacePolicy', 'Delete');
     return resource;
   }
-}
-
-/** Where a function must run to reach a restricted endpoint. It also calls EKS, STS and S3, so its subnets need a way out. */
-export function networkOf(access: ClusterAccess, user: IConstruct): Pick<lambda.FunctionProps, 'vpc' | 'vpcSubnets' | 'securityGroups'> | undefined {
-  const { cluster, settings } = access;
-  if (!settings.restrictedEndpoint && !settings.handlerSubnets) {
-    return undefined;
-  }
-  if (!settings.handlerSubnets && cluster.vpc.privateSubnets.length === 0) {
-    fail(user, `this needs a Lambda function inside the VPC, because the endpoint of ${cluster.node.path} is private or restricted, but the VPC has `
-      + 'no private subnet with egress. Add one, or give the cluster handlerSubnets that reach the EKS, STS and S3 APIs.');
-  }
-  return {
-    vpc: cluster.vpc,
-    vpcSubnets: settings.handlerSubnets ?? { subnetType: ec2.SubnetType.PRIVATE_WITH_EGRESS },
-    securityGroups: [cluster.clusterSecurityGroup],
-  };
 }

@@ -71,7 +71,7 @@ export interface KubernetesResourcesProps {
   readonly adoptionPolicy?: AdoptionPolicy;
 
   /**
-   * Whether to apply after the cluster's nodegroups are created, and delete before they are.
+   * Whether to apply after the cluster's nodegroups, Fargate profiles and node pools are created, and delete before they are.
    *
    * Turn it off for objects that nodes need in order to start.
    *

@@ -6,12 +6,14 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import { Construct } from 'constructs';
 import { EncodedManifests, encodeManifests, snapshot } from './private/document';
-import { ClusterBase, IAccessManagedCluster } from '../cluster/cluster-base';
-import { ClusterHandler } from '../handler/handler';
+import { IAccessManagedCluster } from '../cluster/cluster-base';
+import { clusterState } from '../cluster/handle';
+import { nodesDeployLater, nodesWaitFor } from '../cluster/node-order';
 import { readDirectives } from '../contract/apply';
 import { KubernetesResourcesProperties, SweepProperties } from '../contract/kubernetes-resources';
 import { MOST_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../contract/manifest';
 import { RESOURCE_TYPES } from '../contract/resources';
+import { ClusterHandler } from '../handler/handler';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 
@@ -32,18 +34,13 @@ export interface ManifestSetProps {
   readonly timeout?: Duration;
 }
 
-interface StackState {
-  inlineBytes: number;
-  readonly declarers: Map<string, ManifestSet>;
-}
-
 /** Small documents stay in the template, where `cdk diff` shows them. A template holds 1 MB. */
 const INLINE_BYTES_PER_SET = 16 * 1024;
 const INLINE_BYTES_PER_STACK = 256 * 1024;
 /** After users' mutating aspects, which may still add manifests, and before the read-only ones. */
 const SEAL_PRIORITY = 900;
 
-const STACKS = new WeakMap<Stack, StackState>();
+const INLINE_BYTES_USED = new WeakMap<Stack, number>();
 
 /** One custom resource's worth of manifests. They may be added until synth. */
 export class ManifestSet extends Construct {
@@ -95,26 +92,28 @@ export class ManifestSet extends Construct {
       return;
     }
     const stack = Stack.of(this);
-    const state = STACKS.get(stack) ?? { inlineBytes: 0, declarers: new Map() };
-    STACKS.set(stack, state);
     const encoded = encodeManifests(stack, this.sources.flatMap((produce) => produce()));
-    this.check(encoded, state);
+    this.check(encoded);
 
     const { document, tokens } = encoded;
     const digest = createHash('sha256').update(document).digest('hex');
-    const inline = document.length <= Math.min(INLINE_BYTES_PER_SET, INLINE_BYTES_PER_STACK - state.inlineBytes);
-    state.inlineBytes += inline ? document.length : 0;
+    const used = INLINE_BYTES_USED.get(stack) ?? 0;
+    const inline = document.length <= Math.min(INLINE_BYTES_PER_SET, INLINE_BYTES_PER_STACK - used);
+    if (inline) {
+      INLINE_BYTES_USED.set(stack, used + document.length);
+    }
     this.content = {
       Digest: digest,
       Tokens: tokens.length > 0 ? tokens : undefined,
       ...inline ? { Document: document } : { DocumentLocation: this.upload(document, digest) },
     };
     if (this.props.afterNodegroups ?? true) {
-      this.followNodegroups();
+      this.followNodes();
     }
   }
 
-  private check({ settled, tokens, document }: EncodedManifests, { declarers }: StackState): void {
+  private check({ settled, tokens, document }: EncodedManifests): void {
+    const declarers = clusterState(this, this.props.cluster).objects;
     const manifests = flattenManifests(settled) as Record<string, any>[];
     if (manifests.length > MOST_OBJECTS) {
       fail(this, `there are ${manifests.length} objects, and the most in one set is ${MOST_OBJECTS}. Split them.`);
@@ -127,7 +126,7 @@ export class ManifestSet extends Construct {
       }
       const group = apiVersion.replace(/\/?[^/]*$/, '');
       const namespace = metadata.namespace || (this.props.namespace ?? 'default');
-      const identity = JSON.stringify([this.handler.node.path, group, kind, namespace, metadata.name]);
+      const identity = JSON.stringify([Stack.of(this).node.path, group, kind, namespace, metadata.name]);
       const other = declarers.get(identity);
       if (other) {
         fail(this, `${describeManifest(manifest, position)} is declared ${other === this ? 'twice' : `by ${other.node.path} too`}. Remove one.`);
@@ -171,25 +170,16 @@ export class ManifestSet extends Construct {
     return { Bucket: asset.s3BucketName, Key: asset.s3ObjectKey };
   }
 
-  /** So that pods have nodes while they start, and controllers still have them while they clean up. A nodegroup that depends on us is left out. */
-  private followNodegroups(): void {
-    for (const { construct } of ClusterBase._of(this.props.cluster)._nodegroups) {
-      if (construct.node.findAll().some((part) => part.node.dependencies.some((needed) => this.node.scopes.includes(needed)))) {
-        continue;
-      }
-      if (!comesAfter(Stack.of(construct), Stack.of(this), Stack.of(this.props.cluster))) {
-        this.resource.node.addDependency(construct);
-      } else if (this.props.mode === 'Ready') {
-        warn(this, 'nodesComeLater', `This waits for its objects to be ready, but the nodegroup ${construct.node.path} is in a stack that is `
-          + 'deployed later. Move it to that stack, or to one after it.');
-      }
+  /** So that pods have nodes while they start, and controllers still have them while they clean up. Nodes that wait for us are left out. */
+  private followNodes(): void {
+    const state = clusterState(this, this.props.cluster);
+    const sources = state.nodeSources.filter((source) => !nodesWaitFor(source, this));
+    const later = sources.filter((source) => nodesDeployLater(source, this, state.resource ?? this.props.cluster));
+    const earlier = sources.filter((source) => !later.includes(source));
+    this.resource.node.addDependency(...earlier.map(({ construct }) => construct));
+    for (const { construct } of this.props.mode === 'Ready' ? later : []) {
+      warn(this, 'nodesComeLater', `This waits for its objects to be ready, but the nodes of ${construct.node.path} are in a stack that is `
+        + 'deployed later. Move it to that stack, or to one after it.');
     }
   }
-}
-
-/** Whether the nodes' stack must be deployed after ours, so that depending on it would make a cycle. */
-function comesAfter(nodes: Stack, ours: Stack, cluster: Stack): boolean {
-  const top = (stack: Stack): Stack => stack.nestedStackParent ? top(stack.nestedStackParent) : stack;
-  const reaches = (from: Stack): boolean => from === top(ours) || from.dependencies.some(reaches);
-  return top(nodes) !== top(ours) && (top(ours) === top(cluster) || reaches(top(nodes)));
 }

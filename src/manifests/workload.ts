@@ -1,43 +1,12 @@
 /** What the in-cluster programs' Deployments have in common. */
 import { Token } from 'aws-cdk-lib';
-import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
-import { DockerImageAsset, Platform } from 'aws-cdk-lib/aws-ecr-assets';
-import { Construct, IConstruct } from 'constructs';
-import { ClusterBase, IAccessManagedCluster } from '../cluster/cluster-base';
+import { IConstruct } from 'constructs';
 import { ANNOTATIONS } from '../contract/apply';
-import { assetPath } from '../private/assets';
-import { fail, warn } from '../private/diagnostics';
 import { isDnsLabel, isDnsSubdomain } from '../contract/dns';
+import { fail } from '../private/diagnostics';
 
 type Manifest = Record<string, unknown>;
 type Labels = Record<string, string>;
-
-export interface ProgramProps {
-  readonly cluster: IAccessManagedCluster;
-  readonly image?: string;
-  readonly architecture?: InstanceArchitecture;
-}
-
-export interface ProgramImage {
-  readonly image: string;
-  readonly nodeSelector: Labels;
-}
-
-/** The image to run and the nodes that can run it. Call it once, from `addLazily`, when every nodegroup is known. */
-export function programImage(scope: Construct, program: 'operator' | 'xds', props: ProgramProps): ProgramImage {
-  const known = ClusterBase._of(props.cluster)._nodegroups.filter(({ linux }) => linux).map(({ architecture }) => architecture);
-  const asked = props.architecture && (props.architecture === InstanceArchitecture.ARM_64 ? 'arm64' : 'amd64');
-  const architecture = asked ?? (known.length === 0 || known.includes('amd64') ? 'amd64' : 'arm64');
-  if (known.length > 0 && !known.includes(architecture)) {
-    warn(scope, 'noNodesOfArchitecture', `The pods need Linux nodes of the architecture ${architecture}, and no nodegroup of this app has any. `
-      + 'Add one, or leave out architecture.');
-  }
-  const platform = architecture === 'arm64' ? Platform.LINUX_ARM64 : Platform.LINUX_AMD64;
-  return {
-    image: props.image ?? new DockerImageAsset(scope, 'Image', { directory: assetPath(program), platform }).imageUri,
-    nodeSelector: { 'kubernetes.io/os': 'linux', 'kubernetes.io/arch': architecture },
-  };
-}
 
 /** It never blocks a drain for good, even with one replica or with pods that are not ready. */
 export function disruptionBudget(namespace: string, name: string, labels: Labels): Manifest {

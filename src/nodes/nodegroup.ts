@@ -13,21 +13,25 @@ import { Kubelet, parseKubelet } from './private/kubelet';
 import { createLaunchTemplate, instanceTags } from './private/launch-template';
 import { nodeRole } from './private/role';
 import { renderUserData } from './private/user-data';
-import { ClusterBase } from '../cluster/cluster-base';
+import { declareAccess } from '../access/declare';
 import { AccessEntryType } from '../access/grant-options';
 import { AccessPrincipal } from '../access/principal';
-import { ClusterAccess } from '../access/private/cluster-access';
-import { declareAccess } from '../access/private/declare';
-import { identifyPrincipal } from '../access/private/identity';
+import { ClusterHandle } from '../cluster/handle';
+import { kubernetesArchitecture } from '../cluster/node-sources';
 import { acknowledgeNag } from '../private/nag';
-import { referencedResource } from '../private/tokens';
+import { identifyPrincipal } from '../private/principals';
+import { literal, referencedResource } from '../private/tokens';
 
 const AUTOSCALER = 'k8s.io/cluster-autoscaler';
 
 /** An Auto Scaling group whose instances join a cluster. They start after their role has access, and it keeps it until they have gone. */
-export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
+export class SelfManagedNodegroup extends Construct implements iam.IGrantable, ec2.IConnectable {
   /** The Auto Scaling group. */
   public readonly autoScalingGroup: autoscaling.AutoScalingGroup;
+  /** The launch template of the group's instances. */
+  public readonly launchTemplate: ec2.LaunchTemplate;
+  /** The rules of the nodes' security groups. One of those is the cluster's, so a rule applies to the control plane and to other nodes too. */
+  public readonly connections: ec2.Connections;
   /** The nodes' role. */
   public readonly role: iam.IRole;
   /** The nodes' role, for `grant` methods. */
@@ -36,7 +40,7 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
   constructor(scope: Construct, id: string, props: SelfManagedNodegroupProps) {
     super(scope, id);
     const { cluster, image = NodeImage.amazonLinux2023(), instanceTypes = [new ec2.InstanceType('m5.large')] } = props;
-    const access = ClusterAccess.of(this, cluster);
+    const handle = ClusterHandle.of(this, cluster);
     const windows = image._family === 'Windows';
     const hardware = hardwareOf(this, instanceTypes, props.architecture);
     const kubelet = parseKubelet(this, props);
@@ -45,14 +49,15 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
 
     this.role = nodeRole(this, props);
     this.grantPrincipal = this.role;
-    const createdRole = identifyPrincipal(this.role.roleArn, access.stack.account).resource;
-    const authorization = declareAccess(this, access, {
+    const createdRole = identifyPrincipal(this.role.roleArn, handle.stack.account).resource;
+    const authorization = declareAccess(this, handle, {
       principal: AccessPrincipal.fromRole(this.role),
       type: windows ? AccessEntryType.EC2_WINDOWS : AccessEntryType.EC2_LINUX,
       // With its role, or else with the cluster: either way the entry outlives any one group that shares it.
-      entryStack: props.entryStack ?? (createdRole ? Stack.of(createdRole) : access.stack),
+      entryStack: props.entryStack ?? (createdRole ? Stack.of(createdRole) : handle.stack),
       entryId: props.entryId,
       adopt: props.adopt,
+      removalPolicy: props.removalPolicy,
       tags: props.entryTags,
     });
 
@@ -67,10 +72,14 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
         : { role: this.role }),
     });
 
+    this.launchTemplate = launchTemplate;
+    this.connections = launchTemplate.connections;
+
+    const sizes = sizing(this, props, windows);
     this.autoScalingGroup = new autoscaling.AutoScalingGroup(this, 'Group', {
       vpc: cluster.vpc,
       vpcSubnets: props.subnets,
-      ...sizing(this, props, windows),
+      ...sizes,
       ...launching(props, launchTemplate, instanceTypes),
     });
     // A node that boots before its route out exists never joins.
@@ -81,10 +90,18 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable {
       new Drain(this, 'Drain', cluster, props.drain).attach(this.autoScalingGroup);
     }
 
-    const internals = ClusterBase._of(cluster);
-    internals._addNodegroup({ construct: this, linux: !windows, architecture: hardware.architecture === 'arm64' ? 'arm64' : 'amd64' });
+    handle.state.addNodeSource({
+      construct: this,
+      kind: 'self-managed',
+      os: windows ? 'windows' : 'linux',
+      architectures: [kubernetesArchitecture(hardware.architecture)],
+      taints: kubelet.taints,
+      labels: Object.fromEntries(kubelet.labels),
+      initialSize: literal(sizes.desiredCapacity ?? sizes.minCapacity),
+      maxSize: literal(sizes.maxCapacity),
+    });
     if (windows) {
-      this.autoScalingGroup.node.addDependency(...internals._enableWindows(this));
+      this.autoScalingGroup.node.addDependency(...handle.settings.enableWindows(this));
     }
   }
 

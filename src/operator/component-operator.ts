@@ -2,20 +2,20 @@ import { Token } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { ComponentOperatorProps, ComponentOptions, TenantOptions } from './component-operator-props';
 import { declareComponent } from './private/component-manifests';
-import { ManifestSet } from '../manifests/manifest-set';
 import { flags, operatorFlags } from './private/operator-flags';
 import { Subject, accountImpersonation, confinedRights, operatorWorkload, tenantManifests, unconfinedRights } from './private/operator-manifests';
-import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest, programImage } from '../manifests/workload';
-import { ClusterBase } from '../cluster/cluster-base';
+import { clusterState } from '../cluster/handle';
 import { COMPONENT_API_VERSION } from '../contract/component';
 import { componentCrds } from '../contract/component-crds';
 import { SweepProperties } from '../contract/kubernetes-resources';
 import { OPERATOR_NAME } from '../contract/operator';
-import { fail, warn } from '../private/diagnostics';
+import { ManifestSet } from '../manifests/manifest-set';
 import { podSettings } from '../manifests/pod-settings';
+import { programImage } from '../manifests/program-image';
+import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest } from '../manifests/workload';
+import { fail, warn } from '../private/diagnostics';
 
 const LEAST_MEMORY_MIB = 256;
-const OPERATORS = new WeakMap<ClusterBase, ComponentOperator>();
 
 /**
  * An operator that keeps Helm charts and Kustomize folders applied, each with the rights of its own tenant.
@@ -36,7 +36,7 @@ export class ComponentOperator extends Construct {
   constructor(scope: Construct, id: string, props: ComponentOperatorProps) {
     super(scope, id);
     const { cluster, replicas = 2, waitForReady = true } = props;
-    const other = OPERATORS.get(ClusterBase._of(cluster));
+    const other = clusterState(this, cluster).claim('operator', this);
     if (other) {
       fail(this, `${other.node.path} runs in ${cluster.node.path} already, and serves every Component there. Add tenants to that one.`);
     }
@@ -48,7 +48,6 @@ export class ComponentOperator extends Construct {
     }
     const args = operatorFlags(this, props);
     const pods = podSettings(this, 'pods', props.pods);
-    OPERATORS.set(ClusterBase._of(cluster), this);
     this.props = { ...props };
     this.namespace = props.namespace ?? OPERATOR_NAME;
     this.account = { namespace: this.namespace, name: OPERATOR_NAME };
@@ -67,7 +66,7 @@ export class ComponentOperator extends Construct {
       ...confined ? confinedRights(this.account, users, groups) : unconfinedRights(this.account),
     );
     this.controller.addLazily(() => operatorWorkload({
-      ...programImage(this, 'operator', this.props),
+      ...programImage(this, 'operator', this.props, { ...pods, namespace: this.namespace }),
       namespace: this.namespace,
       args: [...args, ...flags({ 'allow-source-host': [...this.sourceHosts] })],
       replicas,

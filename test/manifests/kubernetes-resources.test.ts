@@ -105,7 +105,7 @@ test('it follows nodegroups, even later ones, unless told not to or they come af
   new SelfManagedNodegroup(stack, 'Near', { cluster, instanceTypes }).node.addDependency(declare([object('c')], {}, 'Needed'));
   new SelfManagedNodegroup(new Stack(app, 'Later'), 'Far', { cluster, instanceTypes });
   expect(setsOf(stack).map(({ dependsOn }) => dependsOn.some((id) => id.startsWith('Near')))).toEqual([true, false, false]);
-  Annotations.fromStack(stack).hasWarning('/Stack/Objects/Default', Match.stringLikeRegexp('Later/Far is in a stack that is deployed later'));
+  Annotations.fromStack(stack).hasWarning('/Stack/Objects/Default', Match.stringLikeRegexp('Later/Far are in a stack that is deployed later'));
 });
 
 test('a secure dynamic reference gets a warning', () => {

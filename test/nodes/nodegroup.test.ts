@@ -239,3 +239,12 @@ describe('Windows', () => {
     expect(warnings(nodes({ image: windows }))).toEqual([expect.stringMatching(/AmazonEKSVPCResourceController.*"enableWindowsIpam":"true"/)]);
   });
 });
+
+test('a nodegroup is connectable, and shows its launch template', () => {
+  const stack = newStack();
+  const cluster = existingCluster(stack);
+  const group = new SelfManagedNodegroup(stack, 'Nodes', { cluster });
+  ec2.SecurityGroup.fromSecurityGroupId(stack, 'Database', 'sg-db').connections.allowFrom(group, ec2.Port.POSTGRES);
+  expect(properties(stack, 'AWS::EC2::SecurityGroupIngress')).toMatchObject([{ GroupId: 'sg-db', SourceSecurityGroupId: 'sg-1', ToPort: 5432 }]);
+  expect(stack.resolve(group.launchTemplate.launchTemplateId)).toEqual({ Ref: only(stack, 'AWS::EC2::LaunchTemplate').id });
+});

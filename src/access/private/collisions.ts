@@ -1,13 +1,12 @@
 import { Stack } from 'aws-cdk-lib';
-import { IConstruct } from 'constructs';
 import type { Binding } from './binding';
-import { ClusterAccess } from './cluster-access';
-import { describePrincipal } from './declaration';
-import { identifyPrincipal } from './identity';
-import { clusterResources } from './neighbours';
-import { warn } from '../../private/diagnostics';
-import { literal } from '../../private/tokens';
+import { Declaration, describePrincipal } from './declaration';
+import { ClusterHandle } from '../../cluster/handle';
 import { AuthenticationMode } from '../../cluster/modes';
+import { warn } from '../../private/diagnostics';
+import { isOwnEntry } from '../../private/own-entries';
+import { identifyPrincipal, sameRole } from '../../private/principals';
+import { literal } from '../../private/tokens';
 
 interface RoleHolder {
   readonly principalArn?: string;
@@ -18,18 +17,18 @@ interface RoleHolder {
 const STOCK_EXECUTION_ROLE = /\/cdk-[^/]*-cfn-exec-role-[^/]*$/;
 
 /** Finds principals that would get two entries: one from this library, and one from EKS, another module or another spelling. */
-export function collisionProblems(root: IConstruct, access: ClusterAccess, bindings: Binding[]): string[] {
+export function collisionProblems(handle: ClusterHandle, bindings: Binding[]): string[] {
   const byKey = new Map(bindings.map((binding) => [binding.merged.first.principal.identity?.key, binding]));
   byKey.delete(undefined);
   const find = (arn: string | undefined): Binding | undefined =>
-    (typeof arn === 'string' ? byKey.get(identifyPrincipal(arn, access.stack.account).identity?.key) : undefined);
+    (typeof arn === 'string' ? byKey.get(identifyPrincipal(arn, handle.stack.account).identity?.key) : undefined);
 
-  warnOfUnknownAccount(access, byKey);
-  const adminRole = find(access.settings.adminRole?.roleArn);
+  warnOfUnknownAccount(handle, byKey);
+  const adminRole = find(handle.settings.adminRole?.roleArn);
   return [
-    ...neighbourProblems(root, access, bindings, find),
-    ...adminRoleProblems(access, adminRole),
-    ...creatorProblems(access, bindings, adminRole),
+    ...neighbourProblems(handle, find),
+    ...adminRoleProblems(handle, adminRole),
+    ...creatorProblems(handle, bindings, adminRole),
     ...opaqueProblems(bindings),
     ...permissionSetProblems(byKey),
   ];
@@ -39,10 +38,9 @@ function about(binding: Binding): string {
   return `${binding.merged.first.source.node.path}: ${describePrincipal(binding.merged.first)}`;
 }
 
-function neighbourProblems(root: IConstruct, access: ClusterAccess, bindings: Binding[], find: (arn?: string) => Binding | undefined): string[] {
-  const ours = new Set<IConstruct | undefined>(bindings);
+function neighbourProblems(handle: ClusterHandle, find: (arn?: string) => Binding | undefined): string[] {
   const types = ['AWS::EKS::AccessEntry', 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile'];
-  return clusterResources<RoleHolder>(root, access, ...types).filter((other) => !ours.has(other.node.scope)).flatMap((other) => {
+  return handle.state.resources<RoleHolder>(...types).filter((other) => !isOwnEntry(other)).flatMap((other) => {
     const binding = find(other.principalArn ?? other.nodeRole ?? other.podExecutionRoleArn);
     if (!binding) {
       return [];
@@ -59,19 +57,21 @@ function neighbourProblems(root: IConstruct, access: ClusterAccess, bindings: Bi
   });
 }
 
-function adminRoleProblems(access: ClusterAccess, adminRole: Binding | undefined): string[] {
-  return !adminRole || adminRole.merged.isAdmin || access.cluster.authenticationMode === AuthenticationMode.API || access.settings.provisional
-    ? []
-    : [`${about(adminRole)} is the adminRole. Its row or entry replaces whatever makes it an admin today, which could lock everyone out. `
-      + 'Add AccessPolicy.clusterAdmin() to this grant.'];
-}
-
-function creatorProblems(access: ClusterAccess, bindings: Binding[], adminRole: Binding | undefined): string[] {
-  if (!access.settings.creatorIsAdmin) {
+function adminRoleProblems(handle: ClusterHandle, adminRole: Binding | undefined): string[] {
+  const ignoresRows = handle.cluster.authenticationMode === AuthenticationMode.API;
+  if (!adminRole || adminRole.merged.isAdmin || ignoresRows || handle.settings.provisional) {
     return [];
   }
-  const executionRole = access.stack.synthesizer.cloudFormationExecutionRole;
-  const migrating = access.cluster.authenticationMode === AuthenticationMode.API_AND_CONFIG_MAP;
+  return [`${about(adminRole)} is the adminRole. Its row or entry replaces whatever makes it an admin today, which could lock everyone out. `
+    + 'Add AccessPolicy.clusterAdmin() to this grant.'];
+}
+
+function creatorProblems(handle: ClusterHandle, bindings: Binding[], adminRole: Binding | undefined): string[] {
+  if (!handle.settings.creatorIsAdmin) {
+    return [];
+  }
+  const executionRole = handle.stack.synthesizer.cloudFormationExecutionRole;
+  const migrating = handle.cluster.authenticationMode === AuthenticationMode.API_AND_CONFIG_MAP;
   return bindings
     .filter((binding) => binding.hasEntry && !binding.merged.adopt)
     .filter((binding) => {
@@ -82,20 +82,15 @@ function creatorProblems(access: ClusterAccess, bindings: Binding[], adminRole: 
     .map((binding) => `${about(binding)} is the cluster's creator, whose access entry EKS creates itself. Add adopt: true.`);
 }
 
-/** Compares an ARN with a synthesizer's, in which the partition is a placeholder. */
-export function sameRole(arn: string, synthesizerArn: string | undefined): boolean {
-  const tail = (text: string): string => text.slice(text.indexOf(':iam::')).toLowerCase();
-  return synthesizerArn !== undefined && arn.includes(':iam::') && tail(arn) === tail(synthesizerArn);
-}
-
 /** An entryId is a promise that its grants mean one principal, and that no other grant does. This checks what can be checked of it. */
 function opaqueProblems(bindings: Binding[]): string[] {
   const seen = new Map<string, Binding>();
   return bindings.filter((binding) => !binding.merged.first.principal.identity).flatMap((binding) => {
     const { declarations, entryId } = binding.merged;
-    const [value, ...others] = declarations.map(({ principal }) => JSON.stringify(binding.stack.resolve(principal.arn)));
-    const stranger = declarations[others.findIndex((other) => other !== value) + 1];
-    if (stranger !== declarations[0]) {
+    const resolved = ({ principal }: Declaration): string => JSON.stringify(binding.stack.resolve(principal.arn));
+    const value = resolved(declarations[0]);
+    const stranger = declarations.find((declaration) => resolved(declaration) !== value);
+    if (stranger) {
       return [`${about(binding)} shares the entryId '${entryId}' with a different token in ${stranger.source.node.path}. Give each its own entryId.`];
     }
     const key = `${Stack.of(binding).node.path}:${value}`;
@@ -113,8 +108,8 @@ function permissionSetProblems(byKey: Map<string | undefined, Binding>): string[
   });
 }
 
-function warnOfUnknownAccount(access: ClusterAccess, byKey: Map<string | undefined, Binding>): void {
-  if (literal(access.stack.account) !== undefined) {
+function warnOfUnknownAccount(handle: ClusterHandle, byKey: Map<string | undefined, Binding>): void {
+  if (literal(handle.stack.account) !== undefined) {
     return;
   }
   for (const [key, binding] of byKey) {

@@ -1,13 +1,14 @@
-import { Aws, Token } from 'aws-cdk-lib';
+import { Aws, RemovalPolicy, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
-import { ClusterAccess } from './cluster-access';
-import { PrincipalSpelling, identifyPrincipal } from './identity';
-import { UNKNOWN, isAccountId, shown } from '../../contract/arn';
+import { ClusterHandle } from '../../cluster/handle';
+import { AuthenticationMode } from '../../cluster/modes';
+import { UNKNOWN, isAccountId, principalIdentity, shown } from '../../contract/arn';
 import { CLUSTER_ADMIN_POLICY, Entry, NODE_ROWS, entryOnlyProblems, meaningProblems, policyName } from '../../contract/entries';
 import { fail, failOn, warn } from '../../private/diagnostics';
+import { OWN_ACCOUNT, PrincipalSpelling, identifyPrincipal } from '../../private/principals';
 import { masked, maskedList } from '../../private/tokens';
 import { AccessEntryType, GrantOptions } from '../grant-options';
-import { AuthenticationMode } from '../../cluster/modes';
+import { AccessPolicy } from '../policy';
 
 export interface ScopedPolicy {
   readonly arn: string;
@@ -28,8 +29,7 @@ export interface Declaration {
   readonly tags: Record<string, string>;
   readonly entryId?: string;
   readonly adopt: boolean;
-  /** Set for the handler, which cannot write its own row. */
-  readonly entryOnly?: boolean;
+  readonly removalPolicy?: RemovalPolicy;
 }
 
 const ENABLE_ENTRIES = 'Enable access entries: authentication mode API_AND_CONFIG_MAP with accessMechanism BOTH or ACCESS_ENTRIES, or mode API';
@@ -41,40 +41,43 @@ const KNOWN_POLICIES = new RegExp('^(AmazonEKS(ClusterAdmin|Admin|AdminView|Edit
 const SERVICE_POLICIES = /^AmazonEKS(BlockStorage(Cluster)?|Compute(Cluster)?|Hybrid|ClusterInsights)Policy$/;
 
 /** Checks a grant for a role, a user or a permission set against the cluster's mechanism. */
-export function parseDeclaration(source: IConstruct, access: ClusterAccess, options: GrantOptions): Declaration {
+export function parseDeclaration(source: IConstruct, handle: ClusterHandle, options: GrantOptions): Declaration {
   const { _kind: kind, _value: value } = options.principal;
   const groups = options.kubernetesGroups ?? [];
-  for (const list of [groups, ...(options.policies ?? []).map((policy) => policy._namespaces ?? [])]) {
+  const policies = policiesOf(source, options.policies);
+  for (const list of [groups, ...policies.map((policy) => policy._namespaces ?? [])]) {
     if (!Array.isArray(list) || list.some((item) => typeof item !== 'string')) {
       fail(source, `${JSON.stringify(list)} is not a list of strings. Give groups and namespaces as in ['name'].`);
     }
   }
   const declaration: Declaration = {
     source,
-    principal: kind === 'permission-set' ? permissionSetSpelling(source, value) : identifyPrincipal(value, access.stack.account),
+    principal: kind === 'permission-set' ? permissionSetSpelling(source, value) : identifyPrincipal(value, handle.stack.account),
     permissionSet: kind === 'permission-set' ? value : undefined,
     type: options.type ?? AccessEntryType.STANDARD,
     username: options.username,
     groups: Token.isUnresolved(groups) ? groups : [...groups],
-    policies: (options.policies ?? []).map((policy) => ({ arn: policyArn(policy._name, access), namespaces: policy._namespaces })),
+    policies: policies.map((policy) => ({ arn: policyArn(policy._name, handle), namespaces: policy._namespaces })),
     tags: { ...options.tags },
     entryId: options.entryId,
     adopt: options.adopt ?? false,
+    removalPolicy: options.removalPolicy,
   };
 
   const entry = asEntry(declaration);
   // One grant may name a policy twice, since its scopes are merged.
   failOn(source, [
-    ...meaningProblems({ ...entry, AccessPolicies: [] }, access.context),
+    ...meaningProblems({ ...entry, AccessPolicies: [] }, handle.context),
     ...(entry.AccessPolicies ?? [])
-      .flatMap((policy) => meaningProblems({ PrincipalArn: UNKNOWN, Type: entry.Type, AccessPolicies: [policy] }, access.context)),
+      .flatMap((policy) => meaningProblems({ PrincipalArn: UNKNOWN, Type: entry.Type, AccessPolicies: [policy] }, handle.context)),
   ]);
   checkEntryId(declaration);
-  if (!access.settings.provisional) {
-    if (access.writesEntries) {
-      failOn(source, entryOnlyProblems(entry, access.context));
+  checkRemovalPolicy(source, handle, options.removalPolicy);
+  if (!handle.settings.provisional) {
+    if (handle.writesEntries) {
+      failOn(source, entryOnlyProblems(entry, handle.context));
     } else {
-      checkFallback(declaration, entry, access);
+      checkFallback(declaration, entry, handle);
     }
   }
   warnOfLikelyMistakes(declaration, entry);
@@ -82,7 +85,7 @@ export function parseDeclaration(source: IConstruct, access: ClusterAccess, opti
 }
 
 /** Checks a grant for a whole account, and returns the account's id. */
-export function parseAccount(source: IConstruct, access: ClusterAccess, options: GrantOptions): string {
+export function parseAccount(source: IConstruct, handle: ClusterHandle, options: GrantOptions): string {
   const account = options.principal._value;
   if (typeof account !== 'string' || !(Token.isUnresolved(account) || isAccountId(account))) {
     fail(source, `${JSON.stringify(account)} is not an account id. Give all 12 digits, as a string.`);
@@ -90,8 +93,11 @@ export function parseAccount(source: IConstruct, access: ClusterAccess, options:
   if (options.policies?.length || options.kubernetesGroups?.length || options.username || (options.type ?? 'STANDARD') !== 'STANDARD') {
     fail(source, `the account ${shown(masked(account))} can have no policies, groups, username or type. Bind its principals' ARNs with RBAC.`);
   }
-  if (!access.writesRows && !access.settings.provisional) {
+  if (!handle.writesRows && !handle.settings.provisional) {
     fail(source, `no access entry admits a whole account, such as ${shown(masked(account))}. Grant each role, or use accessMechanism AWS_AUTH or BOTH.`);
+  }
+  if (options.removalPolicy !== undefined && options.removalPolicy !== RemovalPolicy.DESTROY) {
+    fail(source, `the account ${shown(masked(account))} is written to aws-auth, where nothing can be retained. Leave out removalPolicy.`);
   }
   return account;
 }
@@ -109,19 +115,40 @@ export function describePrincipal({ permissionSet, principal }: Declaration): st
   return principal.identity?.construct?.node.path.replace(/\/Resource$/, '') ?? `'${shown(principal.shape)}'`;
 }
 
+/** JavaScript lets a policy of aws-eks or aws-eks-v2 through, and it says all that ours does. */
+function policiesOf(source: IConstruct, policies: unknown = []): AccessPolicy[] {
+  if (!Array.isArray(policies)) {
+    fail(source, 'policies is not a list. Write it like [AccessPolicy.view()].');
+  }
+  return policies.map((policy, index) => {
+    if (typeof policy?._name === 'string') {
+      return policy;
+    }
+    if (typeof policy?.policy === 'string' && policy.accessScope) {
+      return AccessPolicy.fromEksPolicy(policy);
+    }
+    return fail(source, `policies[${index}] is not an AccessPolicy. Use AccessPolicy.view() or its like, or AccessPolicy.of(name).`);
+  });
+}
+
 function permissionSetSpelling(source: IConstruct, name: string): PrincipalSpelling {
   if (!/^[\w+=,.@-]{1,32}$/.test(name)) {
     fail(source, `'${shown(masked(name))}' is not the name of a permission set. Give 1 to 32 letters, digits and _+=,.@-, known at synth.`);
   }
-  return { arn: '', shape: UNKNOWN, identity: { key: `own/permission-set/${name.toLowerCase()}`, label: `sso ${name.toLowerCase()}` } };
+  const key = principalIdentity(OWN_ACCOUNT, 'permission-set', name);
+  return { arn: '', shape: UNKNOWN, identity: { key, label: `sso ${name.toLowerCase()}` } };
 }
 
-function policyArn(nameOrArn: string, access: ClusterAccess): string {
+function policyArn(nameOrArn: string, handle: ClusterHandle): string {
+  const ofName = (name: string): string => `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/${name}`;
+  if (!nameOrArn.startsWith('arn:')) {
+    return ofName(nameOrArn);
+  }
+  const name = policyName(nameOrArn);
   const partition = nameOrArn.split(':')[1];
   // An ARN of another partition is kept as it is, for the rules to refuse.
-  const plain = !Token.isUnresolved(nameOrArn) && (access.context.partition ?? partition) === partition;
-  const name = nameOrArn.startsWith('arn:') ? plain && policyName(nameOrArn) : nameOrArn;
-  return name === false || name === undefined ? nameOrArn : `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/${name}`;
+  const foreign = (handle.context.partition ?? partition) !== partition;
+  return name === undefined || foreign || Token.isUnresolved(nameOrArn) ? nameOrArn : ofName(name);
 }
 
 function asEntry(declaration: Declaration): Entry {
@@ -148,20 +175,32 @@ function checkEntryId({ source, entryId, principal }: Declaration): void {
   }
 }
 
-function checkFallback({ source, type, policies, groups }: Declaration, entry: Entry, access: ClusterAccess): void {
+function checkRemovalPolicy(source: IConstruct, handle: ClusterHandle, policy: RemovalPolicy | undefined): void {
+  if (policy === undefined || policy === RemovalPolicy.DESTROY) {
+    return;
+  }
+  if (policy !== RemovalPolicy.RETAIN && policy !== RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE) {
+    fail(source, `removalPolicy is '${policy}', which an access entry does not support. Give DESTROY or RETAIN.`);
+  }
+  if (!handle.writesEntries && !handle.settings.provisional) {
+    fail(source, `removalPolicy is '${policy}', but this is written to aws-auth, where a row goes with its last owner. ${ENABLE_ENTRIES}.`);
+  }
+}
+
+function checkFallback({ source, type, policies, groups }: Declaration, entry: Entry, handle: ClusterHandle): void {
   const policy = policies.find((candidate) => !isClusterAdmin(candidate));
   if (policy) {
     const name = `${shown(policyName(masked(policy.arn)) ?? masked(policy.arn))}${policy.namespaces ? ' with namespace scope' : ''}`;
     fail(source, `aws-auth cannot say ${name}; only cluster-wide clusterAdmin() falls back. ${ENABLE_ENTRIES}. Or use kubernetesGroups and RBAC.`);
   }
-  const hybridWithoutEntries = type === AccessEntryType.HYBRID_LINUX && access.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP;
+  const hybridWithoutEntries = type === AccessEntryType.HYBRID_LINUX && handle.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP;
   if (type !== AccessEntryType.STANDARD && (!NODE_ROWS[type] || hybridWithoutEntries)) {
     fail(source, `aws-auth cannot admit nodes of type ${type}. ${ENABLE_ENTRIES}.`);
   }
   if (groups.includes('system:masters')) {
     fail(source, "the group 'system:masters' can never move to an access entry. Grant AccessPolicy.clusterAdmin(), which works in aws-auth too.");
   }
-  const obstacles = entryOnlyProblems(entry, access.context);
+  const obstacles = entryOnlyProblems(entry, handle.context);
   if (obstacles.length > 0) {
     warn(source, 'cannotMigrate', `This works in aws-auth, but will not as an access entry: ${obstacles.join('. Also, ')}.`);
   }

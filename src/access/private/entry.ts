@@ -1,36 +1,48 @@
-import { CfnResource, Lazy, Stack } from 'aws-cdk-lib';
+import { CfnResource, IResolvable, Lazy, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
-import { ClusterAccess } from './cluster-access';
-import { ClusterHandler } from '../../handler/handler';
+import { ScopedPolicy } from './declaration';
 import { MergedAccess } from './merge';
-import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
+import { ClusterHandle } from '../../cluster/handle';
+import { AccessPolicyProperties, CLUSTER_ADMINS_GROUP } from '../../contract/resources';
+import { ClusterHandler } from '../../handler/handler';
 import { sortedEntries } from '../../private/key-order';
 import { AccessEntryType } from '../grant-options';
 
 /** Creates the resource for a principal's access entry. It reads `merged` at synth, so later grants count. */
-export function createEntry(scope: Construct, id: string, access: ClusterAccess, merged: MergedAccess, principalArn: string): CfnResource {
+export function createEntry(scope: Construct, id: string, handle: ClusterHandle, merged: MergedAccess, principalArn: string): CfnResource {
   const stack = Stack.of(scope);
-  const { type, entryOnly } = merged.first;
+  const { type } = merged.first;
   const username = Lazy.uncachedString({ produce: () => merged.username });
   // An entry overrides the principal's row a moment before its policies arrive. The row's group bridges that moment.
-  const hasRow = access.writesRows && !entryOnly;
-  const groups = lazyList(() => merged.groups(stack, hasRow && merged.isAdmin ? [CLUSTER_ADMINS_GROUP] : []));
-  const policies = lazyList(() => merged.policies(stack).map(({ arn, namespaces }) => ({
-    PolicyArn: arn,
-    AccessScope: namespaces ? { Type: 'namespace', Namespaces: namespaces } : { Type: 'cluster' },
-  })));
+  const groups = (): string[] => merged.groups(stack, handle.writesRows && merged.isAdmin ? [CLUSTER_ADMINS_GROUP] : []);
+  const policies = (): CfnAccessEntry.AccessPolicyProperty[] => merged.policies(stack).map(({ arn, namespaces }) => ({
+    policyArn: arn,
+    accessScope: namespaces ? { type: 'namespace', namespaces } : { type: 'cluster' },
+  }));
   const tags = lazyList(() => sortedEntries(merged.tags).map(([Key, Value]) => ({ Key, Value })));
 
   if (merged.adopt) {
-    const properties = { PrincipalArn: principalArn, Type: type, Username: username, KubernetesGroups: groups, AccessPolicies: policies, Tags: tags };
-    return ClusterHandler.of(scope, access.cluster).adoptedEntry(scope, id, properties).node.defaultChild as CfnResource;
+    const resource = ClusterHandler.of(scope, handle.cluster).adoptedEntry(scope, id, {
+      PrincipalArn: principalArn,
+      Type: type,
+      Username: username,
+      KubernetesGroups: lazyList(groups),
+      AccessPolicies: lazyList(() => merged.policies(stack).map(policyProperties)),
+      Tags: tags,
+    });
+    return resource.node.defaultChild as CfnResource;
   }
 
-  // The type is always written out: adding it later would replace the entry.
-  const entry = new CfnAccessEntry(scope, id, { clusterName: access.cluster.clusterName, principalArn, type, username });
-  entry.addPropertyOverride('KubernetesGroups', groups);
-  entry.addPropertyOverride('AccessPolicies', policies);
+  const entry = new CfnAccessEntry(scope, id, {
+    clusterName: handle.cluster.clusterName,
+    principalArn,
+    // Always written out: adding it later would replace the entry.
+    type,
+    username,
+    kubernetesGroups: Lazy.uncachedList({ produce: groups }, { omitEmpty: true }),
+    accessPolicies: lazyList(policies),
+  });
   if (type !== AccessEntryType.STANDARD) {
     // A new tag has been seen to fail the update of a node's entry, so the stack's tags stay off it.
     entry.addPropertyOverride('Tags', tags);
@@ -38,6 +50,11 @@ export function createEntry(scope: Construct, id: string, access: ClusterAccess,
   return entry;
 }
 
-function lazyList(produce: () => unknown[]): unknown {
+/** A policy as CloudFormation spells it. */
+function policyProperties({ arn, namespaces }: ScopedPolicy): AccessPolicyProperties {
+  return { PolicyArn: arn, AccessScope: namespaces ? { Type: 'namespace', Namespaces: namespaces } : { Type: 'cluster' } };
+}
+
+function lazyList(produce: () => unknown[]): IResolvable {
   return Lazy.uncachedAny({ produce }, { omitEmptyArray: true });
 }

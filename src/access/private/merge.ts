@@ -1,17 +1,18 @@
-import { Stack, Token } from 'aws-cdk-lib';
+import { RemovalPolicy, Stack, Token } from 'aws-cdk-lib';
 import { Declaration, ScopedPolicy, describePrincipal, isClusterAdmin } from './declaration';
 import { UNKNOWN, parsePrincipalArn, shown } from '../../contract/arn';
-import { MAX_POLICIES_PER_ENTRY } from '../../contract/entries';
+import { MAX_POLICIES_PER_ENTRY, PolicyScope, mergeScopes } from '../../contract/entries';
 import { fail } from '../../private/diagnostics';
+import { PrincipalSpelling } from '../../private/principals';
 import { compare, masked } from '../../private/tokens';
 
-type Unique = 'type' | 'username' | 'entryId' | 'IAM path' | `value of the tag ${string}`;
+type Unique = 'type' | 'username' | 'entryId' | 'removalPolicy' | 'IAM path' | `value of the tag ${string}`;
 
 /** All the declarations for one principal, as one. What it yields never depends on their order. */
 export class MergedAccess {
   public readonly declarations: Declaration[] = [];
   private readonly unique = new Map<Unique, { readonly value: string; readonly by: Declaration }>();
-  private readonly scopes = new Map<string, (string[] | undefined)[]>();
+  private readonly scopes = new Map<string, PolicyScope[]>();
 
   /** Adds a declaration, unless it conflicts with an earlier one. */
   public add(declaration: Declaration): void {
@@ -21,6 +22,7 @@ export class MergedAccess {
     this.agree('type', declaration.type, declaration);
     this.agree('username', declaration.username, declaration);
     this.agree('entryId', declaration.entryId, declaration);
+    this.agree('removalPolicy', declaration.removalPolicy, declaration);
     this.agree('IAM path', path, declaration);
     for (const [key, value] of Object.entries(declaration.tags)) {
       this.agree(`value of the tag ${key}`, value, declaration);
@@ -49,6 +51,10 @@ export class MergedAccess {
     return this.unique.get('entryId')?.value;
   }
 
+  public get removalPolicy(): RemovalPolicy | undefined {
+    return this.unique.get('removalPolicy')?.value as RemovalPolicy | undefined;
+  }
+
   public get adopt(): boolean {
     return this.declarations.some((declaration) => declaration.adopt);
   }
@@ -63,9 +69,8 @@ export class MergedAccess {
 
   /** The spelling that says most: a reference to the role itself, else one with a path, else a literal one. */
   public get arn(): string {
-    const rank = ({ principal: { resource, shape } }: Declaration): string =>
-      [!resource, shape.split('/').length <= 2, shape.includes(UNKNOWN)].map(Number).join('') + shape;
-    return this.declarations.reduce((best, next) => (rank(next) < rank(best) ? next : best)).principal.arn;
+    const spellings = this.declarations.map(({ principal }) => principal);
+    return spellings.sort(bestSpellingFirst)[0].arn;
   }
 
   public groups(stack: Stack, extra: string[] = []): string[] {
@@ -73,10 +78,8 @@ export class MergedAccess {
   }
 
   public policies(stack: Stack): ScopedPolicy[] {
-    return sortedSet(stack, [...this.scopes.keys()]).map((arn) => {
-      const scopes = this.scopes.get(arn)!;
-      return { arn, namespaces: scopes.includes(undefined) ? undefined : this.unite(stack, 'namespaces', scopes as string[][]) };
-    });
+    const unite = (lists: string[][]): string[] => this.unite(stack, 'namespaces', lists);
+    return sortedSet(stack, [...this.scopes.keys()]).map((arn) => ({ arn, namespaces: mergeScopes(this.scopes.get(arn)!, unite) }));
   }
 
   private agree(what: Unique, value: string | undefined, declaration: Declaration): void {
@@ -103,6 +106,14 @@ export class MergedAccess {
     }
     return tokenList;
   }
+}
+
+function bestSpellingFirst(a: PrincipalSpelling, b: PrincipalSpelling): number {
+  const prefer = (has: (spelling: PrincipalSpelling) => boolean): number => Number(has(b)) - Number(has(a));
+  return prefer(({ resource }) => resource !== undefined)
+    || prefer(({ shape }) => shape.split('/').length > 2)
+    || prefer(({ shape }) => !shape.includes(UNKNOWN))
+    || compare(a.shape, b.shape);
 }
 
 /** Sorts strings and drops duplicates. Tokens go by what they resolve to, since their own text holds a counter. */

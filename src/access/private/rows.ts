@@ -1,9 +1,9 @@
 import { Lazy, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { ClusterAccess } from './cluster-access';
+import { ClusterHandle } from '../../cluster/handle';
 import { Declaration } from './declaration';
 import { ClusterHandler } from '../../handler/handler';
-import { logicalIdFor, topStack } from './identity';
+import { logicalIdFor, topStack } from '../../private/logical-ids';
 import { MergedAccess, sortedSet } from './merge';
 import { NODE_ROWS } from '../../contract/entries';
 import { AwsAuthRowProperties, CLUSTER_ADMINS_GROUP, RESOURCE_TYPES } from '../../contract/resources';
@@ -22,9 +22,9 @@ interface Member {
 
 /** The aws-auth rows of one stack's grants on one cluster, in as few resources as their size allows. */
 export class GrantRows extends Construct {
-  public static of(stack: Stack, access: ClusterAccess): GrantRows {
-    const id = logicalIdFor('AwsAuth', stack, access.settings.identity);
-    return stack.node.tryFindChild(id) as GrantRows | undefined ?? new GrantRows(stack, id, access);
+  public static of(stack: Stack, handle: ClusterHandle): GrantRows {
+    const id = logicalIdFor('AwsAuth', stack, handle.state.name);
+    return stack.node.tryFindChild(id) as GrantRows | undefined ?? new GrantRows(stack, id, handle);
   }
 
   private readonly members = new Map<string, Member>();
@@ -32,7 +32,7 @@ export class GrantRows extends Construct {
   private bytes = 0;
   private parts = 0;
 
-  private constructor(private readonly stack: Stack, id: string, private readonly access: ClusterAccess) {
+  private constructor(private readonly stack: Stack, id: string, private readonly handle: ClusterHandle) {
     super(stack, id);
     this.addPart();
   }
@@ -56,7 +56,7 @@ export class GrantRows extends Construct {
 
   private addPart(): void {
     const index = this.parts++;
-    writeRows(this, `Part${index + 1}`, this.access, {
+    writeRows(this, `Part${index + 1}`, this.handle, {
       Rows: Lazy.uncachedAny({ produce: () => this.rowsOf(index) }, { omitEmptyArray: true }),
       Accounts: index === 0 ? Lazy.uncachedList({ produce: () => sortedSet(this.stack, this.accounts) }, { omitEmpty: true }) : undefined,
     });
@@ -82,18 +82,18 @@ export class GrantRows extends Construct {
  *
  * It is a resource of its own, so that no change to a grant ever rewrites it, and so that a node waits for its own role alone.
  */
-export function writeNodeRow(scope: Construct, access: ClusterAccess, type: string, arn: string): void {
+export function writeNodeRow(scope: Construct, handle: ClusterHandle, type: string, arn: string): void {
   const row = NODE_ROWS[type];
   if (row) {
-    writeRows(scope, 'Row', access, { Rows: [{ Arn: arn, Username: row.username, Groups: row.groups }] });
+    writeRows(scope, 'Row', handle, { Rows: [{ Arn: arn, Username: row.username, Groups: row.groups }] });
   }
 }
 
-function writeRows(scope: Construct, id: string, access: ClusterAccess, properties: Record<string, unknown>): void {
+function writeRows(scope: Construct, id: string, handle: ClusterHandle, properties: Record<string, unknown>): void {
   // A mode change cannot roll back, so nothing else in the cluster's stack may change with it.
-  const besideCluster = access.settings.created && topStack(Stack.of(scope)) === topStack(access.stack);
-  ClusterHandler.of(scope, access.cluster).kubernetesResource(scope, id, RESOURCE_TYPES.awsAuth, {
-    DeclaredMode: besideCluster ? undefined : access.cluster.authenticationMode,
+  const besideCluster = handle.settings.created && topStack(Stack.of(scope)) === topStack(handle.stack);
+  ClusterHandler.of(scope, handle.cluster).kubernetesResource(scope, id, RESOURCE_TYPES.awsAuth, {
+    DeclaredMode: besideCluster ? undefined : handle.cluster.authenticationMode,
     ...properties,
   });
 }

@@ -1,34 +1,26 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { IConstruct } from 'constructs';
-import { ClusterAccess } from '../../access/private/cluster-access';
-import { sameRole } from '../../access/private/collisions';
 import { KUBECTL_GRANT_ID } from './kubectl-provider';
-import { clusterResources } from '../../access/private/neighbours';
-import { Registry } from '../../access/private/registry';
+import { CLUSTER_NAME, CLUSTER_NAME_FORM } from '../../contract/cluster-name';
 import { CLUSTER_ADMIN_POLICY } from '../../contract/entries';
 import { modeChangeProblem } from '../../contract/modes';
 import { fail, warn } from '../../private/diagnostics';
+import { isOwnEntry } from '../../private/own-entries';
+import { sameRole } from '../../private/principals';
 import { literal } from '../../private/tokens';
 import type { AccessManagedClusterProps } from '../cluster-props';
+import { ClusterHandle } from '../handle';
 import { AccessMechanism, AuthenticationMode } from '../modes';
+import { minorVersion } from '../version';
 
 /** The oldest minor version of Kubernetes 1 that this release knows to be in EKS's standard support. */
 const OLDEST_SUPPORTED_MINOR = 34;
 
 export function checkClusterName(cluster: IConstruct, name: string): void {
-  if (typeof name !== 'string' || !(Token.isUnresolved(name) || /^[0-9A-Za-z][\w-]{0,99}$/.test(name))) {
-    fail(cluster, `clusterName is ${JSON.stringify(name)}. Give 1 to 100 letters, digits, - and _, beginning with a letter or a digit.`);
+  if (typeof name !== 'string' || !(Token.isUnresolved(name) || CLUSTER_NAME.test(name))) {
+    fail(cluster, `clusterName is ${JSON.stringify(name)}. Give ${CLUSTER_NAME_FORM}.`);
   }
-}
-
-/** The minor number of a Kubernetes version, or undefined for a token. */
-export function minorVersion(scope: IConstruct, version: string): number | undefined {
-  if (Token.isUnresolved(version)) {
-    return undefined;
-  }
-  const minor = typeof version === 'string' ? /^1\.(\d\d+)$/.exec(version)?.[1] : undefined;
-  return Number(minor ?? fail(scope, `the Kubernetes version is ${JSON.stringify(version)}. Write it like KubernetesVersion.of('1.34').`));
 }
 
 /** Refuses the settings of a new cluster that EKS would refuse. */
@@ -61,21 +53,24 @@ export function checkClusterProps(cluster: IConstruct, props: AccessManagedClust
 }
 
 /** Finds out, once every grant is known, whether a person could administer a new cluster. */
-export function adminProblems(access: ClusterAccess): string[] {
-  const { cluster } = access;
+export function adminProblems(handle: ClusterHandle): string[] {
+  const { cluster } = handle;
   const kubectl = cluster.node.tryFindChild(KUBECTL_GRANT_ID);
-  const creator = access.settings.adminRole?.roleArn;
-  const admins = Registry.of(access).bindings.filter(({ merged }) => merged.isAdmin && !merged.first.entryOnly && merged.first.source !== kubectl);
-  const isAdminEntry = ({ accessPolicies }: CfnAccessEntry): boolean => [cluster.stack.resolve(accessPolicies) ?? []].flat()
-    .some((policy) => JSON.stringify(policy.policyArn ?? '').includes(CLUSTER_ADMIN_POLICY) && policy.accessScope?.type === 'cluster');
-  if (admins.some(({ merged }) => !access.settings.creatorIsAdmin || merged.arn !== creator)
-    || clusterResources<CfnAccessEntry>(cluster.node.root, access, 'AWS::EKS::AccessEntry').some(isAdminEntry)) {
+  const creator = handle.settings.adminRole?.roleArn;
+  const admins = (handle.state.principals?.bindings ?? []).filter(({ merged }) => merged.isAdmin && merged.first.source !== kubectl);
+  const hasPerson = admins.some(({ merged }) => !handle.settings.creatorIsAdmin || merged.arn !== creator);
+  if (hasPerson || handle.state.resources<CfnAccessEntry>('AWS::EKS::AccessEntry').filter((entry) => !isOwnEntry(entry)).some(isAdminEntry)) {
     return [];
   }
   const fix = "Add cluster.grantAccess('Admins', { principal: AccessPrincipal.fromRole(role), policies: [AccessPolicy.clusterAdmin()] }).";
-  if (!access.settings.creatorIsAdmin) {
+  if (!handle.settings.creatorIsAdmin) {
     return [`Nobody could administer this cluster: bootstrapClusterCreatorAdminPermissions is false, and no grant has clusterAdmin(). ${fix}`];
   }
   warn(cluster, 'onlyDeployerIsAdmin', `The only admin of this cluster is the role that deploys it, which people usually cannot assume. ${fix}`);
   return [];
+}
+
+function isAdminEntry({ accessPolicies, stack }: CfnAccessEntry): boolean {
+  const policies: { policyArn?: unknown; accessScope?: { type?: string } }[] = [stack.resolve(accessPolicies) ?? []].flat();
+  return policies.some(({ policyArn, accessScope }) => JSON.stringify(policyArn ?? '').includes(CLUSTER_ADMIN_POLICY) && accessScope?.type === 'cluster');
 }

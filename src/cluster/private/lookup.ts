@@ -3,11 +3,12 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { ContextProvider as Provider } from 'aws-cdk-lib/cloud-assembly-schema';
 import { Construct } from 'constructs';
-import { ImportedCluster } from './imported-cluster';
-import { isRestricted } from './network';
+import { markAsPendingLookup } from '../../private/cdk-internals';
 import { fail } from '../../private/diagnostics';
 import { ClusterLookupOptions } from '../cluster-props';
+import { ImportedCluster } from '../imported-cluster';
 import { AuthenticationMode } from '../modes';
+import { isRestricted } from '../network';
 
 /** What Cloud Control returns of an `AWS::EKS::Cluster`. It fails on a missing path, so optional fields are read through their parents. */
 interface LiveCluster {
@@ -71,8 +72,7 @@ function lookUpVpc(cluster: Construct, securityGroupId: string | undefined): ec2
       [`${kind}SubnetRouteTableIds`, [`rtb-${kind}-12345`, `rtb-${kind}-67890`]],
     ])),
   });
-  // As for the CDK's own pending lookups, a selection of subnets that finds nothing is then no error.
-  return Object.assign(vpc, { incompleteSubnetDefinition: true });
+  return markAsPendingLookup(vpc);
 }
 
 function read<T extends object>(scope: Construct, typeName: string, exactIdentifier: string, standIn: T): T {

@@ -1,13 +1,11 @@
 import { Stack } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { MODES, isMode } from '../../contract/modes';
+import { HANDLER_ROLE_PATH } from '../../contract/resources';
 import { fail } from '../../private/diagnostics';
 import { literal } from '../../private/tokens';
 import type { AccessOptions } from '../cluster-props';
 import { AccessMechanism, AuthenticationMode } from '../modes';
-
-/** The IAM path of every handler's role, so that a trust policy can be written before any of them exists. */
-export const HANDLER_ROLE_PATH = '/eks-access/';
 
 const ALLOWED: Record<AuthenticationMode, AccessMechanism[]> = {
   [AuthenticationMode.CONFIG_MAP]: [AccessMechanism.AWS_AUTH],

@@ -1,20 +1,19 @@
 import { Lazy, Stack } from 'aws-cdk-lib';
 import { CfnAddon } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
-import { ClusterAccess } from '../../access/private/cluster-access';
-import { clusterResources } from '../../access/private/neighbours';
 import { withSortedKeys } from '../../private/key-order';
 import type { VpcCniOptions } from '../cluster-props';
+import { ClusterHandle } from '../handle';
 
 /** The cluster's one `vpc-cni` add-on. Windows support is set here, since the add-on would undo an edit of its ConfigMap. */
 export class VpcCni extends Construct {
   private readonly values: Record<string, unknown>;
 
-  constructor(scope: Construct, id: string, access: ClusterAccess, options: VpcCniOptions = {}) {
+  constructor(scope: Construct, id: string, handle: ClusterHandle, options: VpcCniOptions = {}) {
     super(scope, id);
     this.values = { ...options.configurationValues };
     const addon = new CfnAddon(this, 'Resource', {
-      clusterName: access.cluster.clusterName,
+      clusterName: handle.cluster.clusterName,
       addonName: 'vpc-cni',
       addonVersion: options.addonVersion,
       serviceAccountRoleArn: options.serviceAccountRole?.roleArn,
@@ -27,7 +26,7 @@ export class VpcCni extends Construct {
       preserveOnDelete: true,
     });
     this.node.addValidation({
-      validate: () => clusterResources<CfnAddon>(this.node.root, access, 'AWS::EKS::Addon')
+      validate: () => handle.state.resources<CfnAddon>('AWS::EKS::Addon')
         .filter((other) => other !== addon && other.addonName === 'vpc-cni')
         .map((other) => `${other.node.path} is a second vpc-cni add-on, and EKS allows one. Move its settings to the cluster's vpcCni prop.`),
     });

@@ -1,12 +1,14 @@
 import { CfnCluster, IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
-import { ImportedCluster } from './imported-cluster';
-import { attribute, endpointSettings, isRestricted } from './network';
+import { attribute } from '../../private/attribute';
+import { customResourceConfig, endpointSettings } from '../../private/cdk-internals';
 import { fail, warn } from '../../private/diagnostics';
 import { referencedResource } from '../../private/tokens';
 import { FromClusterOptions } from '../cluster-props';
+import { ImportedCluster } from '../imported-cluster';
 import { AccessMechanism, AuthenticationMode } from '../modes';
+import { isRestricted } from '../network';
 
 /** What the clusters of aws-eks and aws-eks-v2 have in common, when they have it. */
 interface Peer extends Partial<eks.ICluster> {
@@ -28,11 +30,8 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
   const { clusterName, clusterArn } = cluster.clusterRef;
   const resource = referencedResource(clusterName);
   const native = resource?.cfnResourceType === 'AWS::EKS::Cluster' ? resource as CfnCluster : undefined;
-  // aws-eks creates its cluster through a custom resource, which keeps the same settings under one property.
-  const legacy = resource?.cfnResourceType === 'Custom::AWSCDK-EKS-Cluster'
-    ? resource as unknown as { _cfnProperties?: { Config?: Settings } }
-    : undefined;
-  const settings = native as Settings | undefined ?? legacy?._cfnProperties?.Config;
+  const legacy = resource?.cfnResourceType === 'Custom::AWSCDK-EKS-Cluster' ? resource : undefined;
+  const settings = native as Settings | undefined ?? (legacy && customResourceConfig<Settings>(legacy));
 
   const authenticationMode = options.authenticationMode ?? peer.authenticationMode
     ?? (settings && (settings.accessConfig?.authenticationMode ?? AuthenticationMode.CONFIG_MAP))

@@ -1,14 +1,14 @@
 import { Construct } from 'constructs';
 import { Findings, Location } from './findings';
 import { ClusterConfig } from './schema';
-import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { AccessEntryGrant } from '../../access/grant';
 import { AccessEntryType, GrantOptions } from '../../access/grant-options';
-import { AccessMechanism, AuthenticationMode } from '../../cluster/modes';
 import { AccessPolicy } from '../../access/policy';
 import { AccessPrincipal } from '../../access/principal';
-import { ClusterAccess } from '../../access/private/cluster-access';
-import { UNKNOWN, awsAuthArn, parsePrincipalArn } from '../../contract/arn';
+import { IAccessManagedCluster } from '../../cluster/cluster-base';
+import { ClusterHandle } from '../../cluster/handle';
+import { AccessMechanism, AuthenticationMode } from '../../cluster/modes';
+import { UNKNOWN, principalKey } from '../../contract/arn';
 import { entryOnlyProblems, meaningProblems } from '../../contract/entries';
 import { rowMeaning } from '../../contract/rows';
 
@@ -39,10 +39,10 @@ export class FileAccess {
     }
 
     // A principal has one row in force: the last, unless eksctl was told not to add it. Its access entry overrides that.
-    const withEntry = new Map(entries.map((entry) => [principalKey(entry.principalARN), entry.at]));
+    const withEntry = new Map(entries.map((entry) => [principalKey(entry.principalARN.trim()), entry.at]));
     const inForce = new Map<string, Mapping>();
     for (const mapping of iamIdentityMappings.filter((candidate) => this.isForPrincipal(candidate))) {
-      const key = principalKey(mapping.arn!);
+      const key = principalKey(mapping.arn!.trim());
       const earlier = inForce.get(key);
       if (withEntry.has(key)) {
         this.overridden(mapping, withEntry.get(key)!);
@@ -101,9 +101,9 @@ export class FileAccess {
 
   private addMapping({ arn, username, groups = [], at }: Mapping): void {
     const meaning = rowMeaning(username, groups);
-    const access = ClusterAccess.of(this.scope, this.cluster);
+    const handle = ClusterHandle.of(this.scope, this.cluster);
     const entry = { PrincipalArn: arn!.trim(), Type: meaning.type, Username: meaning.username, KubernetesGroups: meaning.groups };
-    const obstacles = access.writesEntries ? entryOnlyProblems(entry, access.context) : [];
+    const obstacles = handle.writesEntries ? entryOnlyProblems(entry, handle.context) : [];
     if (obstacles.length > 0) {
       this.findings.unsupported(at, `no access entry says the same: ${obstacles.join('. Also, ')}.`);
       return;
@@ -126,9 +126,4 @@ export class FileAccess {
     const tags = (options.type ?? AccessEntryType.STANDARD) === AccessEntryType.STANDARD ? this.config.metadata.tags : undefined;
     this.findings.attempt(at, () => new AccessEntryGrant(this.scope, id, { ...options, tags, cluster: this.cluster }));
   }
-}
-
-function principalKey(arn: string): string {
-  const parsed = parsePrincipalArn(arn.trim());
-  return ('problem' in parsed ? arn : awsAuthArn(parsed)).toLowerCase();
 }

@@ -3,7 +3,7 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
 import { Findings } from './findings';
 import { ClusterConfig, CommonNodeConfig } from './schema';
-import { tagForLoadBalancers } from '../../cluster/private/network';
+import { tagForLoadBalancers } from '../../cluster/network';
 import { parseIpv4Cidr } from '../../private/cidr';
 import { fail } from '../../private/diagnostics';
 

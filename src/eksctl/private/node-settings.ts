@@ -8,9 +8,9 @@ import { UNKNOWN_VPC_ID, nodeSubnets } from './network';
 import { nodeRoleOf } from './node-role';
 import { ClusterConfig, CommonNodeConfig } from './schema';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
-import { attribute } from '../../cluster/private/network';
 import { NodeImage, WindowsEdition, WindowsVersion } from '../../nodes/image';
 import { SelfManagedNodegroupProps } from '../../nodes/nodegroup-props';
+import { attribute } from '../../private/attribute';
 import { fail } from '../../private/diagnostics';
 
 export interface NodeContext {

@@ -1,6 +1,7 @@
 import { readDocument } from './document';
 import { Findings } from './findings';
 import { Read, Reader, always, decimal, dictionary, flag, freeForm, list, matching, oneOf, section, text, unsupported, whole } from './readers';
+import { CLUSTER_NAME, CLUSTER_NAME_FORM } from '../../contract/cluster-name';
 import { ENTRY_TYPES } from '../../contract/entries';
 import { MODES } from '../../contract/modes';
 
@@ -134,7 +135,7 @@ const clusterConfig = section({
   apiVersion: matching(/^eksctl\.io\/v1alpha5$/, 'eksctl.io/v1alpha5'),
   kind: matching(/^ClusterConfig$/, 'ClusterConfig'),
   metadata: section({
-    name: matching(/^[0-9A-Za-z][\w-]{0,99}$/, 'up to 100 letters, digits, - and _'),
+    name: matching(CLUSTER_NAME, CLUSTER_NAME_FORM),
     region: matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'a region, such as eu-west-1'),
     version: matching(/^(1\.\d\d+|auto|default)$/, "a Kubernetes version, such as '1.34'"),
     tags: pairs,

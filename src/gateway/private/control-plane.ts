@@ -1,8 +1,9 @@
 /** The objects that run the xDS control plane. */
 import { GATEWAY_GROUP } from './settings';
-import { ProgramImage, disruptionBudget } from '../../manifests/workload';
 import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT } from '../../contract/gateway';
 import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, PodTemplate, adjustPod, spread } from '../../contract/pods';
+import { ProgramImage } from '../../manifests/program-image';
+import { disruptionBudget } from '../../manifests/workload';
 
 type Manifest = Record<string, unknown>;
 

@@ -1,9 +1,9 @@
 import { Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { IConstruct } from 'constructs';
-import { Hardware } from './hardware';
-import { minorVersion } from '../../cluster/private/cluster-checks';
+import { minorVersion } from '../../cluster/version';
 import { fail } from '../../private/diagnostics';
+import { Hardware } from '../../private/instance-types';
 import { NodeImage, WindowsEdition, WindowsVersion } from '../image';
 
 /** The first minor version of Kubernetes 1 for which each image was published. */

@@ -6,7 +6,7 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { ClusterHandler } from '../../handler/handler';
-import { topStack } from '../../access/private/identity';
+import { topStack } from '../../private/logical-ids';
 import { fail } from '../../private/diagnostics';
 import { acknowledgeNag } from '../../private/nag';
 import { DrainOptions } from '../nodegroup-props';

@@ -2,11 +2,7 @@ import { Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { IConstruct } from 'constructs';
 import { fail } from '../../private/diagnostics';
-
-export interface Hardware {
-  readonly architecture: 'x86_64' | 'arm64';
-  readonly accelerator?: 'nvidia' | 'neuron';
-}
+import { Hardware, hardwareOfType } from '../../private/instance-types';
 
 /** What an image must support to run on all the instance types. */
 export function hardwareOf(scope: IConstruct, instanceTypes: ec2.InstanceType[], given?: ec2.InstanceArchitecture): Hardware {
@@ -15,7 +11,7 @@ export function hardwareOf(scope: IConstruct, instanceTypes: ec2.InstanceType[],
     fail(scope, `instanceTypes is [${names.join(', ')}]. Give at least one type, and each once.`);
   }
   const known = names.filter((name) => !Token.isUnresolved(name)).map((name) => ({ name, ...parse(scope, name) }));
-  const architecture = given === undefined ? known[0]?.architecture : given === ec2.InstanceArchitecture.ARM_64 ? 'arm64' : 'x86_64';
+  const architecture = given ?? known[0]?.architecture;
   if (architecture === undefined) {
     fail(scope, 'the instance type is a token, so its architecture is not known. Give the architecture prop.');
   }
@@ -32,17 +28,6 @@ export function hardwareOf(scope: IConstruct, instanceTypes: ec2.InstanceType[],
   return { architecture, accelerator: first?.accelerator };
 }
 
-// InstanceType.architecture throws on names such as u-6tb1.metal and p6-b200.48xlarge.
 function parse(scope: IConstruct, name: string): Hardware {
-  const [, series, generation, options, suffix] = /^([a-z]+)(\d*)([a-z]*)(-[a-z0-9-]+)?\.[a-z0-9-]+$/.exec(name) ?? [];
-  if (!series || !(generation || suffix) || series === 'mac') {
-    fail(scope, `'${name}' is not an instance type that a node can have. Write it like m7g.large.`);
-  }
-  const arm = series === 'a' || options.includes('g') || (suffix ?? '').startsWith('-gb');
-  const architecture = arm ? 'arm64' : 'x86_64';
-  if (series === 'inf' || series === 'trn') {
-    return { architecture, accelerator: 'neuron' };
-  }
-  // g4ad has an AMD GPU.
-  return { architecture, accelerator: ['p', 'g', 'gr'].includes(series) && options !== 'ad' ? 'nvidia' : undefined };
+  return hardwareOfType(name) ?? fail(scope, `'${name}' is not an instance type that a node can have. Write it like m7g.large.`);
 }

@@ -1,17 +1,12 @@
 import { Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
+import { TAINT_EFFECTS, Taint } from '../../cluster/node-sources';
 import { UNKNOWN, shown } from '../../contract/arn';
+import { isDnsSubdomain, isLabelName } from '../../contract/dns';
 import { fail } from '../../private/diagnostics';
 import { sortedEntries } from '../../private/key-order';
 import { masked } from '../../private/tokens';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
-import { isDnsSubdomain, isLabelName } from '../../contract/dns';
-
-export interface Taint {
-  readonly key: string;
-  readonly value: string;
-  readonly effect: string;
-}
 
 /** The kubelet's settings, checked: one that it refuses keeps every node of the group from starting. */
 export interface Kubelet {
@@ -21,7 +16,6 @@ export interface Kubelet {
   readonly maxPods?: number;
 }
 
-const EFFECTS: Record<string, string | undefined> = { NO_SCHEDULE: 'NoSchedule', PREFER_NO_SCHEDULE: 'PreferNoSchedule', NO_EXECUTE: 'NoExecute' };
 const KUBERNETES_LABEL = /(^|\.)(kubernetes|k8s)\.io\//;
 const KUBELETS_OWN_LABEL = new RegExp('(^|\\.)(node|kubelet)\\.kubernetes\\.io/'
   + '|^(kubernetes\\.io/(arch|os|hostname)|beta\\.kubernetes\\.io/(arch|os|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region))$');
@@ -36,7 +30,8 @@ export function parseKubelet(scope: IConstruct, props: SelfManagedNodegroupProps
   }
   const taints = (props.taints ?? []).map(({ key = '', value = '', effect }): Taint => {
     checkPair(scope, 'taint', key, value);
-    return { key, value, effect: EFFECTS[effect ?? ''] ?? fail(scope, `the taint '${key}' has the effect '${effect}'. Give a TaintEffect.`) };
+    const spelt = TAINT_EFFECTS[effect ?? ''] ?? fail(scope, `the taint '${key}' has the effect '${effect}'. Give a TaintEffect.`);
+    return { key, value, effect: spelt };
   });
   const twice = taints.find((taint, index) => taints.findIndex((other) => other.key === taint.key && other.effect === taint.effect) < index);
   if (twice) {

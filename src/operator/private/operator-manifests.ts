@@ -1,9 +1,10 @@
 import { METRICS_PORT } from './operator-flags';
-import { ProgramImage, disruptionBudget } from '../../manifests/workload';
 import { ANNOTATIONS } from '../../contract/apply';
 import { COMPONENT_GROUP } from '../../contract/component';
 import { OPERATOR_NAME, OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../contract/operator';
 import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, adjustPod, spread } from '../../contract/pods';
+import { ProgramImage } from '../../manifests/program-image';
+import { disruptionBudget } from '../../manifests/workload';
 
 type Manifest = Record<string, unknown>;
 

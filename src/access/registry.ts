@@ -1,16 +1,12 @@
-import { Stack, Stage } from 'aws-cdk-lib';
-import { IConstruct } from 'constructs';
-import { Binding } from './binding';
-import { ClusterAccess } from './cluster-access';
-import { collisionProblems } from './collisions';
-import { Declaration, describePrincipal } from './declaration';
-import { MergedAccess } from './merge';
-import { watchResourceLimit } from './stack-limit';
-import { MAX_ENTRIES_PER_CLUSTER } from '../../contract/entries';
-import { fail } from '../../private/diagnostics';
-import { masked } from '../../private/tokens';
-
-const REGISTRIES = Symbol.for('cdk-eks-access.Registries');
+import { Stack } from 'aws-cdk-lib';
+import { Binding } from './private/binding';
+import { collisionProblems } from './private/collisions';
+import { Declaration, describePrincipal } from './private/declaration';
+import { MergedAccess } from './private/merge';
+import { watchResourceLimit } from './private/stack-limit';
+import { ClusterHandle } from '../cluster/handle';
+import { MAX_ENTRIES_PER_CLUSTER } from '../contract/entries';
+import { fail } from '../private/diagnostics';
 
 interface Principal {
   /** Every stack's declarations together, to find conflicts between stacks. */
@@ -20,42 +16,30 @@ interface Principal {
 
 /** Every principal that an app lets into one cluster, through whichever stack and whichever import of that cluster. */
 export class Registry {
-  public static of(access: ClusterAccess): Registry {
-    const root: IConstruct & { [REGISTRIES]?: Map<string, Registry> } = Stage.of(access.cluster) ?? access.cluster.node.root;
-    const registries = root[REGISTRIES] ??= new Map();
-    let key = `${masked(access.stack.environment)}/${access.settings.identity.key}`;
-    const creator = registries.get(key)?.creator;
-    if (access.settings.created && creator && creator !== access) {
-      // Two stacks without an environment may each create a cluster of one name, for different accounts.
-      key += `/${access.cluster.node.path}`;
-    }
-    const registry = registries.get(key) ?? new Registry(root, access);
-    registries.set(key, registry);
-    registry.creator ??= access.settings.created ? access : undefined;
-    return registry;
+  public static of(handle: ClusterHandle): Registry {
+    return handle.state.principals ??= new Registry(handle);
   }
 
   public readonly bindings: Binding[] = [];
   private readonly principals = new Map<string, Principal>();
   private readonly entryIds = new Map<string, Principal>();
-  private creator?: ClusterAccess;
 
-  private constructor(root: IConstruct, access: ClusterAccess) {
-    access.cluster.node.addValidation({
-      validate: () => [...this.quotaProblems(), ...collisionProblems(root, this.creator ?? access, this.bindings)],
+  private constructor(private readonly handle: ClusterHandle) {
+    handle.cluster.node.addValidation({
+      validate: () => [...this.quotaProblems(), ...collisionProblems(handle.state.creator ?? handle, this.bindings)],
     });
   }
 
   /** Merges a declaration into its principal's binding in `stack`. */
-  public bind(stack: Stack, access: ClusterAccess, declaration: Declaration): Binding {
+  public bind(stack: Stack, handle: ClusterHandle, declaration: Declaration): Binding {
     const principal = this.principalOf(declaration);
     principal.all.add(declaration);
     for (const other of principal.bindings.values()) {
-      checkCompatible(declaration, stack, access, other);
+      checkCompatible(declaration, stack, handle, other);
     }
     let binding = principal.bindings.get(stack);
     if (!binding) {
-      binding = new Binding(stack, access, declaration);
+      binding = new Binding(stack, handle, declaration);
       principal.bindings.set(stack, binding);
       this.bindings.push(binding);
       watchResourceLimit(stack);
@@ -81,25 +65,26 @@ export class Registry {
   }
 
   private quotaProblems(): string[] {
-    const count = this.bindings.filter((binding) => binding.hasEntry).length;
+    const adopted = this.bindings.filter((binding) => binding.hasEntry && binding.merged.adopt);
+    const count = adopted.length + this.handle.state.resources('AWS::EKS::AccessEntry').length;
     return count > MAX_ENTRIES_PER_CLUSTER
       ? [`${count} access entries are more than the ${MAX_ENTRIES_PER_CLUSTER} that EKS allows a cluster. Let several people share a role.`]
       : [];
   }
 }
 
-function checkCompatible(declaration: Declaration, stack: Stack, access: ClusterAccess, other: Binding): void {
+function checkCompatible(declaration: Declaration, stack: Stack, handle: ClusterHandle, other: Binding): void {
   const who = describePrincipal(declaration);
   const where = other.merged.first.source.node.path;
-  if (access.settings.provisional || other.access.settings.provisional) {
+  if (handle.settings.provisional || other.handle.settings.provisional) {
     return;
   }
-  if (other.access.cluster.accessMechanism !== access.cluster.accessMechanism) {
-    fail(declaration.source, `${who} is granted by ${access.cluster.accessMechanism} here, but by ${other.access.cluster.accessMechanism} in ${where}. `
+  if (other.handle.cluster.accessMechanism !== handle.cluster.accessMechanism) {
+    fail(declaration.source, `${who} is granted by ${handle.cluster.accessMechanism} here, but by ${other.handle.cluster.accessMechanism} in ${where}. `
       + 'Give every import of the cluster the same accessMechanism.');
   }
   // Rows count their owners, so any number of stacks may need one. An entry has one owner.
-  if (other.stack !== stack && access.writesEntries) {
+  if (other.stack !== stack && handle.writesEntries) {
     fail(declaration.source, `${who} would have an access entry in the stack ${stack.node.path}, and another in ${other.stack.node.path} for ${where}. `
       + "EKS allows one. Declare both with cluster.grantAccess(), which uses the cluster's stack, or give both the same entryStack.");
   }

@@ -1,23 +1,14 @@
 import { Tags, Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct, IConstruct } from 'constructs';
-import { formatIpv4, overlaps, parseIpv4Cidr } from '../../private/cidr';
-import { fail } from '../../private/diagnostics';
-import { literal } from '../../private/tokens';
+import { attribute } from '../private/attribute';
+import { EndpointSettings } from '../private/cdk-internals';
+import { formatIpv4, overlaps, parseIpv4Cidr } from '../private/cidr';
+import { fail } from '../private/diagnostics';
+import { literal } from '../private/tokens';
 
 const DEFAULT_SERVICE_CIDR = '172.20.0.0/16';
 const PRIVATE_RANGES = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];
-
-export interface EndpointSettings {
-  readonly privateAccess: boolean;
-  readonly publicAccess: boolean;
-  readonly publicCidrs?: string[];
-}
-
-export function endpointSettings(access: eks.EndpointAccess): EndpointSettings {
-  return access._config;
-}
 
 /** Whether a function outside the VPC cannot reach the endpoint. */
 export function isRestricted({ publicAccess, publicCidrs = [] }: EndpointSettings): boolean {
@@ -93,13 +84,4 @@ function knownRanges(vpc: ec2.IVpc): string[] {
     attribute(() => vpc.vpcCidrBlock),
     ...subnets.map((subnet) => attribute(() => subnet.ipv4CidrBlock)),
   ].filter((cidr): cidr is string => cidr !== undefined && parseIpv4Cidr(cidr) !== undefined);
-}
-
-/** Reads an attribute of an imported resource, which throws for each one that it was not given. */
-export function attribute<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

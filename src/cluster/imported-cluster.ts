@@ -3,16 +3,16 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, IConstruct } from 'constructs';
-import { ClusterAccess } from '../../access/private/cluster-access';
-import { checkClusterName } from './cluster-checks';
-import { identifyCluster } from '../../access/private/identity';
-import { chooseMechanism } from './mechanism';
-import { endpointSettings, isRestricted } from './network';
-import { fail, warn } from '../../private/diagnostics';
-import { literal } from '../../private/tokens';
-import { ClusterBase } from '../cluster-base';
-import { ClusterAttributes } from '../cluster-props';
-import { AccessMechanism, AuthenticationMode } from '../modes';
+import { ClusterBase } from './cluster-base';
+import { ClusterAttributes } from './cluster-props';
+import { ClusterHandle } from './handle';
+import { AccessMechanism, AuthenticationMode } from './modes';
+import { isRestricted } from './network';
+import { checkClusterName } from './private/cluster-checks';
+import { chooseMechanism } from './private/mechanism';
+import { endpointSettings } from '../private/cdk-internals';
+import { fail, warn } from '../private/diagnostics';
+import { literal } from '../private/tokens';
 
 /** What a lookup or a wrapped cluster adds to the attributes. The functions run on first use, as they may create or look up something. */
 export interface ClusterSource {
@@ -45,13 +45,13 @@ export class ImportedCluster extends ClusterBase {
     this.ipFamily = attributes.ipFamily ?? (literal(attributes.serviceCidr)?.includes(':') ? eks.IpFamily.IP_V6 : eks.IpFamily.IP_V4);
     this.authenticationMode = attributes.authenticationMode;
     this.accessMechanism = chooseMechanism(this, this.authenticationMode, attributes, false);
-    new ClusterAccess(this, {
-      identity: identifyCluster(this.clusterName, this),
+    new ClusterHandle(this, {
       created: false,
       adminRole: attributes.adminRole,
       restrictedEndpoint: attributes.endpointAccess ? isRestricted(endpointSettings(attributes.endpointAccess)) : source.restrictedEndpoint ?? false,
       handlerSubnets: attributes.handlerSubnets,
       provisional: source.provisional,
+      enableWindows: warnOfWindowsNeeds,
     });
     this._useKubectl(attributes.kubectlProviderOptions, source.kubectlProvider);
   }
@@ -89,14 +89,13 @@ export class ImportedCluster extends ClusterBase {
     return this.source.podIdentityAgent?.();
   }
 
-  /** @internal */
-  public _enableWindows(nodegroup: IConstruct): IConstruct[] {
-    warn(nodegroup, 'windowsOnExistingCluster', 'Windows nodes need two things that cannot be set on an existing cluster from here: the policy '
-      + 'AmazonEKSVPCResourceController on the cluster\'s role, and {"enableWindowsIpam":"true"} in the configuration of the vpc-cni add-on.');
-    return [];
-  }
-
   private missing(name: keyof ClusterAttributes): never {
     fail(this, `${name} is needed, and this existing cluster was not given it. Give it, or use AccessManagedCluster.fromLookup(), which reads it.`);
   }
+}
+
+function warnOfWindowsNeeds(nodegroup: IConstruct): IConstruct[] {
+  warn(nodegroup, 'windowsOnExistingCluster', 'Windows nodes need two things that cannot be set on an existing cluster from here: the policy '
+    + 'AmazonEKSVPCResourceController on the cluster\'s role, and {"enableWindowsIpam":"true"} in the configuration of the vpc-cni add-on.');
+  return [];
 }
