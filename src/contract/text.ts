@@ -1,16 +1,12 @@
-/** Decodes a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
+import { isUtf8 } from 'node:buffer';
+import { decode } from 'whatwg-encoding';
+
+/** Decodes a file as editors and shells save it: UTF-8, or UTF-16 with its byte-order mark, with any line ending. */
 export function decodeText(bytes: Uint8Array): string {
-  let encoding = 'utf-8';
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) {
-    encoding = 'utf-16le';
-  } else if ((bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)) {
-    encoding = 'utf-16be';
-  }
-  let text: string;
-  try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new Error(`it is not valid ${encoding.toUpperCase()} text. Save it as UTF-8`, { cause });
+  const text = decode(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 'UTF-8');
+  const isDamaged = text.includes('\ufffd') && !isUtf8(bytes);
+  if (isDamaged || text.slice(0, 2).includes('\0')) {
+    throw new Error('it is not UTF-8 text. Save it as UTF-8');
   }
   return text.replace(/\r\n?/g, '\n');
 }

@@ -65,10 +65,10 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
 function readFile(scope: IConstruct, file: string): unknown[] {
   // Loaded on first use, so that an app with inline manifests alone does not pay for a YAML parser at each synth.
   // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { LARGEST_MANIFEST_FILE, parseManifests }: typeof manifestYaml = require('../contract/manifest-yaml');
+  const { MAX_MANIFEST_BYTES, parseManifests }: typeof manifestYaml = require('../contract/manifest-yaml');
   const { size } = fs.statSync(file, { throwIfNoEntry: false }) ?? fail(scope, `'${file}' is a link to nothing. Remove it.`);
-  if (size > LARGEST_MANIFEST_FILE) {
-    fail(scope, `${file} has ${size} bytes, and the most is ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB. Split it.`);
+  if (size > MAX_MANIFEST_BYTES) {
+    fail(scope, `${file} has ${size} bytes, and the most is ${MAX_MANIFEST_BYTES / 2 ** 20} MiB. Split it.`);
   }
   let manifests: unknown[];
   try {

@@ -32,16 +32,16 @@ test("scalars mean what they mean to Kubernetes' tools", () => {
 const bomb = Array.from({ length: 12 }, (_, level) => `l${level}: &l${level} [${Array(9).fill(level ? `*l${level - 1}` : 'x')}]`).join('\n');
 
 test.each([
-  ['bad syntax', 'a: 1\npassword: "hunter2\n', /^app.yaml, line \d: this is not valid YAML \([a-z ]+\)\. Correct the file$/],
+  ['bad syntax', 'a: 1\npassword: "hunter2\n', /^app.yaml, line \d: this is not valid YAML: [a-z ]+$/],
   ['a missing separator', CLEAN + CLEAN, /line 11: the key 'apiVersion' is there twice/],
-  ['an alias bomb', bomb, /too many aliases/],
-  ['deep nesting', '['.repeat(20_000), /app.yaml/],
+  ['an alias bomb', bomb, /aliases expand to more than 16 MiB/],
+  ['deep nesting', '['.repeat(20_000), /app.yaml, line 1: values are nested/],
   ['an empty file', '\n', /app.yaml is empty/],
   ['a Markdown fence', Buffer.from(`\`\`\`yaml\n${CLEAN}\`\`\``), /line 1: .*remove the ``` lines/],
   ['a no-break space', Buffer.from(CLEAN.replace(': ', ':\u00a0')), /line 1: .*replace the no-break space/],
   ['a comment in JSON', Buffer.from('// generated\n{ "kind": "List" }'), /line 1: .*remove the \/\/ comment/],
   ['Latin-1', Buffer.from(CLEAN, 'latin1'), /is not UTF-8/],
-  ['too many bytes', Buffer.alloc(17 * 2 ** 20), /the most is 16 MiB/],
+  ['too many bytes', Buffer.alloc(17 * 2 ** 20), /larger than 16 MiB/],
 ])('%s is refused', (_, text, message) => {
   expect(() => parse(text)).toThrow(message);
 });

@@ -252,7 +252,7 @@ describe('nothing is dropped in silence', () => {
     ['a map for a list', 'nodeGroups:\n  name: a', /:6: nodeGroups: this is a map. Give a list/],
     ['a group with no name', 'nodeGroups:\n- minSize: 1', /:7: nodeGroups\[0\]: name is missing/],
     ['one name twice', 'nodeGroups: [{name: a}]\nmanagedNodeGroups: [{name: a}]', /:7: .*name a is used twice/],
-    ['one key twice', 'vpc: {}\nvpc: {}', /:7: vpc: this key is given twice/],
+    ['one key twice', 'vpc: {}\nvpc: {}', /:7: the key 'vpc' is there twice/],
     ['what a construct refuses', 'nodeGroups:\n- {name: a, labels: {node-role.kubernetes.io/x: y}}', /:7: nodeGroups\[0\]: the kubelet will not start/],
     ['a placeholder', 'accessConfig:\n  accessEntries:\n  - principalARN: <role arn>', /:8: .*'<role arn>' is not an ARN/],
     ['cluster scope with namespaces', `accessConfig: {accessEntries: [{principalARN: '${A}:role/a', accessPolicies: [
@@ -263,8 +263,8 @@ describe('nothing is dropped in silence', () => {
     ['a retention that does not exist', 'cloudWatch: {clusterLogging: {logRetentionInDays: 45}}', /45 days. Give one of 1, 3, 5/],
     ['broken YAML', 'vpc:\n\tid: a', /:7: this is not valid YAML/],
     ['a pasted no-break space', 'vpc:\u00A0x\niam: {}', /not valid YAML: replace the no-break space/],
-    ['a second document', '---\nkind: Other', /:6: a second document/],
-    ['an alias with no anchor', 'availabilityZones: *zones', /:6: .*\*zones refers to no anchor/],
+    ['a second document', '---\nkind: Other', /:7: a second document/],
+    ['an alias with no anchor', 'availabilityZones: *zones', /:6: an alias has no anchor/],
   ])('%s is an error even then', (_, body, message) => {
     expect(() => read(body, () => ({ ignoreUnsupported: true }))).toThrow(message);
   });
@@ -273,12 +273,12 @@ describe('nothing is dropped in silence', () => {
     ['an empty file', '# nothing\n', /the file is empty/],
     ['another kind of file', 'apiVersion: v1\nkind: ConfigMap\n', /'v1'. Give eksctl.io\/v1alpha5/],
     ['another region than the stack', HEAD.replace('eu-west-1', 'us-west-2'), /:5: metadata.region: .*stack is in eu-west-1/],
-    ['Latin-1', Buffer.from(`${HEAD}# caf\xe9\n`, 'latin1'), /not valid UTF-8/],
+    ['Latin-1', Buffer.from(`${HEAD}# caf\xe9\n`, 'latin1'), /not UTF-8/],
     ['more than 1 MiB', HEAD + '#'.repeat(1024 * 1024), /larger than 1 MiB/],
-    ['deep nesting', `${HEAD}a: ${'['.repeat(500_000)}`, /nested more than 32 deep/],
-    ['an alias inside itself', `${HEAD}a: &a [*a]`, /with its aliases/],
+    ['deep nesting', `${HEAD}a: ${'['.repeat(500_000)}`, /nested more than 200 levels/],
+    ['an alias inside itself', `${HEAD}a: &a [*a]`, /no anchor/],
     ['aliases that multiply', `${HEAD}l0: &l0 [a]\n${Array.from({ length: 9 }, (_, i) => `l${i + 1}: &l${i + 1} [${Array(9).fill(`*l${i}`)}]\n`).join('')}`,
-      /more than 200000 values/],
+      /aliases expand to more than 4 MiB/],
   ])('%s is refused', (_, content, message) => {
     expect(() => whole(content)).toThrow(message);
   });

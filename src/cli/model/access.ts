@@ -1,6 +1,6 @@
 /** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
 import { Mode } from '../../contract/modes';
-import type { AwsAuthProblem } from '../../runtime/aws-auth';
+import type { AwsAuthProblem } from '../../contract/aws-auth';
 
 /** What declares something. All of it is absent for what was made by hand. */
 export interface Origin {

@@ -1,5 +1,5 @@
 import { parseManifests } from '../../contract/manifest-yaml';
-import { readAwsAuth } from '../../runtime/aws-auth';
+import { readAwsAuth } from '../../contract/aws-auth';
 import { CliError } from '../errors';
 import { readText, sourceName } from './files';
 import { ClusterAccess } from '../model/access';

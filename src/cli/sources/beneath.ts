@@ -1,8 +1,8 @@
 import { awsAuthLists } from './aws-auth';
 import type { LiveAccess } from './live';
 import { policyName } from '../../contract/entries';
-import { editAwsAuth, stackName } from '../../runtime/aws-auth';
-import { readEntryRecord } from '../../runtime/handler/entry-record';
+import { editAwsAuth, stackName } from '../../contract/aws-auth';
+import { readEntryRecord } from '../../contract/entry-record';
 import { CliError, EXIT } from '../errors';
 import { AccessEntry, ClusterAccess, byPrincipal, principalKey } from '../model/access';
 

@@ -1,5 +1,5 @@
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand, paginateListStackResources } from '@aws-sdk/client-cloudformation';
-import { parse } from 'yaml';
+import { TEMPLATE_YAML, readYamlData } from '../../contract/yaml';
 import { readAssembly } from './assembly';
 import { declaredAccess } from './declared';
 import { ResolvedApp } from './resolve';
@@ -79,7 +79,7 @@ async function readStack(client: CloudFormationClient, StackName: string): Promi
     ...(stack.Parameters ?? []).map((each) => [each.ParameterKey, each.ResolvedValue ?? each.ParameterValue]),
   ];
   // The CDK sends a small template as YAML.
-  const template = /^\s*\{/.test(TemplateBody) ? JSON.parse(TemplateBody) : parse(TemplateBody, { logLevel: 'silent' });
+  const template = /^\s*\{/.test(TemplateBody) ? JSON.parse(TemplateBody) : readYamlData(TemplateBody, TEMPLATE_YAML);
   return {
     template: checkTemplate(template, `The template of ${StackName}`),
     nested,

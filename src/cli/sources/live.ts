@@ -6,7 +6,7 @@ import { STSClient } from '@aws-sdk/client-sts';
 import { ConfigMap, awsAuthLists, readAwsAuthFile } from './aws-auth';
 import { policyName } from '../../contract/entries';
 import { Mode } from '../../contract/modes';
-import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../runtime/aws-auth';
+import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../contract/aws-auth';
 import { LiveCluster, connectToCluster, findCluster, ignoreMissing } from '../../runtime/eks';
 import { isForbidden, isUnauthorized } from '../../runtime/kube';
 import { calling, clientConfig, collect, concurrently, describeCluster } from '../aws';

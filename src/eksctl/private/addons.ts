@@ -1,7 +1,7 @@
 import { CfnAddon } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, IConstruct } from 'constructs';
-import { parse } from 'yaml';
+import { ADDON_VALUES_YAML, readYamlData } from '../../contract/yaml';
 import { Findings } from './findings';
 import { managedPolicy } from './node-role';
 import { AddonConfig, ClusterConfig } from './schema';
@@ -76,7 +76,7 @@ function version(addon: AddonConfig, findings: Findings): string | undefined {
 
 function configuration(addon: AddonConfig, findings: Findings): Record<string, unknown> | undefined {
   try {
-    const values: unknown = parse(addon.configurationValues ?? '', { logLevel: 'error', prettyErrors: false }) ?? undefined;
+    const values = readYamlData(addon.configurationValues ?? '', ADDON_VALUES_YAML);
     if (values !== undefined && (typeof values !== 'object' || Array.isArray(values))) {
       throw new Error('it is not a map');
     }

@@ -67,8 +67,8 @@ function plain(value: Value): unknown {
     case 'map':
       return Object.fromEntries([...value.entries].map(([key, each]) => [key, plain(each)]).filter(([, each]) => each !== null));
     case 'scalar':
-      // A number that does not read back as it was written, such as an id with a leading zero, is text.
-      return typeof value.typed === 'number' && (/^0\d/.test(value.text) || !Number.isSafeInteger(Math.trunc(value.typed))) ? value.text : value.typed;
+      // JSON has no infinite number.
+      return typeof value.typed === 'number' && !Number.isFinite(value.typed) ? value.text : value.typed;
   }
 }
 

@@ -1,11 +1,11 @@
-import { EntryClaim, EntryRecord, claimTags, earlierTags, isRecordTag, readEntryRecord, recordKeys } from './entry-record';
-import { EntryState, policiesOf, unite, united } from './entry-state';
+import { EntryClaim, EntryRecord, claimTags, earlierTags, isRecordTag, readEntryRecord, recordKeys } from '../../contract/entry-record';
+import { EntryState, policiesOf, unite, united } from '../../contract/entry-state';
 import { EntrySnapshot, LiveEntry } from './live-entry';
 import { Handover, handover } from './owner';
 import { Resource } from './resource';
 import { entryOnlyProblems, entryProblems } from '../../contract/entries';
 import { AdoptedEntryProperties } from '../../contract/resources';
-import { Owner, ownerId, stackName } from '../aws-auth';
+import { Owner, ownerId, stackName } from '../../contract/aws-auth';
 
 const MAX_TAGS = 50;
 

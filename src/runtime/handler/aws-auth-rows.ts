@@ -2,7 +2,8 @@ import { handover } from './owner';
 import { Resource, ResourceResult } from './resource';
 import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
 import { AwsAuthProperties } from '../../contract/resources';
-import { AwsAuthContent, RowRequest, readAwsAuth, readOwnership, writeAwsAuth } from '../aws-auth';
+import { writeAwsAuth } from './write-aws-auth';
+import { AwsAuthContent, RowRequest, readAwsAuth, readOwnership } from '../../contract/aws-auth';
 
 export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context) => {
   const { ClusterName, DeclaredMode, Rows = [], Accounts = [] } = request.properties;

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { AwsClients, ClusterGone, Context, Environment, Log } from './resource';
-import { AWS_AUTH } from '../aws-auth';
+import { AWS_AUTH } from '../../contract/aws-auth';
 import { LiveCluster, connectToCluster, findCluster } from '../eks';
 import { ApiError, ConnectionError, KubeClient, backoffDelay, isForbidden, isTransient, isUnauthorized, sleep } from '../kube';
 

@@ -12,7 +12,7 @@ import { Handover, handover } from './owner';
 import { Context, Resource, ResourceContext } from './resource';
 import { KubernetesResourcesProperties, SweepProperties } from '../../contract/kubernetes-resources';
 import { ApplyEngine, InventoryItem, ObjectChange, PassResult, digestOf, identityOf, refOfItem } from '../apply';
-import { ownerId } from '../aws-auth';
+import { ownerId } from '../../contract/aws-auth';
 import { KubeClient, describeRef } from '../kube';
 
 const ENGINE = new ApplyEngine({ name: 'eks-access', updatePolicy: 'SsaMerge', keepAdopted: true });

@@ -3,7 +3,7 @@ import {
   AssociateAccessPolicyCommand, DescribeAccessEntryCommand, DisassociateAccessPolicyCommand, EKSClient, ListAssociatedAccessPoliciesCommand,
   TagResourceCommand, UntagResourceCommand, UpdateAccessEntryCommand,
 } from '@aws-sdk/client-eks';
-import { EntryState, sameRights, unite, united } from './entry-state';
+import { EntryState, sameRights, unite, united } from '../../contract/entry-state';
 import { Context } from './resource';
 import { ignoreMissing } from '../eks';
 import { sleep } from '../kube';

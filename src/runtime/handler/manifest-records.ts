@@ -3,7 +3,7 @@ import { digest } from './owner';
 import { Context } from './resource';
 import { KubernetesResourcesProperties } from '../../contract/kubernetes-resources';
 import { InventoryItem } from '../apply';
-import { Owner, ownerId } from '../aws-auth';
+import { Owner, ownerId } from '../../contract/aws-auth';
 import { KubeClient, KubeObject, ObjectRef } from '../kube';
 
 /** One revision of one set of manifests, from before its first write until CloudFormation has deleted it. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { Context } from './resource';
 import { KubernetesResourcesProperties, decodeDocument } from '../../contract/kubernetes-resources';
-import { LARGEST_MANIFEST_FILE, parseManifests } from '../../contract/manifest-yaml';
+import { MAX_MANIFEST_BYTES, parseManifests } from '../../contract/manifest-yaml';
 import { ConnectionError } from '../kube';
 
 /** The manifests that a set's properties stand for. Whatever comes from elsewhere is checked against its hash. */
@@ -47,15 +47,15 @@ async function download(url: string, signal: AbortSignal): Promise<Uint8Array> {
     for await (const chunk of response.body ?? []) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size > LARGEST_MANIFEST_FILE) {
+      if (size > MAX_MANIFEST_BYTES) {
         break;
       }
     }
   } catch (error) {
     unreachable(error as Error);
   }
-  if (size > LARGEST_MANIFEST_FILE) {
-    throw new Error(`${url} is larger than ${LARGEST_MANIFEST_FILE / 2 ** 20} MiB, the most for a file of manifests`);
+  if (size > MAX_MANIFEST_BYTES) {
+    throw new Error(`${url} is larger than ${MAX_MANIFEST_BYTES / 2 ** 20} MiB, the most for a file of manifests`);
   }
   return Buffer.concat(chunks);
 }

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { ResourceRequest } from './resource';
-import { Owner, ownerId } from '../aws-auth';
+import { Owner, ownerId } from '../../contract/aws-auth';
 
 const PREFIX = 'v1/';
 

@@ -1,9 +1,6 @@
-import { YAMLError, parseAllDocuments } from 'yaml';
-import { decodeText } from '../../../contract/text';
-import { syntaxProblem } from '../../../contract/yaml-errors';
+import { KUBECONFIG_YAML, YamlError, YamlNode, plainData, readYaml } from '../../../contract/yaml';
 import { HostAllowList } from '../hosts';
 import { Refusal } from '../setback';
-import { yamlExcess } from '../yaml-size';
 
 /** What `aws eks get-token` would be asked for. The command itself is never run. */
 export interface EksLogin {
@@ -28,8 +25,6 @@ export interface RemoteCluster {
 type Fields = Record<string, unknown>;
 type Refuse = (problem: string) => never;
 
-const MAX_BYTES = 256 * 1024;
-const MAX_LINES = 2000;
 const CLUSTER_FIELDS = ['server', 'tls-server-name', 'certificate-authority-data', 'disable-compression', 'extensions'];
 const USER_FIELDS = ['client-certificate-data', 'client-key-data', 'token', 'exec', 'as', 'as-groups', 'extensions'];
 const INLINE = 'Put the content in the kubeconfig (kubectl config view --minify --flatten)';
@@ -91,31 +86,20 @@ export function readKubeconfig(bytes: Buffer, origin: string, hosts: HostAllowLi
 }
 
 function parseDocument(bytes: Buffer, refuse: Refuse): Fields {
-  let text: string;
+  let document: YamlNode | undefined;
   try {
-    text = decodeText(bytes);
-  } catch {
-    return refuse('is not UTF-8 text. Save it as UTF-8');
-  }
-  const excess = bytes.length > MAX_BYTES ? `is larger than ${MAX_BYTES} bytes` : yamlExcess(text, MAX_LINES);
-  if (excess) {
-    refuse(`${excess}. Keep one context (kubectl config view --minify --flatten)`);
-  }
-  let document: unknown;
-  try {
-    // With this schema every scalar is text, so a cluster named 012 or a token of digits stays as it was written.
-    const [first] = parseAllDocuments(text, { schema: 'failsafe', logLevel: 'silent', merge: true });
-    if (first?.errors.length) {
-      throw first.errors[0];
-    }
-    document = first?.toJS();
+    [document] = readYaml(bytes, KUBECONFIG_YAML);
   } catch (error) {
-    refuse(`is not valid YAML${error instanceof YAMLError ? ` (line ${error.linePos?.[0].line ?? 1}: ${syntaxProblem(text, error.code)})` : ''}`);
+    if (!(error instanceof YamlError)) {
+      throw error;
+    }
+    const advice = error.kind === 'limit' ? '. Keep one context (kubectl config view --minify --flatten)' : '';
+    refuse(`cannot be read: ${error.message}${advice}`);
   }
-  if (text.trim() === '') {
+  if (!document) {
     refuse('is empty. Check the command that exported it');
   }
-  return isFields(document) ? document : refuse('is not a YAML mapping. Check that it is not encoded in base64 twice');
+  return document.kind === 'map' ? plainData(document) as Fields : refuse('is not a YAML mapping. Check that it is not encoded in base64 twice');
 }
 
 function isFields(value: unknown): value is Fields {

@@ -1,11 +1,9 @@
-import { parse } from 'yaml';
 import {
   PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, type ProxyParameters, proxyParametersProblems,
 } from '../../../contract/proxy-parameters';
+import { PROXY_PARAMETERS_YAML, readYamlData } from '../../../contract/yaml';
 import type { KubeObject } from '../../kube';
 import type { ManagedGateway } from '../managed-gateway';
-
-const MAX_LENGTH = 32 * 1024;
 
 /** Its message goes into the Gateway's status. */
 export class InvalidParametersError extends Error {}
@@ -46,14 +44,11 @@ function read({ group, kind, namespace, name }: ParametersRef, find: Parameters<
     refuse(`has the label ${PARAMETERS_LABEL}: "${version}", and this release reads version "${PARAMETERS_VERSION}"`);
   }
   const text: string = configMap.data?.[PARAMETERS_KEY] ?? refuse(`has no key '${PARAMETERS_KEY}'`);
-  if (text.length > MAX_LENGTH) {
-    refuse(`has ${text.length} characters of parameters, and the limit is ${MAX_LENGTH}`);
-  }
   let value: unknown;
   try {
-    value = parse(text, { logLevel: 'error', maxAliasCount: 0 }) ?? {};
+    value = readYamlData(text, PROXY_PARAMETERS_YAML) ?? {};
   } catch (error) {
-    refuse(`holds no valid YAML: ${(error as Error).message.split('\n')[0]}`);
+    refuse(`cannot be read: ${(error as Error).message}`);
   }
   const problems = proxyParametersProblems(value);
   return problems.length === 0 ? value as ProxyParameters : refuse(`is invalid: ${problems.slice(0, 5).join('; ')}`);

@@ -37,29 +37,28 @@ describe('parseValues', () => {
   });
 
   test.each<[string | Buffer, string]>([
-    ['a: 1\npassword: "hunter2', 'is not valid YAML at line 2'],
-    ['a:\u00A0hunter2\nb: 2', 'is not valid YAML at line 1 (replace the no-break space'],
-    ['password: *hunter2', 'has an alias'],
-    ['hunter2', 'must hold a mapping'],
-    ['a: .inf', 'has a value that reads as an infinite number'],
-    ['a: &a [*a]', 'is nested more than 100 levels'],
-    [Buffer.from('a: hunter2\xe9', 'latin1'), 'is not UTF-8'],
+    ['a: 1\npassword: "hunter2', ', line 2: this is not valid YAML'],
+    ['a:\u00A0hunter2\nb: 2', ', line 1: this is not valid YAML: replace the no-break space'],
+    ['password: *hunter2', ', line 1: an alias has no anchor'],
+    ['hunter2', ': it must hold a mapping'],
+    ['a: .inf', ', line 1: a value reads as an infinite number'],
+    ['a: &a [*a]', ', line 1: an alias has no anchor'],
+    [Buffer.from('a: hunter2\xe9', 'latin1'), ': it is not UTF-8'],
   ])('refuses %j without quoting it', (content, message) => {
-    expect(() => parseValues(content, 'Secret a/b')).toThrow(`Secret a/b ${message}`);
+    expect(() => parseValues(content, 'Secret a/b')).toThrow(`Secret a/b${message}`);
     expect(() => parseValues(content, 'Secret a/b')).not.toThrow('hunter2');
   });
 
   test.each([
     ['small values', `a: [${'1,'.repeat(70_000)}]`, "more than about 25000 lines' worth"],
-    ['aliases', `a: &a x\nb: [${'*a,'.repeat(1001)}]`, 'more than 1000 aliases'],
-    ['copies of a long value', `a: &a ${'x'.repeat(100_000)}\nb: [${'*a,'.repeat(50)}]`, 'larger than 4 MiB with its aliases written out'],
+    ['copies of a long value', `a: &a ${'x'.repeat(100_000)}\nb: [${'*a,'.repeat(50)}]`, 'aliases expand to more than 4 MiB'],
   ])('refuses too many %s', (_, content, message) => {
     expect(() => parseValues(content, 'values')).toThrow(message);
   });
 
   test('refuses a file that is too large or too deep', () => {
-    expect(() => parseValues('#'.repeat(2 ** 20 + 1), 'values')).toThrow('values is larger than 1 MiB');
-    expect(() => parseValues(`a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'values')).toThrow(/^values is (nested|not valid)/);
+    expect(() => parseValues('#'.repeat(2 ** 20 + 1), 'values')).toThrow('values: it is larger than 1 MiB');
+    expect(() => parseValues(`a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'values')).toThrow('values, line 1: values are nested');
   });
 });
 

@@ -59,7 +59,7 @@ test.each([
 test.each([
   ['thousands of keys', Array.from({ length: 3000 }, (_, index) => `k${index}: v`).join('\n'), "more than about 2000 lines' worth"],
   ['an empty file', '\n', 'is empty'],
-  ['a Markdown fence', `\`\`\`\n${YAML}\`\`\``, 'is not valid YAML (line 1: remove the ``` lines)'],
+  ['a Markdown fence', `\`\`\`\n${YAML}\`\`\``, 'line 1: this is not valid YAML: remove the ``` lines'],
   ['no credentials', config({}), 'has no complete credentials'],
   ['half a key pair', config({ 'client-key-data': DATA }), 'has no complete credentials'],
   ['plain http', config({ token: 'hunter2' }, { server: 'http://api.example.com' }), 'an https URL'],
@@ -72,7 +72,7 @@ test.each([
   ['base64', Buffer.from(YAML).toString('base64'), 'encoded in base64 twice'],
   ['a missing context', YAML.replace('current-context: 012', 'current-context: gone'), 'has no current context'],
   ['too much text', `${YAML}#${' '.repeat(300_000)}`, 'is larger than'],
-  ['deep nesting', '['.repeat(15_000), 'is not valid YAML'],
+  ['deep nesting', '['.repeat(15_000), 'nested more than 200 levels'],
 ])('%s is refused without quoting a credential', (_, text, message) => {
   expect(() => read(text)).toThrow(message);
   expect(() => read(text)).not.toThrow('hunter2');

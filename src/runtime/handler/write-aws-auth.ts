@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { AwsAuthChange, AwsAuthContent, editAwsAuth } from './edit';
+import { AWS_AUTH, AwsAuthChange, AwsAuthContent, editAwsAuth } from '../../contract/aws-auth';
 import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
-import { KubeClient, KubeObject, ObjectRef, isConflict, isNotFound, sleep } from '../kube';
-
-export const AWS_AUTH: ObjectRef = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'kube-system', name: 'aws-auth' };
+import { KubeClient, KubeObject, isConflict, isNotFound, sleep } from '../kube';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const FIELD_MANAGER = 'eks-access';

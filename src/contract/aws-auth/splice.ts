@@ -1,5 +1,6 @@
 import { CST, Pair, ParsedNode, YAMLMap, YAMLSeq, isMap, isPair, isScalar, isSeq } from 'yaml';
-import { ParsedList, Value, listNode, parseList, plainValue } from './parse';
+import { ParsedList, Value, listNode, parseList } from './parse';
+import { plainScalar } from '../yaml';
 
 /** An account id or a row. */
 export type Item = string | Readonly<Record<string, string | string[]>>;
@@ -233,7 +234,7 @@ function block(item: Item): string[] {
 }
 
 function scalar(text: string): string {
-  return /^[A-Za-z][\w:/.@+=,{}-]*(?<!:)$/.test(text) && plainValue(text) === text ? text : flow(text);
+  return /^[A-Za-z][\w:/.@+=,{}-]*(?<!:)$/.test(text) && plainScalar(text) === text ? text : flow(text);
 }
 
 /** JSON, so that a list in JSON stays JSON. YAML 1.1 forbids, or breaks lines at, some characters that JSON leaves bare. */

@@ -1,5 +1,5 @@
 import { LIST_KEYS, ListKey, ParsedList, UnreadableList, Value, isMapping, parseList } from './parse';
-import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
+import { awsAuthArn, isAccountId, parsePrincipalArn } from '../arn';
 
 export type RowKey = Exclude<ListKey, 'mapAccounts'>;
 

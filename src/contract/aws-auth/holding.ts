@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { Draft } from './draft';
 import { Claim, Holding, Loan, stackName } from './ownership';
 import { Mapping, Row, rowInForce } from './read';
-import { PrincipalArn, defaultUsername, parsePrincipalArn } from '../../contract/arn';
-import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
+import { PrincipalArn, defaultUsername, parsePrincipalArn } from '../arn';
+import { CLUSTER_ADMINS_GROUP } from '../resources';
 
 /** What makes a node's row work, on any system. */
 const NODE_GROUPS = ['system:bootstrappers', 'system:nodes', 'eks:kube-proxy-windows'];

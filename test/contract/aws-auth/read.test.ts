@@ -1,5 +1,5 @@
 import { A, NODE, STYLES, dataIn } from './styles';
-import { readAwsAuth } from '../../../src/runtime/aws-auth';
+import { readAwsAuth } from '../../../src/contract/aws-auth';
 
 const row = (name: string, rest = '') => `- rolearn: ${A}:role/${name}\n  username: ${name}\n${rest}`;
 
@@ -71,10 +71,10 @@ const bomb = Array.from({ length: 12 }, (_, i) => `- &a${i + 1} [${Array(9).fill
 test.each([
   ['bad indentation', row('dev', ' groups: [a]\n'), 'line 3'],
   ['a bare template', `- rolearn: ${A}:role/dev\n  username: {{SessionName}}\n`, 'line 2: a key is not text. Put quotes'],
-  ['a tab', row('dev', '\tgroups: [a]\n'), 'line 3: it is indented with a tab'],
-  ['a no-break space', row('dev', '  groups:\u00a0[a]\n'), 'line 3: it has a no-break space'],
-  ['a fence', `\`\`\`yaml\n${row('dev')}\`\`\``, 'line 1: it has a Markdown fence'],
-  ['a comment of JavaScript', '// rows\n[{"rolearn": "a"}]', 'line 1: it has a comment that begins with //'],
+  ['a tab', row('dev', '\tgroups: [a]\n'), 'line 3: this is not valid YAML: it is indented with a tab'],
+  ['a no-break space', row('dev', '  groups:\u00a0[a]\n'), 'line 3: this is not valid YAML: replace the no-break space'],
+  ['a fence', `\`\`\`yaml\n${row('dev')}\`\`\``, 'line 1: this is not valid YAML: remove the ``` lines'],
+  ['a comment of JavaScript', '// rows\n[{"rolearn": "a"}]', 'line 1: this is not valid YAML: remove the // comment'],
   ['a tab after a dash', row('dev', '  groups:\n  -\ta\n'), 'line 4: a tab follows a dash'],
   ['a broken key', '[{"role\narn": "a"}]', 'spans lines'],
   ['a question mark in brackets', row('dev', '  groups: [a?]\n'), 'a? is inside brackets'],
@@ -83,9 +83,9 @@ test.each([
   ['an escaped slash', '[{"rolearn": "role\\/dev"}]', 'a slash is escaped'],
   ['a mapping', `rolearn: ${A}:role/dev\n`, 'it is not a list'],
   ['a list in place of text', [{ rolearn: `${A}:role/dev` }], 'Write "mapRoles: |"'],
-  ['an alias with no anchor', row('dev', '  groups: *admins\n'), '*admins'],
+  ['an alias with no anchor', row('dev', '  groups: *admins\n'), 'line 3: an alias has no anchor'],
   ['a control character', row('d\x1bv'), 'control character'],
-  ['deep nesting', '['.repeat(40) + ']'.repeat(40), '32 levels'],
+  ['deep nesting', '['.repeat(202) + ']'.repeat(202), '200 levels'],
   ['very deep nesting', '['.repeat(3000), 'cannot be read'],
   ['an alias bomb', `- &a0 x\n${bomb}`, 'aliases expand'],
   ['too much text', row('x'.repeat(600_000)), '1 MiB'],

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { A, STYLES, authenticatorView, dataIn } from './styles';
-import { AwsAuthContent, RowRequest, editAwsAuth } from '../../../src/runtime/aws-auth';
+import { AwsAuthContent, RowRequest, editAwsAuth } from '../../../src/contract/aws-auth';
 import { handover } from '../../../src/runtime/handler/owner';
 
 const ARNS = [`${A}:role/a`, `${A}:role/b`, `${A}:role/c`, `${A}:user/d`, `${A}:user/t/e`];

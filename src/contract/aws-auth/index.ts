@@ -4,4 +4,5 @@ export { OWNERSHIP_ANNOTATION, ownerId, readOwnership, stackName } from './owner
 export type { Claim, Holding, Owner, Ownership } from './ownership';
 export { readAwsAuth } from './read';
 export type { AwsAuth, AwsAuthProblem, JudgedRow, Mapping, Row } from './read';
-export { AWS_AUTH, writeAwsAuth } from './write';
+
+export const AWS_AUTH = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'kube-system', name: 'aws-auth' } as const;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { A, NODE, STYLES, authenticatorView, dataIn } from './styles';
-import { AwsAuthContent, OWNERSHIP_ANNOTATION, RowRequest, editAwsAuth, readOwnership } from '../../../src/runtime/aws-auth';
+import { AwsAuthContent, OWNERSHIP_ANNOTATION, RowRequest, editAwsAuth, readOwnership } from '../../../src/contract/aws-auth';
 
 const DEV = `${A}:role/dev`;
 const NODES = `${A}:role/node`;

@@ -1,7 +1,7 @@
+import { createHash } from 'node:crypto';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { EntryState } from './entry-state';
-import { digest } from './owner';
-import { Owner, ownerId } from '../aws-auth';
+import { Owner, ownerId } from './aws-auth/ownership';
 
 /** The record lives in the entry's own tags, so that it is found under any logical id and goes when the entry goes. */
 const RECORD_TAG = /^eks-access\.dev\/v(\d+)\/([^/]+)\/(\d+)$/;
@@ -62,7 +62,7 @@ export function recordKeys(tags: Record<string, string>, owner?: Owner): string[
 }
 
 function nameOf(owner: Owner): string {
-  return digest(ownerId(owner), 12);
+  return createHash('sha256').update(ownerId(owner)).digest('hex').slice(0, 12);
 }
 
 function encode(name: string, value: unknown): Record<string, string> {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { AccessPolicyProperties } from '../../contract/resources';
+import { AccessPolicyProperties } from './resources';
 
 /** What can change in an access entry. */
 export interface EntryState {
