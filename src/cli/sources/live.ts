@@ -12,7 +12,7 @@ import { isForbidden, isUnauthorized } from '../../runtime/kube';
 import { calling, clientConfig, collect, concurrently, describeCluster } from '../aws';
 import { CliError, EXIT } from '../errors';
 import { AccessEntry, ClusterAccess, Origin, emptyCluster, principalKey, sortedSet } from '../model/access';
-import { LiveOptions } from '../options';
+import type { LiveOptions } from '../options';
 import { progress } from '../output/terminal';
 
 export const STACK_TAG = 'aws:cloudformation:stack-name';

@@ -12,6 +12,8 @@ const MAX_PARSER_STACK = MAX_YAML_DEPTH + 2;
 const SLIPS: [RegExp, string][] = [
   [/^```/m, 'remove the ``` lines'],
   [/(^ *|[:-])\u00a0/m, 'replace the no-break space with a plain one'],
+  // Not before a quote or a bracket, since JSON may be indented so.
+  [/^ *\t[ \t]*[\w-]/m, 'it is indented with a tab. Use spaces'],
   [/^ *\/\//m, 'remove the // comment, or begin it with #'],
 ];
 
@@ -89,6 +91,5 @@ function likelyCause(text: string, error: YAMLError): { offset: number; cause: s
       return { offset: text.search(pattern), cause };
     }
   }
-  const cause = error.code === 'TAB_AS_INDENT' ? 'it is indented with a tab. Use spaces' : error.code.toLowerCase().replaceAll('_', ' ');
-  return { offset: error.pos[0], cause };
+  return { offset: error.pos[0], cause: error.code.toLowerCase().replaceAll('_', ' ') };
 }
