@@ -82,7 +82,7 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
     }],
   });
   // An import that is marked as type-only does not count. Every other one does, since a later edit could use it at run time.
-  eslint.addOverride({ files: ['src/**'], rules: { 'import/no-cycle': ['error', { ignoreExternal: true }] } });
+  eslint.addOverride({ files: ['src/**'], rules: { 'import/no-cycle': ['error', { ignoreExternal: true, disableScc: true }] } });
   eslint.addOverride({
     files: ['src/runtime/**', 'src/contract/**'],
     rules: { 'no-restricted-imports': ['error', { patterns: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] }] },

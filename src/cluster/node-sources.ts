@@ -59,9 +59,13 @@ export function kubernetesArchitecture(architecture: string): Architecture {
   return architecture === 'arm64' ? 'arm64' : 'amd64';
 }
 
+export function computeConfigOf(cluster: CfnResource | undefined): CfnCluster.ComputeConfigProperty | undefined {
+  return literal((cluster as CfnCluster | undefined)?.computeConfig) as CfnCluster.ComputeConfigProperty | undefined;
+}
+
 /** Auto Mode's built-in pools, if a cluster's resource turns them on. */
 export function autoModePools(cluster: CfnResource | undefined): NodeSource[] {
-  const compute = literal((cluster as CfnCluster | undefined)?.computeConfig) as CfnCluster.ComputeConfigProperty | undefined;
+  const compute = computeConfigOf(cluster);
   if (!cluster || !compute?.enabled) {
     return [];
   }

@@ -1,7 +1,7 @@
 import { CfnResource, Stage } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import type { ClusterHandle } from './handle';
-import { NODE_RESOURCE_TYPES, NodeSource, autoModePools, nodeSourceOf } from './node-sources';
+import { NODE_RESOURCE_TYPES, NodeSource, autoModePools, computeConfigOf, nodeSourceOf } from './node-sources';
 import type { Registry } from '../access/registry';
 import { customResourceConfig } from '../private/cdk-internals';
 import { StableName, identifyCluster } from '../private/logical-ids';
@@ -70,6 +70,11 @@ export class ClusterState {
       this.singletons.set(what, construct);
     }
     return holder;
+  }
+
+  /** Whether the app creates the cluster with Auto Mode on. */
+  public get autoMode(): boolean {
+    return computeConfigOf(this.resource)?.enabled === true;
   }
 
   public addNodeSource(source: NodeSource): void {

@@ -18,8 +18,9 @@ export function policiesOf(policies: AccessPolicyProperties[]): EntryState['poli
 /** Everything that any of the states allows. The username and each tag come from the last that has one. */
 export function unite(states: EntryState[]): EntryState {
   const policies: EntryState['policies'] = {};
-  for (const [arn, namespaces] of states.flatMap((state) => Object.entries(state.policies))) {
-    policies[arn] = namespaces.length === 0 || policies[arn]?.length === 0 ? [] : united(policies[arn] ?? [], namespaces);
+  for (const arn of new Set(states.flatMap((state) => Object.keys(state.policies)))) {
+    const lists = states.filter((state) => arn in state.policies).map((state) => state.policies[arn]);
+    policies[arn] = mergeScopes(lists.map((namespaces) => (namespaces.length > 0 ? namespaces : undefined))) ?? [];
   }
   return {
     username: states.filter(({ username }) => username !== undefined).at(-1)?.username,
