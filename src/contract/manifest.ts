@@ -1,6 +1,6 @@
 /** What makes a manifest well formed. The constructs check it at synth, and the engine before it writes. */
 
-export const MOST_OBJECTS = 5000;
+export const MAX_OBJECTS = 5000;
 
 const DEEPEST_NESTING = 200;
 

@@ -8,7 +8,7 @@ import type * as manifestYaml from '../contract/manifest-yaml';
 import { fail } from '../private/diagnostics';
 
 /** etcd takes 1.5 MiB, and the server adds its own bookkeeping for each file. */
-const LARGEST_BLUEPRINT = 1024 * 1024;
+const MAX_BLUEPRINT_BYTES = 1024 * 1024;
 
 /** The manifests in a file, or in the .yaml, .yml and .json files directly in a folder, by name. */
 export function readManifests(scope: IConstruct, location: string): unknown[] {
@@ -45,11 +45,11 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
       fs.readdirSync(location).filter((name) => name !== '.git').sort()
         .forEach((name) => walk(path.posix.join(relative, name), [...ancestors, real]));
     } else if (stats.isFile()) {
-      const bytes = stats.size > LARGEST_BLUEPRINT ? undefined : fs.readFileSync(location);
+      const bytes = stats.size > MAX_BLUEPRINT_BYTES ? undefined : fs.readFileSync(location);
       const isText = bytes && isUtf8(bytes) && !bytes.includes(0);
       const content = bytes?.toString(isText ? 'utf8' : 'base64');
       size += 2 * relative.length + (content === undefined ? stats.size : Buffer.byteLength(JSON.stringify(content)));
-      if (content === undefined || size > LARGEST_BLUEPRINT) {
+      if (content === undefined || size > MAX_BLUEPRINT_BYTES) {
         fail(scope, `the files in '${folder}' take more than the 1 MiB that a Blueprint holds. Publish them as an archive, and use fromUrl().`);
       }
       (isText ? text : binary).push([relative, content]);

@@ -1,8 +1,8 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { AdoptionPolicy } from './policies';
 import { readManifests } from './files';
-import { ManifestSet } from './manifest-set';
+import { ManifestSet, ManifestSetProps } from './manifest-set';
+import { AdoptionPolicy } from './policies';
 import { checkNamespace } from './workload';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { fail } from '../private/diagnostics';
@@ -102,7 +102,7 @@ export class KubernetesResources extends Construct {
       mode: props.waitForReady ? 'Ready' : 'Applied',
       namespace: props.namespace,
       adoptionPolicy: props.adoptionPolicy,
-      deletePolicy: prune ? (retain ? 'OrphanOnDelete' : 'Delete') : (retain ? 'Orphan' : 'OrphanOnApply'),
+      deletePolicy: deletePolicy(prune, retain),
       afterNodegroups: props.afterNodegroups,
       timeout: props.timeout,
     });
@@ -114,4 +114,11 @@ export class KubernetesResources extends Construct {
   public addManifest(manifest: Record<string, any>): void {
     this.set.add(manifest);
   }
+}
+
+function deletePolicy(prune: boolean, retain: boolean): ManifestSetProps['deletePolicy'] {
+  if (prune) {
+    return retain ? 'OrphanOnDelete' : 'Delete';
+  }
+  return retain ? 'Orphan' : 'OrphanOnApply';
 }

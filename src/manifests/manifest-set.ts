@@ -11,7 +11,7 @@ import { clusterState } from '../cluster/handle';
 import { nodesDeployLater, nodesWaitFor } from '../cluster/node-order';
 import { readDirectives } from '../contract/apply';
 import { KubernetesResourcesProperties, SweepProperties } from '../contract/kubernetes-resources';
-import { MOST_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../contract/manifest';
+import { MAX_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../contract/manifest';
 import { RESOURCE_TYPES } from '../contract/resources';
 import { ClusterHandler } from '../handler/handler';
 import { fail, warn } from '../private/diagnostics';
@@ -115,8 +115,8 @@ export class ManifestSet extends Construct {
   private check({ settled, tokens, document }: EncodedManifests): void {
     const declarers = clusterState(this, this.props.cluster).objects;
     const manifests = flattenManifests(settled) as Record<string, any>[];
-    if (manifests.length > MOST_OBJECTS) {
-      fail(this, `there are ${manifests.length} objects, and the most in one set is ${MOST_OBJECTS}. Split them.`);
+    if (manifests.length > MAX_OBJECTS) {
+      fail(this, `there are ${manifests.length} objects, and the most in one set is ${MAX_OBJECTS}. Split them.`);
     }
     manifests.forEach((manifest, position) => {
       this.checkShape(manifest, position);

@@ -73,6 +73,9 @@ export function parseDeclaration(source: IConstruct, handle: ClusterHandle, opti
   ]);
   checkEntryId(declaration);
   checkRemovalPolicy(source, handle, options.removalPolicy);
+  if (declaration.adopt && options.removalPolicy !== undefined) {
+    fail(source, 'an adopted entry is put back as it was. Leave out removalPolicy.');
+  }
   if (!handle.settings.provisional) {
     if (handle.writesEntries) {
       failOn(source, entryOnlyProblems(entry, handle.context));

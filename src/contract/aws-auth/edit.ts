@@ -1,5 +1,5 @@
 import { Draft } from './draft';
-import { PrincipalRows } from './holding';
+import { PrincipalRows } from './principal-rows';
 import { OWNERSHIP_ANNOTATION, Owner, Ownership, formatOwnership, ownerId, readOwnership } from './ownership';
 import { UnreadableList } from './parse';
 
@@ -50,12 +50,12 @@ export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): Aws
 
 function editRows(draft: Draft, { rows }: Ownership, { claim, adminArn }: AwsAuthChange, stays: (owner: Owner) => boolean): void {
   const requests = new Map(claim?.rows.map((row) => [row.arn.toLowerCase(), row]));
-  const losing = [...rows].filter(([, holding]) => !holding.claims.every(({ owner }) => stays(owner))).map(([key]) => key);
+  const losing = [...rows].filter(([, record]) => !record.claims.every(({ owner }) => stays(owner))).map(([key]) => key);
   for (const key of new Set([...losing, ...requests.keys()])) {
     const request = requests.get(key);
-    const holding = rows.get(key) ?? { arn: request!.arn, claims: [] };
-    const principal = new PrincipalRows(draft, holding, key === adminArn?.toLowerCase());
-    const claims = holding.claims.filter(({ owner }) => stays(owner));
+    const record = rows.get(key) ?? { arn: request!.arn, claims: [] };
+    const principal = new PrincipalRows(draft, record, key === adminArn?.toLowerCase());
+    const claims = record.claims.filter(({ owner }) => stays(owner));
     if (request) {
       claims.push({ owner: claim!.owner, username: request.username, groups: request.groups });
       principal.admit(claims.at(-1)!);

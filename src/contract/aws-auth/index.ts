@@ -1,7 +1,7 @@
 export { editAwsAuth } from './edit';
 export type { AwsAuthChange, AwsAuthContent, RowRequest } from './edit';
 export { OWNERSHIP_ANNOTATION, ownerId, readOwnership, stackName } from './ownership';
-export type { Claim, Holding, Owner, Ownership } from './ownership';
+export type { Claim, RowRecord, Owner, Ownership } from './ownership';
 export { readAwsAuth } from './read';
 export type { AwsAuth, AwsAuthProblem, JudgedRow, Mapping, Row } from './read';
 

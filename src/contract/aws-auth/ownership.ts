@@ -27,7 +27,7 @@ export interface Claim {
 }
 
 /** Groups that we added to someone else's row. */
-export interface Loan {
+export interface AddedGroups {
   /** The row's place among the rows for its ARN, and its username. They find it again among duplicates. */
   readonly at: number;
   readonly username: string;
@@ -36,16 +36,16 @@ export interface Loan {
   readonly field?: boolean;
 }
 
-export interface Holding {
+export interface RowRecord {
   readonly arn: string;
   /** The oldest first. */
   readonly claims: Claim[];
   /** The row that we added, as we last wrote it. */
   readonly own?: Mapping;
-  readonly loans?: Loan[];
+  readonly loans?: AddedGroups[];
 }
 
-export interface AccountHolding {
+export interface AccountRecord {
   readonly id: string;
   readonly owners: Owner[];
   /** Whether we added it. */
@@ -54,8 +54,8 @@ export interface AccountHolding {
 
 export interface Ownership {
   /** By lower-case ARN. */
-  readonly rows: Map<string, Holding>;
-  readonly accounts: Map<string, AccountHolding>;
+  readonly rows: Map<string, RowRecord>;
+  readonly accounts: Map<string, AccountRecord>;
   /** How each list that had no items was written before ours came: null if its key was absent. */
   readonly blanks: Partial<Record<ListKey, string | null>>;
 }
@@ -64,8 +64,8 @@ export interface Ownership {
 interface Stored {
   readonly version: number;
   readonly owners: Owner[];
-  readonly rows: (Omit<Holding, 'claims'> & { claims: (Omit<Claim, 'owner'> & { owner: number })[] })[];
-  readonly accounts: (Omit<AccountHolding, 'owners'> & { owners: number[] })[];
+  readonly rows: (Omit<RowRecord, 'claims'> & { claims: (Omit<Claim, 'owner'> & { owner: number })[] })[];
+  readonly accounts: (Omit<AccountRecord, 'owners'> & { owners: number[] })[];
   readonly blanks: Ownership['blanks'];
 }
 

@@ -3,7 +3,7 @@ import { digestOf } from './digest';
 import { ApplyError } from './errors';
 import { groupKind, holds, identityOf, isApiService, isCrd, isNamespace, isOfType, typeDefinedBy } from './kinds';
 import { ANNOTATIONS, Directives, ManagedType, OWNER_LABEL, Policies, readDirectives } from '../../contract/apply';
-import { MOST_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
+import { MAX_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
 import { Discovery, KubeObject, ObjectRef, UnknownKindError, describeRef, refOf } from '../kube';
 
 export interface Desired extends Directives {
@@ -32,8 +32,8 @@ const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestam
 
 export async function plan(discovery: Discovery, input: PlanInput): Promise<Desired[]> {
   const manifests = flattenManifests(input.objects);
-  if (manifests.length > MOST_OBJECTS) {
-    throw new ApplyError('InvalidManifest', `There are ${manifests.length} objects, and the most in one set is ${MOST_OBJECTS}. Split them.`);
+  if (manifests.length > MAX_OBJECTS) {
+    throw new ApplyError('InvalidManifest', `There are ${manifests.length} objects, and the most in one set is ${MAX_OBJECTS}. Split them.`);
   }
   const bodies = manifests.map(normalize);
   const definers = bodies.filter(typeDefinedBy);

@@ -1,8 +1,8 @@
 import { EntryClaim, EntryRecord, claimTags, earlierTags, isRecordTag, readEntryRecord, recordKeys } from '../../contract/entry-record';
 import { EntryState, policiesOf, unite, united } from '../../contract/entry-state';
 import { EntrySnapshot, LiveEntry } from './live-entry';
-import { Handover, handover } from './owner';
-import { Resource } from './resource';
+import { OwnerChange, ownerChange } from './owner';
+import { ResourceHandler } from './resource';
 import { entryOnlyProblems, entryProblems } from '../../contract/entries';
 import { AdoptedEntryProperties } from '../../contract/resources';
 import { Owner, ownerId, stackName } from '../../contract/aws-auth';
@@ -10,11 +10,11 @@ import { Owner, ownerId, stackName } from '../../contract/aws-auth';
 const MAX_TAGS = 50;
 
 /** While it has owners, the entry is the union of what they declare. After the last, it is what it was before the first. */
-export const adoptedEntry: Resource<AdoptedEntryProperties> = async (request, context) => {
+export const adoptedEntry: ResourceHandler<AdoptedEntryProperties> = async (request, context) => {
   const { properties, oldProperties } = request;
   const { ClusterName, PrincipalArn, Type } = properties;
   const state = stateOf(properties);
-  const change = handover(request, [ClusterName, PrincipalArn, Type, state]);
+  const change = ownerChange(request, [ClusterName, PrincipalArn, Type, state]);
   const { physicalId } = change;
   const entry = new LiveEntry(context, ClusterName, PrincipalArn);
   const { mode } = await context.cluster();
@@ -62,7 +62,7 @@ function stateOf({ Username, KubernetesGroups = [], AccessPolicies = [], Tags = 
 }
 
 /** The tags that record the claim and, for a first owner, the earlier state. Throws if the claim cannot be granted. */
-function tagsToClaim({ principalArn }: LiveEntry, live: EntrySnapshot, { owner }: Handover, state: EntryState): Record<string, string> {
+function tagsToClaim({ principalArn }: LiveEntry, live: EntrySnapshot, { owner }: OwnerChange, state: EntryState): Record<string, string> {
   const { earlier, claims } = readEntryRecord(principalArn, live.tags);
   const refuse = (why: string) => new Error(`The access entry of ${principalArn} cannot be adopted: ${why}`);
   const tags: Record<string, string> = {};
@@ -90,7 +90,7 @@ function tagsToClaim({ principalArn }: LiveEntry, live: EntrySnapshot, { owner }
 }
 
 /** Makes the entry follow its record without the released owners, and only then strikes them from it, so that a retry finishes the job. */
-async function settle(entry: LiveEntry, first: EntrySnapshot | undefined, { releases }: Handover, claimant?: Owner): Promise<void> {
+async function settle(entry: LiveEntry, first: EntrySnapshot | undefined, { releases }: OwnerChange, claimant?: Owner): Promise<void> {
   let settledFor: string | undefined;
   // Tags have no compare-and-swap, so it looks again until no other owner has come or gone meanwhile.
   for (let live = first; live; live = await entry.read()) {

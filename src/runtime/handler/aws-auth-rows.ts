@@ -1,14 +1,14 @@
-import { handover } from './owner';
-import { Resource, ResourceResult } from './resource';
+import { ownerChange } from './owner';
+import { ResourceHandler, ResourceResult } from './resource';
 import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
 import { AwsAuthProperties } from '../../contract/resources';
 import { writeAwsAuth } from './write-aws-auth';
 import { AwsAuthContent, RowRequest, readAwsAuth, readOwnership } from '../../contract/aws-auth';
 
-export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context) => {
+export const awsAuthRows: ResourceHandler<AwsAuthProperties> = async (request, context) => {
   const { ClusterName, DeclaredMode, Rows = [], Accounts = [] } = request.properties;
   const content = Rows.map(({ Arn, Username, Groups = [] }) => JSON.stringify([Arn, Username, [...Groups].sort()])).sort();
-  const { owner, physicalId, unchanged, releases } = handover(request, [ClusterName, content, [...Accounts].sort()]);
+  const { owner, physicalId, unchanged, releases } = ownerChange(request, [ClusterName, content, [...Accounts].sort()]);
   const claim = request.type === 'Delete' ? undefined : { owner, rows: rowsOf(request.properties), accounts: accountsOf(request.properties) };
   const notes: string[] = [];
   let data: ResourceResult['data'];
@@ -31,7 +31,7 @@ export const awsAuthRows: Resource<AwsAuthProperties> = async (request, context)
     const options = { signal: context.signal, willWrite: () => context.willWrite(physicalId) };
     // In the dual mode the creator has an access entry, which hides any row.
     const [adminArn] = cluster.mode === 'CONFIG_MAP' ? rowArn(context.adminRoleArn ?? '') : [];
-    const written = await context.persist(() => writeAwsAuth(client, { claim, release: releases, adminArn }, options));
+    const written = await context.retry(() => writeAwsAuth(client, { claim, release: releases, adminArn }, options));
     const left = claim ? [] : leftBehind(request.properties, written);
     if (left.length > 0) {
       notes.push(`Still in aws-auth, because someone else wrote or changed their rows: ${left.join(', ')}`);
@@ -64,7 +64,7 @@ function rowArn(arn: string): string[] {
   return 'problem' in parsed ? [] : [awsAuthArn(parsed)];
 }
 
-/** Tokens have values by now, so two rows may turn out to be for one principal. */
+/** Tokens have values by now, so two rows may change out to be for one principal. */
 function rowsOf({ Rows = [] }: AwsAuthProperties): RowRequest[] {
   const rows = new Map<string, RowRequest>();
   for (const { Arn, Username, Groups = [] } of Rows) {

@@ -1,5 +1,5 @@
 import { Invocation, isAccessDenied } from './invocation';
-import { ClusterGone, Environment, Resource, ResourceContext, ResourceRequest, ResourceResult } from './resource';
+import { ClusterGone, Environment, ResourceContext, ResourceHandler, ResourceRequest, ResourceResult } from './resource';
 import { CommonProperties, RESOURCE_FORMAT_VERSION } from '../../contract/resources';
 import { backoffDelay, sleep } from '../kube';
 
@@ -22,9 +22,9 @@ export interface LambdaContext {
 }
 
 /** By resource type. */
-export type Resources = Readonly<Record<string, Resource<any>>>;
+export type ResourceHandlers = Readonly<Record<string, ResourceHandler<any>>>;
 
-interface Outcome {
+interface ResponseFields {
   readonly Status: 'SUCCESS' | 'FAILED';
   readonly PhysicalResourceId: string;
   readonly Reason?: string;
@@ -38,16 +38,18 @@ const MAX_ANSWER_ATTEMPTS = 6;
 
 /** Does the work and answers CloudFormation. It throws only if the answer cannot be delivered, so that Lambda tries again. */
 export async function handleCustomResource(
-  event: CustomResourceEvent, lambda: LambdaContext, environment: Environment, resources: Resources,
+  event: CustomResourceEvent, lambda: LambdaContext, environment: Environment, resources: ResourceHandlers,
 ): Promise<void> {
   const { RequestType, ResourceType, StackId, LogicalResourceId, PhysicalResourceId } = event;
   environment.log('Request', { RequestType, ResourceType, StackId, LogicalResourceId, PhysicalResourceId });
-  const outcome = await work(event, lambda, environment, resources);
-  environment.log('Response', { Status: outcome.Status, PhysicalResourceId: outcome.PhysicalResourceId, Reason: outcome.Reason });
-  await deliver(event.ResponseURL, responseBody(event, outcome, lambda.logGroupName), lambda);
+  const fields = await work(event, lambda, environment, resources);
+  environment.log('Response', { Status: fields.Status, PhysicalResourceId: fields.PhysicalResourceId, Reason: fields.Reason });
+  await deliver(event.ResponseURL, responseBody(event, fields, lambda.logGroupName), lambda);
 }
 
-async function work(event: CustomResourceEvent, lambda: LambdaContext, environment: Environment, resources: Resources): Promise<Outcome> {
+async function work(
+  event: CustomResourceEvent, lambda: LambdaContext, environment: Environment, resources: ResourceHandlers,
+): Promise<ResponseFields> {
   const { RequestType: type, ResourceProperties: properties } = event;
   let physicalId = event.PhysicalResourceId ?? NOT_CREATED;
   if (type === 'Delete' && physicalId === NOT_CREATED) {
@@ -86,7 +88,7 @@ async function work(event: CustomResourceEvent, lambda: LambdaContext, environme
   }
 }
 
-function resourceFor({ ResourceType, ResourceProperties }: CustomResourceEvent, resources: Resources): Resource<CommonProperties> {
+function resourceFor({ ResourceType, ResourceProperties }: CustomResourceEvent, resources: ResourceHandlers): ResourceHandler<CommonProperties> {
   if (!Object.hasOwn(resources, ResourceType)) {
     throw new Error(`The handler does not know the resource type ${ResourceType}. Deploy it with the release of cdk-eks-access that made it`);
   }
@@ -97,15 +99,15 @@ function resourceFor({ ResourceType, ResourceProperties }: CustomResourceEvent, 
   return resources[ResourceType];
 }
 
-function responseBody({ StackId, RequestId, LogicalResourceId }: CustomResourceEvent, outcome: Outcome, logGroup: string | undefined): string {
-  const pointer = outcome.Status === 'FAILED' && logGroup ? ` (log group ${logGroup})` : '';
-  const body = (reason: string) => JSON.stringify({ ...outcome, StackId, RequestId, LogicalResourceId, Reason: reason + pointer || undefined });
+function responseBody({ StackId, RequestId, LogicalResourceId }: CustomResourceEvent, fields: ResponseFields, logGroup: string | undefined): string {
+  const pointer = fields.Status === 'FAILED' && logGroup ? ` (log group ${logGroup})` : '';
+  const body = (reason: string) => JSON.stringify({ ...fields, StackId, RequestId, LogicalResourceId, Reason: reason + pointer || undefined });
   const fits = (text: string) => Buffer.byteLength(text) <= MAX_RESPONSE_BYTES;
-  if (fits(body(outcome.Reason ?? ''))) {
-    return body(outcome.Reason ?? '');
+  if (fits(body(fields.Reason ?? ''))) {
+    return body(fields.Reason ?? '');
   }
   // The middle goes: a reason begins with the object and ends with the fix.
-  const characters = [...outcome.Reason ?? ''];
+  const characters = [...fields.Reason ?? ''];
   for (let half = MAX_RESPONSE_BYTES / 2; half >= 1; half = Math.floor(half * 0.9)) {
     const text = body(`${characters.slice(0, half).join('')} ... ${characters.slice(-half).join('')}`);
     if (fits(text)) {
@@ -113,7 +115,7 @@ function responseBody({ StackId, RequestId, LogicalResourceId }: CustomResourceE
     }
   }
   const Reason = `The resource's attributes do not fit in CloudFormation's ${MAX_RESPONSE_BYTES} bytes`;
-  return JSON.stringify({ Status: 'FAILED', PhysicalResourceId: outcome.PhysicalResourceId, StackId, RequestId, LogicalResourceId, Reason });
+  return JSON.stringify({ Status: 'FAILED', PhysicalResourceId: fields.PhysicalResourceId, StackId, RequestId, LogicalResourceId, Reason });
 }
 
 async function deliver(url: string, body: string, lambda: LambdaContext): Promise<void> {

@@ -11,13 +11,13 @@ const EVICTION_TIMEOUT_MS = 3000;
 export async function drainInstance(client: KubeClient, instanceId: string, context: Context): Promise<void> {
   const { signal, log } = context;
   const transform = ({ metadata, spec }: KubeObject) => ({ name: metadata.name, providerId: String(spec?.providerID) });
-  const { items } = await context.persist(() => client.list(NODE, { signal, transform }));
+  const { items } = await context.retry(() => client.list(NODE, { signal, transform }));
   const nodes = items.filter(({ providerId }) => providerId.startsWith('aws://') && providerId.endsWith(`/${instanceId}`));
   if (nodes.length === 0) {
     log('The instance is not a node of the cluster', { instanceId });
   }
   for (const { name } of nodes) {
-    await context.persist(() => client.patch({ ...NODE, name }, { spec: { unschedulable: true } }, { signal })).catch((error) => {
+    await context.retry(() => client.patch({ ...NODE, name }, { spec: { unschedulable: true } }, { signal })).catch((error) => {
       if (!isNotFound(error)) {
         throw error;
       }
@@ -34,7 +34,7 @@ async function emptyNode(client: KubeClient, node: string, context: Context): Pr
   try {
     // Listed afresh each round: the scheduler may have placed a pod just before the cordon.
     for (let round = 0; ; round++) {
-      const { items } = await context.persist(() => client.list(POD, { fieldSelector: `spec.nodeName=${node}`, signal }));
+      const { items } = await context.retry(() => client.list(POD, { fieldSelector: `spec.nodeName=${node}`, signal }));
       const pods = items.filter(mustLeave);
       if (pods.length === 0) {
         return;

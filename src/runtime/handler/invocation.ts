@@ -9,7 +9,7 @@ const SESSION_NAME = 'eks-access-handler';
 /** Kept back from the work, to answer in. */
 const ANSWER_MS = 20_000;
 
-type Setback = 'denied' | 'unreachable' | 'busy';
+type FailureKind = 'denied' | 'unreachable' | 'busy';
 
 /** One invocation's time, retries and connections. */
 export class Invocation implements Context {
@@ -18,7 +18,7 @@ export class Invocation implements Context {
   public readonly log: Log;
   public readonly signal: AbortSignal;
   public readonly deadline: number;
-  public readonly patienceMs: number;
+  public readonly propagationMs: number;
 
   private readonly controller = new AbortController();
   private readonly answerMs: number;
@@ -35,7 +35,7 @@ export class Invocation implements Context {
     this.signal = this.controller.signal;
     this.answerMs = Math.min(ANSWER_MS, budgetMs / 5);
     this.deadline = Date.now() + Math.min(budgetMs - this.answerMs, workMs || Infinity);
-    this.patienceMs = budgetMs / 10;
+    this.propagationMs = budgetMs / 10;
     setMaxListeners(0, this.signal);
   }
 
@@ -60,7 +60,7 @@ export class Invocation implements Context {
 
   public async cluster(): Promise<LiveCluster> {
     for (let attempt = 0; ; attempt++) {
-      const cluster = await this.persist(() => findCluster(this.aws.eks, this.clusterName, this.signal));
+      const cluster = await this.retry(() => findCluster(this.aws.eks, this.clusterName, this.signal));
       if (!cluster) {
         const region = await this.aws.eks.config.region();
         throw new ClusterGone(`There is no cluster '${this.clusterName}' in ${region}. Check its name, and the stack's account and region`);
@@ -85,7 +85,7 @@ export class Invocation implements Context {
     const client = connectToCluster(this.aws.sts, cluster, { role, signal: this.signal });
     this.clients.push(client);
     try {
-      await this.persist(() => client.get(AWS_AUTH, { metadataOnly: true, signal: this.signal }));
+      await this.retry(() => client.get(AWS_AUTH, { metadataOnly: true, signal: this.signal }));
     } catch (cause) {
       const advice = adviceOn(cause, cluster, roleArn);
       throw advice ? new Error(`${advice}. The error was: ${(cause as Error).message}`, { cause }) : cause;
@@ -93,9 +93,9 @@ export class Invocation implements Context {
     return client;
   }
 
-  public async persist<T>(action: () => Promise<T>): Promise<T> {
-    const limits = { denied: this.patienceMs, unreachable: 3 * this.patienceMs, busy: Infinity };
-    const since: Partial<Record<Setback, number>> = {};
+  public async retry<T>(action: () => Promise<T>): Promise<T> {
+    const limits = { denied: this.propagationMs, unreachable: 3 * this.propagationMs, busy: Infinity };
+    const since: Partial<Record<FailureKind, number>> = {};
     let previous: unknown;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -104,13 +104,13 @@ export class Invocation implements Context {
         if (this.signal.aborted) {
           throw previous ?? error;
         }
-        const setback = setbackOf(error);
-        if (!setback || Date.now() - (since[setback] ??= Date.now()) >= limits[setback]) {
+        const kind = failureKind(error);
+        if (!kind || Date.now() - (since[kind] ??= Date.now()) >= limits[kind]) {
           throw error;
         }
         previous = error;
-        this.log('Trying again', { setback, error: (error as Error).message });
-        await sleep(backoffDelay(attempt, 200, Math.min(5000, this.patienceMs / 4)), this.signal);
+        this.log('Trying again', { kind, error: (error as Error).message });
+        await sleep(backoffDelay(attempt, 200, Math.min(5000, this.propagationMs / 4)), this.signal);
         if (this.signal.aborted) {
           throw error;
         }
@@ -123,7 +123,7 @@ export function isAccessDenied(error: unknown): boolean {
   return /^AccessDenied/.test((error as Error).name);
 }
 
-function setbackOf(error: unknown): Setback | undefined {
+function failureKind(error: unknown): FailureKind | undefined {
   const { name, code, $metadata } = error as Error & { code?: string; $metadata?: { httpStatusCode?: number } };
   const status = $metadata?.httpStatusCode ?? 0;
   if (isUnauthorized(error) || isForbidden(error) || isAccessDenied(error)) {
@@ -144,7 +144,7 @@ function adviceOn(error: unknown, { name, mode, restricted }: LiveCluster, roleA
       ? 'Its endpoint is private or restricted: run the handler in its VPC, in subnets with egress, and let its security group admit port 443'
       : 'If the handler is in a VPC, give its subnets a route out'}`;
   }
-  if (!(error instanceof ApiError) || setbackOf(error) !== 'denied') {
+  if (!(error instanceof ApiError) || failureKind(error) !== 'denied') {
     return undefined;
   }
   const refusal = `The cluster '${name}', whose authentication mode is ${mode}, ${isUnauthorized(error) ? 'does not know' : 'gives too few rights to'}`;

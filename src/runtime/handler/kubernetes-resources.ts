@@ -8,8 +8,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { createMissing, sweep, untilDone } from './manifest-passes';
 import { SetRecord, SetRecords } from './manifest-records';
 import { loadManifests } from './manifest-source';
-import { Handover, handover } from './owner';
-import { Context, Resource, ResourceContext } from './resource';
+import { OwnerChange, ownerChange } from './owner';
+import { Context, ResourceContext, ResourceHandler } from './resource';
 import { KubernetesResourcesProperties, SweepProperties } from '../../contract/kubernetes-resources';
 import { ApplyEngine, InventoryItem, ObjectChange, PassResult, digestOf, identityOf, refOfItem } from '../apply';
 import { ownerId } from '../../contract/aws-auth';
@@ -17,11 +17,11 @@ import { KubeClient, describeRef } from '../kube';
 
 const ENGINE = new ApplyEngine({ name: 'eks-access', updatePolicy: 'SsaMerge', keepAdopted: true });
 
-export const kubernetesResources: Resource<KubernetesResourcesProperties> = async (request, context) => {
+export const kubernetesResources: ResourceHandler<KubernetesResourcesProperties> = async (request, context) => {
   const { properties } = request;
   const { ClusterName, Digest, Tokens, Downloads, Namespace, AdoptionPolicy, DeletePolicy, Mode, Sweeps } = properties;
-  const turn = handover(request, digestOf({ ClusterName, Digest, Tokens, Downloads, Namespace, AdoptionPolicy, DeletePolicy, Mode, Sweeps }));
-  const { physicalId } = turn;
+  const change = ownerChange(request, digestOf({ ClusterName, Digest, Tokens, Downloads, Namespace, AdoptionPolicy, DeletePolicy, Mode, Sweeps }));
+  const { physicalId } = change;
   const connect = async (): Promise<KubeClient> => context.connect(await context.cluster());
   try {
     if (Mode === 'IfMissing') {
@@ -30,11 +30,11 @@ export const kubernetesResources: Resource<KubernetesResourcesProperties> = asyn
       }
       return { physicalId };
     }
-    const sets = new StackSets(await connect(), context, turn.owner.stack);
-    await (request.type === 'Delete' ? sets.delete(turn) : sets.deploy(turn, properties, context));
+    const sets = new StackSets(await connect(), context, change.owner.stack);
+    await (request.type === 'Delete' ? sets.delete(change) : sets.deploy(change, properties, context));
     return { physicalId, note: sets.note() };
   } catch (error) {
-    if (!turn.unchanged) {
+    if (!change.unchanged) {
       throw error;
     }
     return { physicalId, note: `The earlier manifests could not be restored in full: ${(error as Error).message}` };
@@ -52,12 +52,12 @@ class StackSets {
     this.owner = `CloudFormation stack ${stack}`;
   }
 
-  public async deploy(turn: Handover, properties: KubernetesResourcesProperties, context: ResourceContext): Promise<void> {
+  public async deploy(change: OwnerChange, properties: KubernetesResourcesProperties, context: ResourceContext): Promise<void> {
     const objects = await loadManifests(properties, context);
     const all = await this.records.list();
-    const earlier = all.find(({ owner }) => ownerId(owner) === ownerId(turn.owner));
+    const earlier = all.find(({ owner }) => ownerId(owner) === ownerId(change.owner));
     const record: SetRecord = {
-      owner: turn.owner,
+      owner: change.owner,
       properties,
       requestedAt: Date.now(),
       sweepsSince: Math.min(Date.now(), ...all.filter((other) => properties.Sweeps?.some((each) => hasSweep(other, each)))
@@ -67,9 +67,9 @@ class StackSets {
       inventory: earlier?.inventory ?? [],
     };
     const history = all.filter(isLive).sort((a, b) => a.requestedAt - b.requestedAt).flatMap(({ inventory }) => inventory);
-    context.willWrite(turn.physicalId);
+    context.willWrite(change.physicalId);
     try {
-      await this.apply(record, objects, history, properties.Mode === 'Ready' && !turn.unchanged);
+      await this.apply(record, objects, history, properties.Mode === 'Ready' && !change.unchanged);
       record.succeeded = true;
     } finally {
       // Past the deadline this cannot be saved, and need not be: every object was listed before it was written.
@@ -77,13 +77,13 @@ class StackSets {
         await this.records.save(record);
       }
     }
-    for (const abandoned of all.filter(({ owner, state }) => turn.releases(owner) && state !== 'Spared')) {
+    for (const abandoned of all.filter(({ owner, state }) => change.releases(owner) && state !== 'Spared')) {
       await this.retire(abandoned);
     }
   }
 
-  public async delete(turn: Handover): Promise<void> {
-    const record = (await this.records.list()).find(({ owner }) => turn.releases(owner));
+  public async delete(change: OwnerChange): Promise<void> {
+    const record = (await this.records.list()).find(({ owner }) => change.releases(owner));
     if (record) {
       await this.retire(record);
     }

@@ -36,7 +36,7 @@ export async function handleLifecycleHook({ drain, timeoutSeconds }: DrainEvent,
   });
   const completing = new Invocation(environment, clusterName, lambda.getRemainingTimeInMillis());
   try {
-    await completing.run(() => completing.persist(() => environment.aws.autoScaling.send(command, { abortSignal: completing.signal })));
+    await completing.run(() => completing.retry(() => environment.aws.autoScaling.send(command, { abortSignal: completing.signal })));
     log('Completed the hook', { instanceId });
   } catch (error) {
     // The event came twice, or the hook or the group has gone.

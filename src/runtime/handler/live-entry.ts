@@ -54,7 +54,7 @@ export class LiveEntry {
     const both = { ...unite([from, target]), username: from.username };
     await this.write(from, both);
     if (!sameRights(from, both) && !sameRights(both, target)) {
-      await sleep(Math.min(SETTLE_MS, this.context.patienceMs / 8), this.context.signal);
+      await sleep(Math.min(SETTLE_MS, this.context.propagationMs / 8), this.context.signal);
     }
     await this.write(both, target);
   }
@@ -87,6 +87,6 @@ export class LiveEntry {
   }
 
   private call<T>(send: (eks: EKSClient, options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
-    return this.context.persist(() => send(this.context.aws.eks, { abortSignal: this.context.signal }));
+    return this.context.retry(() => send(this.context.aws.eks, { abortSignal: this.context.signal }));
   }
 }

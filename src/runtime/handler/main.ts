@@ -5,14 +5,14 @@ import { S3Client } from '@aws-sdk/client-s3';
 import { STSClient } from '@aws-sdk/client-sts';
 import { adoptedEntry } from './adopted-entry';
 import { awsAuthRows } from './aws-auth-rows';
-import { CustomResourceEvent, LambdaContext, Resources, handleCustomResource } from './cloudformation';
+import { CustomResourceEvent, LambdaContext, ResourceHandlers, handleCustomResource } from './cloudformation';
 import { kubernetesResources } from './kubernetes-resources';
 import { DrainEvent, handleLifecycleHook } from './lifecycle-hook';
 import { permissionSetRole } from './permission-set-role';
 import { Environment } from './resource';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
 
-const RESOURCES: Resources = {
+const RESOURCES: ResourceHandlers = {
   [RESOURCE_TYPES.awsAuth]: awsAuthRows,
   [RESOURCE_TYPES.adoptedEntry]: adoptedEntry,
   [RESOURCE_TYPES.permissionSetRole]: permissionSetRole,

@@ -7,9 +7,9 @@ import { KubeClient, KubeObject, UnknownKindError, describeRef, isConflict, isNo
 
 type Progress = Pick<PassResult, 'waiting' | 'error'>;
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
-/** Repeats a pass until it has nothing to wait for. It gives up on a refusal or a failed object, and on a fault that outlasts its patience. */
+/** Repeats a pass until it has nothing to wait for. It gives up on a refusal or a failed object, and on a fault that lasts too long. */
 export async function untilDone(context: Context, pass: () => Promise<Progress>): Promise<void> {
   let last: Progress = { waiting: [] };
   let faultSince: number | undefined;
@@ -23,7 +23,7 @@ export async function untilDone(context: Context, pass: () => Promise<Progress>)
       last = progress;
       faultSince = error && (faultSince ?? Date.now());
       // A webhook whose server was deployed a moment ago needs a few minutes at worst.
-      if (error && (error.reason !== 'Unavailable' || Date.now() - faultSince! > 3 * context.patienceMs)) {
+      if (error && (error.reason !== 'Unavailable' || Date.now() - faultSince! > 3 * context.propagationMs)) {
         throw error;
       }
       // A Pod is the one thing that recovers by itself from having failed.
@@ -79,6 +79,6 @@ export function sweep(client: KubeClient, context: Context, properties: SweepPro
 }
 
 function describeWaiting(waiting: Waiting[]): string {
-  const named = waiting.slice(0, MOST_NAMED).map(({ ref, message }) => `${describeRef(ref)}: ${message}`);
-  return [...named, ...waiting.length > MOST_NAMED ? [`and ${waiting.length - MOST_NAMED} more`] : []].join('; ');
+  const named = waiting.slice(0, MAX_NAMED).map(({ ref, message }) => `${describeRef(ref)}: ${message}`);
+  return [...named, ...waiting.length > MAX_NAMED ? [`and ${waiting.length - MAX_NAMED} more`] : []].join('; ');
 }

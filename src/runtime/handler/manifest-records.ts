@@ -34,7 +34,7 @@ export class SetRecords {
 
   public async list(): Promise<SetRecord[]> {
     const options = { namespace: NAMESPACE, labelSelector: `${STACK_LABEL}=${digest(this.stack, 32)}`, signal: this.context.signal };
-    return (await this.context.persist(() => this.client.list(SECRET, options))).items.map(decode);
+    return (await this.context.retry(() => this.client.list(SECRET, options))).items.map(decode);
   }
 
   public async save(record: SetRecord): Promise<void> {
@@ -50,11 +50,11 @@ export class SetRecords {
       type: 'eks-access.dev/manifest-record',
       data: { record: gzipSync(JSON.stringify({ ...record, version: RECORD_VERSION })).toString('base64') },
     };
-    await this.context.persist(() => this.client.apply(secret, { fieldManager: 'eks-access', signal: this.context.signal }));
+    await this.context.retry(() => this.client.apply(secret, { fieldManager: 'eks-access', signal: this.context.signal }));
   }
 
   public async remove(record: SetRecord): Promise<void> {
-    await this.context.persist(() => this.client.delete(refTo(record), { signal: this.context.signal }));
+    await this.context.retry(() => this.client.delete(refTo(record), { signal: this.context.signal }));
   }
 }
 

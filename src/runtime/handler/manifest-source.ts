@@ -9,7 +9,7 @@ import { ConnectionError } from '../kube';
 export async function loadManifests(properties: KubernetesResourcesProperties, context: Context): Promise<unknown[]> {
   const { Document, Tokens, Downloads = [] } = properties;
   const downloaded = await Promise.all(Downloads.map(async ({ Url, Sha256 }) => {
-    const bytes = await context.persist(() => download(Url, context.signal));
+    const bytes = await context.retry(() => download(Url, context.signal));
     return parseManifests(verified(bytes, Sha256, Url), Url);
   }));
   return [...decodeDocument(Document ?? await readAsset(properties, context), Tokens), ...downloaded.flat()];
@@ -18,7 +18,7 @@ export async function loadManifests(properties: KubernetesResourcesProperties, c
 async function readAsset({ DocumentLocation, Digest }: KubernetesResourcesProperties, context: Context): Promise<string> {
   const { Bucket, Key } = DocumentLocation!;
   const location = `s3://${Bucket}/${Key}`;
-  const bytes = await context.persist(async () => {
+  const bytes = await context.retry(async () => {
     const { Body } = await context.aws.s3.send(new GetObjectCommand({ Bucket, Key }), { abortSignal: context.signal });
     return Body!.transformToByteArray();
   }).catch((cause: Error) => {

@@ -5,7 +5,7 @@ import { Owner, ownerId } from '../../contract/aws-auth';
 const PREFIX = 'v1/';
 
 /** What a request does to the owners of something shared. */
-export interface Handover {
+export interface OwnerChange {
   /** Who claims, or in a Delete who leaves. */
   readonly owner: Owner;
   readonly physicalId: string;
@@ -20,7 +20,7 @@ export interface Handover {
  *
  * @param content must be the same for the same meaning, in every release
  */
-export function handover({ type, stackId, logicalId, physicalId }: ResourceRequest<unknown>, content: unknown): Handover {
+export function ownerChange({ type, stackId, logicalId, physicalId }: ResourceRequest<unknown>, content: unknown): OwnerChange {
   const stack = `${stackId.split('/')[1] ?? 'stack'}/${digest(stackId, 8)}`;
   const derived: Owner = { stack, resource: logicalId, revision: digest(JSON.stringify(content), 16) };
   // An id that CloudFormation invented names nobody, but its properties name the owner that the cancelled Create may have recorded.

@@ -1,5 +1,5 @@
 import { ListRolesCommand } from '@aws-sdk/client-iam';
-import { Resource } from './resource';
+import { ResourceHandler } from './resource';
 import { PermissionSetRoleProperties } from '../../contract/resources';
 
 const PATH = '/aws-reserved/sso.amazonaws.com/';
@@ -7,7 +7,7 @@ const PATH = '/aws-reserved/sso.amazonaws.com/';
 /** The suffix has no underscore, which is what tells the set `Admin` from `Admin_Ops`. */
 const ROLE_NAME = /^AWSReservedSSO_(.+)_[\da-f]+$/;
 
-export const permissionSetRole: Resource<PermissionSetRoleProperties> = async ({ type, physicalId, properties }, context) => {
+export const permissionSetRole: ResourceHandler<PermissionSetRoleProperties> = async ({ type, physicalId, properties }, context) => {
   if (type === 'Delete') {
     return { physicalId: physicalId! };
   }
@@ -15,7 +15,7 @@ export const permissionSetRole: Resource<PermissionSetRoleProperties> = async ({
   let Marker: string | undefined;
   do {
     const command = new ListRolesCommand({ PathPrefix: PATH, MaxItems: 1000, Marker });
-    const page = await context.persist(() => context.aws.iam.send(command, { abortSignal: context.signal }));
+    const page = await context.retry(() => context.aws.iam.send(command, { abortSignal: context.signal }));
     for (const { RoleName = '', Arn } of page.Roles ?? []) {
       const [, set] = ROLE_NAME.exec(RoleName) ?? [];
       roles.push(...(set ? [{ set, arn: Arn! }] : []));

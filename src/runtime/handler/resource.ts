@@ -36,13 +36,13 @@ export interface Context {
   /** In milliseconds since the epoch. */
   readonly deadline: number;
   /** How long new access may take to come into force. */
-  readonly patienceMs: number;
+  readonly propagationMs: number;
   /** Throws `ClusterGone` if it has gone or is going. */
   cluster(): Promise<LiveCluster>;
   /** Resolves once the handler's own access works. The client is closed when the invocation ends. */
   connect(cluster: LiveCluster): Promise<KubeClient>;
   /** Repeats an action that is safe to repeat, while it is throttled, cannot connect, or is denied by access that may be new. */
-  persist<T>(action: () => Promise<T>): Promise<T>;
+  retry<T>(action: () => Promise<T>): Promise<T>;
 }
 
 export interface ResourceContext extends Context {
@@ -69,7 +69,7 @@ export interface ResourceResult {
 }
 
 /** One type of custom resource. The message of what it throws is the reason that the user sees. */
-export type Resource<Properties extends CommonProperties> =
+export type ResourceHandler<Properties extends CommonProperties> =
   (request: ResourceRequest<Properties>, context: ResourceContext) => Promise<ResourceResult>;
 
 /** A Delete that throws this has succeeded. */

@@ -5,7 +5,7 @@ import { KubeClient, KubeObject, isConflict, isNotFound, sleep } from '../kube';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const FIELD_MANAGER = 'eks-access';
-const LONGEST_PAUSE_MS = 15_000;
+const MAX_PAUSE_MS = 15_000;
 
 export interface WriteOptions {
   readonly signal: AbortSignal;
@@ -45,7 +45,7 @@ export async function writeAwsAuth(client: KubeClient, change: AwsAuthChange, { 
         throw error;
       }
       // An attempt loses to any write while it lasts, so the slower attempts are, the further apart they must be.
-      await sleep(Math.random() * Math.min(LONGEST_PAUSE_MS, (Date.now() - started + 50) * 2 ** Math.min(attempt + 1, 6)), signal);
+      await sleep(Math.random() * Math.min(MAX_PAUSE_MS, (Date.now() - started + 50) * 2 ** Math.min(attempt + 1, 6)), signal);
       if (signal.aborted) {
         throw new Error(`Others changed kube-system/aws-auth during each of ${attempt + 1} attempts. Find what keeps writing it`, { cause: error });
       }

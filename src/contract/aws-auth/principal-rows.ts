@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Draft } from './draft';
-import { Claim, Holding, Loan, stackName } from './ownership';
+import { Claim, RowRecord, AddedGroups, stackName } from './ownership';
 import { Mapping, Row, rowInForce } from './read';
 import { PrincipalArn, defaultUsername, parsePrincipalArn } from '../arn';
 import { CLUSTER_ADMINS_GROUP } from '../resources';
@@ -11,31 +11,31 @@ const NODE_GROUPS = ['system:bootstrappers', 'system:nodes', 'eks:kube-proxy-win
 /** One principal's rows, sorted into ours and other people's, and the rules by which they follow the claims on them. */
 export class PrincipalRows {
   private readonly rows: Row[];
-  private readonly loans = new Map<Row, Loan>();
+  private readonly additions = new Map<Row, AddedGroups>();
   private readonly own?: Row;
 
   /** @param staysAdmin whether the principal is an admin without a row, and must not become less by one of ours */
-  public constructor(private readonly draft: Draft, private readonly holding: Holding, private readonly staysAdmin: boolean) {
-    this.rows = draft.rows(holding.arn);
-    for (const loan of holding.loans ?? []) {
-      const holders = this.rows.filter((row) => !this.loans.has(row) && row.groups.some((group) => loan.groups.includes(group)));
-      const named = holders.filter((row) => row.username === loan.username);
-      const inPlace = (row: Row) => row === this.rows[loan.at];
+  public constructor(private readonly draft: Draft, private readonly record: RowRecord, private readonly staysAdmin: boolean) {
+    this.rows = draft.rows(record.arn);
+    for (const addition of record.loans ?? []) {
+      const holders = this.rows.filter((row) => !this.additions.has(row) && row.groups.some((group) => addition.groups.includes(group)));
+      const named = holders.filter((row) => row.username === addition.username);
+      const inPlace = (row: Row) => row === this.rows[addition.at];
       const holder = named.find(inPlace) ?? named.at(-1) ?? holders.find(inPlace);
       if (holder) {
-        this.loans.set(holder, loan);
+        this.additions.set(holder, addition);
       }
     }
-    const { own } = holding;
+    const { own } = record;
     if (own) {
-      const rest = this.rows.filter((row) => !this.loans.has(row));
+      const rest = this.rows.filter((row) => !this.additions.has(row));
       const unwidened = rest.filter((row) => row.username === own.username && row.groups.every((group) => own.groups.includes(group)));
       this.own = unwidened.find((row) => row.groups.length === own.groups.length) ?? unwidened[0];
       if (!this.own && rest.length > 0) {
         // Someone has built on our row, so it is theirs now. We will take back our groups, except those that their nodes would need.
         const [row] = rest;
         const groups = own.groups.filter((group) => !(isNode(row) && NODE_GROUPS.includes(group)));
-        this.loans.set(row, { at: this.rows.indexOf(row), username: row.username, groups });
+        this.additions.set(row, { at: this.rows.indexOf(row), username: row.username, groups });
       }
     }
   }
@@ -51,13 +51,13 @@ export class PrincipalRows {
    *
    * Without `mayAdd` no row or group is added, so that a Delete never brings back what someone has revoked by hand.
    */
-  public follow(claims: Claim[], mayAdd: boolean): Holding {
-    const { arn } = this.holding;
+  public follow(claims: Claim[], mayAdd: boolean): RowRecord {
+    const { arn } = this.record;
     const groups = [...new Set(claims.flatMap((claim) => claim.groups))];
     const inForce = rowInForce(this.rows);
     const loans = this.rows.filter((row) => row !== this.own).flatMap((row) => {
       const wanted = !mayAdd || row === inForce ? groups : [];
-      return this.lend(row, wanted, mayAdd) ?? [];
+      return this.addGroups(row, wanted, mayAdd) ?? [];
     });
     let own: Mapping | undefined;
     if (claims.length > 0 && (this.own || (mayAdd && !inForce))) {
@@ -77,7 +77,7 @@ export class PrincipalRows {
   }
 
   private admitGroups(claim: Claim): void {
-    const { arn, claims } = this.holding;
+    const { arn, claims } = this.record;
     const excused = claims.some((other) => (other.owner.stack === claim.owner.stack ? !isAdmin(other) : isAdmin(other)));
     if (this.staysAdmin && !isAdmin(claim) && !excused && rowInForce(this.rows) === this.own) {
       throw new Error(`${arn} is the adminRole, and a row would replace its rights as the cluster's creator and lock the handler out. `
@@ -86,7 +86,7 @@ export class PrincipalRows {
   }
 
   private admitUsername({ owner, username }: Claim): void {
-    const { arn, claims } = this.holding;
+    const { arn, claims } = this.record;
     if (username === undefined || claims.some((claim) => claim.owner.stack === owner.stack && claim.username === username)) {
       return;
     }
@@ -108,16 +108,16 @@ export class PrincipalRows {
     }
   }
 
-  private lend(row: Row, wanted: string[], mayAdd: boolean): Loan | undefined {
-    const loan = this.loans.get(row);
-    const lent = row.groups.filter((group) => loan?.groups.includes(group));
+  private addGroups(row: Row, wanted: string[], mayAdd: boolean): AddedGroups | undefined {
+    const addition = this.additions.get(row);
+    const added = row.groups.filter((group) => addition?.groups.includes(group));
     const add = mayAdd ? wanted.filter((group) => !row.groups.includes(group)) : [];
-    const remove = lent.filter((group) => !wanted.includes(group));
-    const field = loan?.field || !this.draft.hasGroupsField(row) || undefined;
+    const remove = added.filter((group) => !wanted.includes(group));
+    const field = addition?.field || !this.draft.hasGroupsField(row) || undefined;
     if (add.length + remove.length > 0) {
       this.draft.regroup(row, add, remove, field === true);
     }
-    const groups = [...lent.filter((group) => wanted.includes(group)), ...add];
+    const groups = [...added.filter((group) => wanted.includes(group)), ...add];
     return groups.length > 0 ? { at: this.rows.indexOf(row), username: row.username, groups, field } : undefined;
   }
 }
