@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { mergeScopes } from './entries';
 import { AccessPolicyProperties } from './resources';
 
 /** What can change in an access entry. */
