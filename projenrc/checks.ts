@@ -5,6 +5,11 @@ const CONSTRUCTS = [...CONSTRUCT_FOLDERS, 'private'].map((folder) => `./src/${fo
 const PROGRAMS = ['handler', 'operator', 'xds'];
 /** What integ-runner writes, which can hold copies of assets. */
 const SNAPSHOTS = 'integ/aws/*.snapshot/';
+const NETWORK_MODULES = [
+  '@aws-sdk/*',
+  '@kubernetes/*',
+  ...['http', 'https', 'http2', 'net', 'tls', 'dgram', 'dns', 'child_process'].flatMap((name) => [name, `node:${name}`]),
+];
 const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', 'asn1js', '@peculiar/[^/]+'];
 
 /** Sets up jest, the type check and ESLint, with the import rules that keep the two wings apart. */
@@ -67,6 +72,7 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
       zones: [
         { target: [...CONSTRUCTS, './src/index.ts'], from: ['./src/runtime', './src/cli'], message: 'Constructs reach programs by asset path alone.' },
         { target: './src/runtime', from: './src', except: ['./runtime', './contract'], message: 'The two wings meet only in contract/.' },
+        { target: './src/review', from: './src', except: ['./review', './contract'], message: 'review/ knows an app by its assembly alone.' },
         { target: './src/contract', from: './src', except: ['./contract'], message: 'contract/ depends on neither wing.' },
         ...[...CONSTRUCT_FOLDERS, 'review', 'cli'].map((folder) => ({
           target: [`./src/!(${folder})/**`, './src/*.ts'],
@@ -83,6 +89,14 @@ function addImportRules(project: awscdk.AwsCdkConstructLibrary): void {
   });
   // An import that is marked as type-only does not count. Every other one does, since a later edit could use it at run time.
   eslint.addOverride({ files: ['src/**'], rules: { 'import/no-cycle': ['error', { ignoreExternal: true, disableScc: true }] } });
+  // review/ reads files and computes. Whoever calls it does the network and the printing.
+  eslint.addOverride({
+    files: ['src/review/**'],
+    rules: {
+      'no-restricted-imports': ['error', { patterns: NETWORK_MODULES }],
+      'no-restricted-globals': ['error', 'fetch', 'WebSocket', 'console', 'process'],
+    },
+  });
   eslint.addOverride({
     files: ['src/runtime/**', 'src/contract/**'],
     rules: { 'no-restricted-imports': ['error', { patterns: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] }] },

@@ -1,11 +1,11 @@
+import { count, inWords } from '../review/words';
 import { Command } from 'commander';
-import { apiModeObstacles } from './checks/api-mode';
-import { Finding, driftFindings, healthFindings } from './checks/audit';
+import { apiModeObstacles } from '../review/checks/api-mode';
+import { Finding, driftFindings, healthFindings } from '../review/checks/audit';
 import { CliError, EXIT } from './errors';
-import { sortedSet } from './model/access';
-import { inWords } from './model/rights';
+import { sortedSet } from '../review/model/access';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
-import { Paint, count, painter } from './output/terminal';
+import { Paint, painter } from './output/terminal';
 import { Mode } from '../contract/modes';
 
 /** What `audit --format json` prints. */
@@ -42,14 +42,14 @@ async function audit(assembly: string | undefined, options: LiveOptions): Promis
     ? undefined
     : (await (await import('./sources/deployed')).readAgainstDeployed(assembly, await source.describe(), options)).wanted.cluster;
   const live = await source.read();
-  const directory = await (await import('./sources/iam')).readDirectory(live, options);
-  const obstacles = apiModeObstacles(live, directory);
+  const iam = await (await import('./sources/iam')).readIam(live, options);
+  const obstacles = apiModeObstacles(live, iam);
   const elsewhere = sortedSet([...live.entries, ...live.rows.filter(({ unused }) => !unused)].map(({ arn }) => arn.split(':')[4]))
     .filter((account) => account !== live.account);
   return {
     cluster: live.name,
     authenticationMode: live.mode,
-    findings: [...declared ? driftFindings(live, declared) : [], ...healthFindings(live, directory)],
+    findings: [...declared ? driftFindings(live, declared) : [], ...healthFindings(live, iam)],
     apiMode: { safe: obstacles.length === 0, obstacles },
     notes: [...live.notes, ...elsewhere.length > 0 ? [`IAM cannot tell from here whether the principals of ${inWords(elsewhere, 5)} still exist.`] : []],
   };

@@ -21,7 +21,7 @@ export function clientConfig({ profile, region }: AwsOptions): ClientConfig {
 }
 
 /** Runs a call to AWS, and turns its failure into a message that says what was being done. */
-export async function calling<T>(what: string, call: () => Promise<T>): Promise<T> {
+export async function callAws<T>(what: string, call: () => Promise<T>): Promise<T> {
   try {
     return await call();
   } catch (error) {
@@ -58,7 +58,7 @@ export async function collect<Page, T>(pages: AsyncIterable<Page>, itemsOf: (pag
 }
 
 export async function describeCluster(eks: EKSClient, name: string): Promise<Cluster> {
-  return calling(`read the cluster ${name}`, async () => {
+  return callAws(`read the cluster ${name}`, async () => {
     try {
       return (await eks.send(new DescribeClusterCommand({ name }))).cluster!;
     } catch (error) {

@@ -1,17 +1,14 @@
-import { Command, InvalidArgumentError } from 'commander';
-import { changesBetween } from './checks/changes';
-import { Deployment, pairClusters, predict } from './checks/deployment';
-import { HAZARD_KINDS, hazardsOf } from './checks/hazards';
-import { notesOn } from './checks/notes';
-import { CliError, EXIT } from './errors';
-import { clusterName } from './model/names';
-import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
-import { ClusterDiff, diffMarkdown, diffText } from './output/diff';
-import { painter } from './output/terminal';
+import { ClusterAccess } from '../review/model/access';
+import { withoutStacks } from '../review/read/without-stacks';
+import { ClusterDiff, deploymentsBetween, describeDeployment } from '../review/diff';
 import { readAssembly } from './sources/assembly';
-import { declaredAccess } from './sources/declared';
-import { ResolvedApp } from './sources/resolve';
-import { StackSource } from './sources/template';
+import { Command, InvalidArgumentError } from 'commander';
+import { Deployment, predict } from '../review/checks/deployment';
+import { HAZARD_KINDS } from '../review/checks/hazards';
+import { CliError, EXIT } from './errors';
+import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
+import { diffMarkdown, diffText } from './output/diff';
+import { painter } from './output/terminal';
 
 interface DiffOptions extends LiveOptions {
   readonly format: string;
@@ -43,8 +40,10 @@ Examples:
       if (directories.length !== (options.cluster === undefined ? 2 : 1) || (options.awsAuth !== undefined && options.cluster === undefined)) {
         throw new CliError('Give two cloud assemblies, the old and the new, or the new one and --cluster NAME. --aws-auth goes with --cluster.');
       }
-      const deployments = options.cluster === undefined ? between(directories[0], directories[1]) : [await againstLive(directories[0], options)];
-      const clusters = deployments.map((deployment) => describe(deployment, options.allow ?? []));
+      const deployments = options.cluster === undefined
+        ? deploymentsBetween(readAssembly(directories[0]), readAssembly(directories[1]))
+        : [await againstLive(directories[0], options)];
+      const clusters = deployments.map((deployment) => describeDeployment(deployment, options.allow ?? []));
       process.stdout.write(FORMATS[options.format](clusters));
       process.exitCode = clusters.some(({ hazards }) => hazards.some(({ allowed }) => !allowed)) ? EXIT.findings : EXIT.ok;
     });
@@ -58,38 +57,16 @@ function hazardKinds(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...kinds];
 }
 
-function between(oldDirectory: string, newDirectory: string): Deployment[] {
-  const [olds, news] = [readAssembly(oldDirectory), readAssembly(newDirectory)];
-  const [oldApp, newApp] = [new ResolvedApp(withEnvironments(olds, news)), new ResolvedApp(withEnvironments(news, olds))];
-  return pairClusters(declaredAccess(oldApp), declaredAccess(newApp))
-    .map(([old, wanted]) => predict({ app: oldApp, cluster: old }, { app: newApp, cluster: wanted }));
-}
-
-/** A stack that is given an env, or loses it, stays where it is deployed. */
-function withEnvironments(stacks: StackSource[], others: StackSource[]): StackSource[] {
-  return stacks.map((stack) => {
-    const [twin, another] = others.filter(({ name }) => name === stack.name);
-    return twin && !another ? { ...stack, account: stack.account ?? twin.account, region: stack.region ?? twin.region } : stack;
-  });
-}
-
 async function againstLive(directory: string, options: DiffOptions): Promise<Deployment> {
   const source = await liveSource(options.cluster!, options);
   const { deployed, wanted } = await (await import('./sources/deployed')).readAgainstDeployed(directory, await source.describe(), options);
   const now = await source.read();
-  const beneath = (await import('./sources/beneath')).beneathStacks(now, deployed.cluster, deployed.app.stacks.map(({ stack }) => stack.name));
+  let unmanaged: ClusterAccess;
+  try {
+    unmanaged = withoutStacks(now, deployed.cluster, deployed.app.stacks.map(({ stack }) => stack.name));
+  } catch (cause) {
+    throw new CliError(`${(cause as Error).message}.`, EXIT.failure, { cause });
+  }
   const named = { ...now, entries: [...now.entries, ...wanted.cluster.entries], rows: [...now.rows, ...wanted.cluster.rows] };
-  return predict(deployed, wanted, { now, beneath, directory: await (await import('./sources/iam')).readDirectoryOrWarn(named, options) });
-}
-
-function describe(deployment: Deployment, allowed: string[]): ClusterDiff {
-  const { before, after } = deployment;
-  return {
-    name: clusterName(before),
-    modeBefore: before.mode,
-    modeAfter: after.mode,
-    hazards: hazardsOf(deployment).map((hazard) => ({ ...hazard, allowed: allowed.includes(hazard.kind) })),
-    changes: changesBetween(before, after),
-    notes: notesOn(deployment),
-  };
+  return predict(deployed, wanted, { now, unmanaged, iam: await (await import('./sources/iam')).readIamOrWarn(named, options) });
 }

@@ -1,11 +1,11 @@
 import { Command } from 'commander';
-import { Plan, planMigration } from './checks/migration';
+import { Plan, planMigration } from '../review/checks/migration';
 import { CliError, EXIT } from './errors';
-import { ClusterAccess, OWN_ACCOUNT, emptyCluster } from './model/access';
+import { ClusterAccess, OWN_ACCOUNT, emptyCluster } from '../review/model/access';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource, principalArn } from './options';
 import { Target, planRemarks, planTypeScript, planYaml } from './output/plan';
 import { say } from './output/terminal';
-import { awsAuthLists, readAwsAuthFile } from './sources/aws-auth';
+import { awsAuthLists, readAwsAuthFile } from '../review/read/aws-auth';
 
 interface MigrateOptions extends LiveOptions {
   readonly format: string;
@@ -45,7 +45,7 @@ async function makePlan(options: MigrateOptions): Promise<[Plan, Target]> {
     if (live.mode === 'API') {
       say(`${live.name} is in API mode, which ignores aws-auth, so there is nothing to migrate.`);
     }
-    return [planMigration(withNamed(live), await (await import('./sources/iam')).readDirectory(live, options)), live];
+    return [planMigration(withNamed(live), await (await import('./sources/iam')).readIam(live, options)), live];
   }
   if (options.awsAuth === undefined) {
     throw new CliError('Give what to migrate: --cluster NAME, or --aws-auth FILE.');

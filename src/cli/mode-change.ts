@@ -1,17 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeUpdateCommand, UpdateClusterConfigCommand } from '@aws-sdk/client-eks';
-import { calling } from './aws';
-import { apiModeObstacles, demotedByEks } from './checks/api-mode';
+import { callAws } from './aws';
+import { apiModeObstacles, demotedByEks } from '../review/checks/api-mode';
 import { CliError, EXIT } from './errors';
-import { ClusterAccess } from './model/access';
+import { ClusterAccess } from '../review/model/access';
 import { say } from './output/terminal';
-import { readDirectoryOrWarn } from './sources/iam';
+import { readIamOrWarn } from './sources/iam';
 import { DescribedCluster, LiveSource, STACK_TAG } from './sources/live';
 import type { ModeOptions } from './update-authentication-mode';
 import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
 import { MODES, Mode, modeChangeProblem } from '../contract/modes';
 
-const LONGEST_PAUSE_MS = 10_000;
+const MAX_PAUSE_MS = 10_000;
 
 const EFFECTS: Partial<Record<Mode, string>> = {
   API_AND_CONFIG_MAP: "EKS makes access entries for the cluster's creator, managed nodegroups and Fargate profiles. aws-auth keeps working.",
@@ -77,7 +77,7 @@ async function losses(source: LiveSource, find: (live: ClusterAccess) => string[
 }
 
 async function checkApiIsSafe(source: LiveSource, options: ModeOptions): Promise<void> {
-  const obstacles = await losses(source, async (live) => apiModeObstacles(live, await readDirectoryOrWarn(live, options)));
+  const obstacles = await losses(source, async (live) => apiModeObstacles(live, await readIamOrWarn(live, options)));
   if (obstacles.length > 0 && !options.force) {
     throw new CliError([`API mode is not safe yet, so ${source.name} stays in ${(await source.describe()).mode} mode:`,
       ...obstacles.map((obstacle) => `  ${obstacle}`),
@@ -101,12 +101,12 @@ async function settled(source: LiveSource, options: ModeOptions): Promise<[clust
 }
 
 async function step({ eks, name }: LiveSource, authenticationMode: Mode, options: ModeOptions): Promise<void> {
-  const { update } = await calling(`take ${name} to ${authenticationMode}`, () =>
+  const { update } = await callAws(`take ${name} to ${authenticationMode}`, () =>
     eks.send(new UpdateClusterConfigCommand({ name, accessConfig: { authenticationMode } })));
   const what = `Taking ${name} to ${authenticationMode} (update ${update!.id})`;
   say(what);
   await poll(what, options, async () => {
-    const { status, errors = [] } = (await calling(`follow the update ${update!.id}`, () =>
+    const { status, errors = [] } = (await callAws(`follow the update ${update!.id}`, () =>
       eks.send(new DescribeUpdateCommand({ name, updateId: update!.id })))).update!;
     if (status === 'Failed' || status === 'Cancelled') {
       const why = errors.map(({ errorCode, errorMessage }) => errorMessage ?? errorCode).join('; ') || 'EKS gives no reason';
@@ -118,7 +118,7 @@ async function step({ eks, name }: LiveSource, authenticationMode: Mode, options
 
 async function poll<T>(what: string, { timeout }: ModeOptions, check: () => Promise<T | undefined>): Promise<T> {
   const started = Date.now();
-  for (let pauseMs = 250; ; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+  for (let pauseMs = 250; ; pauseMs = Math.min(pauseMs * 2, MAX_PAUSE_MS)) {
     const result = await check();
     if (result !== undefined) {
       return result;

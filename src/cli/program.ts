@@ -1,3 +1,4 @@
+import { InputError } from '../review/errors';
 import { Command, CommanderError } from 'commander';
 import { addAudit } from './audit';
 import { addDiff } from './diff';
@@ -36,7 +37,15 @@ Exit codes:
       process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
       return;
     }
-    `eks-access: ${error instanceof CliError ? error.message : (error as Error).stack}`.split('\n').forEach(say);
-    process.exitCode = error instanceof CliError ? error.exitCode : EXIT.failure;
+    const message = error instanceof CliError || error instanceof InputError ? error.message : (error as Error).stack;
+    `eks-access: ${message}`.split('\n').forEach(say);
+    process.exitCode = exitCodeOf(error);
   }
+}
+
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CliError) {
+    return error.exitCode;
+  }
+  return error instanceof InputError ? EXIT.usage : EXIT.failure;
 }

@@ -1,15 +1,16 @@
+import { readAssembly } from './sources/assembly';
+import { principalKey } from '../contract/arn';
 import { Command } from 'commander';
 import { CliError } from './errors';
-import { ClusterAccess, OWN_ACCOUNT, OWN_REGION, Origin, byPrincipal, emptyCluster, principalKey } from './model/access';
-import { ReportedCluster, reportOf } from './model/report';
+import { ClusterAccess, OWN_ACCOUNT, OWN_REGION, Origin, byPrincipal, emptyCluster } from '../review/model/access';
+import { ReportedCluster, reportOf } from '../review/model/report';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
 import { reportHtml } from './output/report-html';
 import { reportMarkdown, reportTable } from './output/report-text';
 import { painter, say } from './output/terminal';
-import { readAssembly } from './sources/assembly';
-import { awsAuthLists, readAwsAuthFile } from './sources/aws-auth';
-import { declaredAccess } from './sources/declared';
-import { ResolvedApp } from './sources/resolve';
+import { awsAuthLists, readAwsAuthFile } from '../review/read/aws-auth';
+import { declaredAccess } from '../review/read/declared';
+import { ResolvedApp } from '../review/read/resolve';
 
 const FORMATS: Record<string, (clusters: ReportedCluster[]) => string> = {
   table: (clusters) => reportTable(clusters, painter(process.stdout)),

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { backoffDelay } from '../runtime/kube/timing';
 
 /** By the SDK's class of error. The throttling retries last about a minute in all. */
-const MOST_RETRIES: Record<string, number | undefined> = { THROTTLING: 12, TRANSIENT: 4 };
+const MAX_RETRIES: Record<string, number | undefined> = { THROTTLING: 12, TRANSIENT: 4 };
 
 interface RetryToken {
   getRetryCount(): number;
@@ -21,7 +21,7 @@ export const RETRY_STRATEGY = {
   acquireInitialRetryToken: async (): Promise<RetryToken> => tokenFor(0),
   async refreshRetryTokenForRetry(token: RetryToken, { errorType }: { errorType: string }): Promise<RetryToken> {
     const retries = token.getRetryCount();
-    if (retries >= (MOST_RETRIES[errorType] ?? 0)) {
+    if (retries >= (MAX_RETRIES[errorType] ?? 0)) {
       // The SDK drops this, and throws the call's own error.
       throw new Error('No retry is left');
     }

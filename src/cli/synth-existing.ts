@@ -2,7 +2,7 @@ import { EC2Client, paginateDescribeSubnets } from '@aws-sdk/client-ec2';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { Stack } from 'aws-cdk-lib';
 import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
-import { AwsOptions, calling, clientConfig, describeCluster } from './aws';
+import { AwsOptions, callAws, clientConfig, describeCluster } from './aws';
 import { CliError, EXIT } from './errors';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { AccessOptions } from '../cluster/cluster-props';
@@ -23,7 +23,7 @@ export async function importLiveCluster(stack: Stack, config: ClusterConfig, acc
   const restrictedEndpoint = isRestricted({ privateAccess: true, publicAccess: endpointPublicAccess, publicCidrs: publicAccessCidrs });
   let subnets: ExistingSubnet[] = fileSubnets(config);
   if (subnets.length === 0 && (restrictedEndpoint || config.nodeGroups?.length || config.managedNodeGroups?.length)) {
-    subnets = await calling(`read the subnets of ${name}`, () => readSubnets(new EC2Client(settings), subnetIds));
+    subnets = await callAws(`read the subnets of ${name}`, () => readSubnets(new EC2Client(settings), subnetIds));
   }
   return new ImportedCluster(stack, 'Existing', {
     ...access,

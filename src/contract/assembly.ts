@@ -12,3 +12,12 @@ export interface DeclaredBy {
 
 /** The tag by which the CLI knows a cluster that this library synthesized. Its value is the version of this format. */
 export const MANAGED_CLUSTER_TAG = 'eks-access.dev/managed';
+
+/** The construct ids by which a review finds its way in an assembly. Logical ids follow from them, so they never change. */
+export const CONSTRUCT_IDS = {
+  /** The start of a handler's id, and so of the logical ids of all its resources. */
+  handler: 'EksAccessHandler',
+  handlerRole: 'Role',
+  /** The Auto Scaling group of a self-managed nodegroup. */
+  nodegroupGroup: 'Group',
+} as const;

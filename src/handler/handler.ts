@@ -1,3 +1,4 @@
+import { CONSTRUCT_IDS } from '../contract/assembly';
 import { ArnFormat, Aws, CfnResource, CustomResource, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
@@ -48,7 +49,7 @@ export class ClusterHandler extends Construct {
   public static of(scope: IConstruct, cluster: IAccessManagedCluster): ClusterHandler {
     const stack = Stack.of(scope);
     const handle = ClusterHandle.of(scope, cluster);
-    const id = logicalIdFor('EksAccessHandler', stack, handle.state.name);
+    const id = logicalIdFor(CONSTRUCT_IDS.handler, stack, handle.state.name);
     const existing = stack.node.tryFindChild(id) as ClusterHandler | undefined;
     if (existing && existing.handle.settings.adminRole?.roleArn !== handle.settings.adminRole?.roleArn) {
       fail(scope, `${cluster.node.path} and ${existing.handle.cluster.node.path} are one cluster with different adminRoles. Import it once.`);
@@ -66,7 +67,7 @@ export class ClusterHandler extends Construct {
     const network = handlerNetwork(handle, user);
     const logGroup = new logs.LogGroup(this, 'Logs', { retention: logs.RetentionDays.THREE_MONTHS, removalPolicy: RemovalPolicy.DESTROY });
 
-    this.role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'), path: HANDLER_ROLE_PATH });
+    this.role = new iam.Role(this, CONSTRUCT_IDS.handlerRole, { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'), path: HANDLER_ROLE_PATH });
     const allow = (actions: string[], resource: string): void => {
       this.role.addToPrincipalPolicy(new iam.PolicyStatement({ actions, resources: [resource] }));
     };

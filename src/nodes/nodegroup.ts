@@ -1,3 +1,4 @@
+import { CONSTRUCT_IDS } from '../contract/assembly';
 import { Stack, Tags } from 'aws-cdk-lib';
 import * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
@@ -76,7 +77,7 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable, e
     this.connections = launchTemplate.connections;
 
     const sizes = sizing(this, props, windows);
-    this.autoScalingGroup = new autoscaling.AutoScalingGroup(this, 'Group', {
+    this.autoScalingGroup = new autoscaling.AutoScalingGroup(this, CONSTRUCT_IDS.nodegroupGroup, {
       vpc: cluster.vpc,
       vpcSubnets: props.subnets,
       ...sizes,

@@ -145,12 +145,12 @@ describe('hazardous', () => {
 
   test("a node's entry moves to a stack that is deployed later", async () => {
     const app = (moved: boolean) => synth((stack) => {
-      const [main, later] = [stack('Main'), stack('Later')];
+      const [main, later] = [stack('Main'), stack('Next')];
       const cluster = existingCluster(main);
       new AccessEntryGrant(moved ? later : main, 'Nodes', { cluster, principal: role('nodes'), type: AccessEntryType.EC2_LINUX });
     });
     expect(await hazards(app(false), app(true))).toEqual([
-      expect.stringMatching(/^nodes-lose-access: .* when Main is deployed\. They would get it back only with Later/),
+      expect.stringMatching(/^nodes-lose-access: .* when Main is deployed\. They would get it back only with Next/),
       expect.stringMatching(/^entry-collision: .* It is gone between the two deployments/),
     ]);
   });

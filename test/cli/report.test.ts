@@ -43,10 +43,11 @@ Main/Linux/Role                     Linux node     whole cluster  access entry  
 });
 
 test('colour is for terminals that want it', async () => {
-  Object.assign(process.env, { TERM: 'xterm', NO_COLOR: '' });
+  jest.replaceProperty(process, 'env', { TERM: 'xterm-256color' });
   expect((await onTerminal('report', team)).stdout).toContain('\u001b[31mcluster-admin\u001b[39m');
   process.env.NO_COLOR = '1';
   expect((await onTerminal('report', team)).stdout).not.toContain('\u001b');
+  jest.restoreAllMocks();
 });
 
 test('JSON and Markdown say the same', async () => {
@@ -89,7 +90,7 @@ test.each(['strong', 'weak'])('it follows %s references through stages, stacks a
 
 test("it reads the CDK's own EKS modules", async () => {
   const directory = synth((stack) => {
-    const [old, next] = [stack('Old'), stack('Next')];
+    const [old, next] = [stack('Old'), stack('Recent')];
     const kubectlLayer = lambda.LayerVersion.fromLayerVersionArn(old, 'Layer', 'arn:aws:lambda:us-east-1:111122223333:layer:kubectl:1');
     const { awsAuth } = new eks.Cluster(old, 'Cluster', { version: eks.KubernetesVersion.of('1.34'), kubectlLayer });
     awsAuth.addMastersRole(newRole(old, 'Masters'));
@@ -103,10 +104,10 @@ test("it reads the CDK's own EKS modules", async () => {
     "the cluster's creator | ClusterAdmin | creator | Old/Cluster",
     'Old/Cluster/NodegroupDefaultCapacity/NodeGroupRole | EC2_LINUX | aws-auth | Old/Cluster/AwsAuth/manifest',
   ], [
-    'Next/Cluster',
-    'Next/Masters | ClusterAdmin | access entry | Next/Cluster/mastersRoleAccess',
-    "the cluster's creator | ClusterAdmin | access entry | Next/Cluster",
-    'Next/Cluster/ClusternodePoolRole | EC2 | access entry | Next/Cluster',
+    'Recent/Cluster',
+    'Recent/Masters | ClusterAdmin | access entry | Recent/Cluster/mastersRoleAccess',
+    "the cluster's creator | ClusterAdmin | access entry | Recent/Cluster",
+    'Recent/Cluster/ClusternodePoolRole | EC2 | access entry | Recent/Cluster',
   ]]);
 });
 
@@ -159,7 +160,7 @@ test('names cannot steer a terminal or write Markdown', async () => {
 describe('a mistake gets a message and exit code 2', () => {
   const assembly = (template: unknown, manifest: object = {}) => {
     const directory = scratch();
-    const artifacts = { Main: { type: 'aws:cloudformation:stack', properties: { templateFile: 'main.json' } } };
+    const artifacts = { Main: { type: 'aws:cloudformation:stack', environment: 'aws://unknown-account/unknown-region', properties: { templateFile: 'main.json' } } };
     fs.writeFileSync(`${directory}/manifest.json`, JSON.stringify({ version: '48.0.0', artifacts, ...manifest }));
     fs.writeFileSync(`${directory}/main.json`, typeof template === 'string' ? template : JSON.stringify(template));
     return directory;

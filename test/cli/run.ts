@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
+import { WriteStream } from 'node:tty';
 import { run } from '../../src/cli/program';
 
 const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'eks-access-cli-'));
@@ -42,6 +43,8 @@ async function capture(args: string[], isTTY: boolean) {
   }));
   const wasTTY = process.stdout.isTTY;
   process.stdout.isTTY = isTTY;
+  // Jest gives a test its own copy of the environment, which Node would not look at.
+  process.stdout.getColorDepth = () => WriteStream.prototype.getColorDepth(process.env);
   try {
     await run(args);
     return { code: Number(process.exitCode ?? 0), ...output };

@@ -97,7 +97,7 @@ describe('nodeGroups', () => {
   labels: {gpu: 0, spot: true}
   taints: {special: "yes:NoSchedule"}
   propagateASGTags: true
-  kubeletExtraConfig: {kubeReserved: {cpu: 300m}, maxParallelImagePulls: 5}
+  kubeletExtraConfig: {kubeReserved: {cpu: 300m}, maxParallelImagePulls: 5, serializeImagePulls: no}
   preBootstrapCommands: [echo hello]
   targetGroupARNs: ['arn:aws:elasticloadbalancing:eu-west-1:111122223333:targetgroup/a/1']`);
     expect(only(stack, GROUP).Properties).toMatchObject({
@@ -113,6 +113,7 @@ describe('nodeGroups', () => {
       EbsOptimized: true, BlockDeviceMappings: [{ Ebs: { VolumeSize: 100 } }], MetadataOptions: { HttpPutResponseHopLimit: 1 },
     });
     expect(data.ImageId.Ref).toContain('arm64');
+    expect(flatten(data.UserData)).toContain('"serializeImagePulls": false');
     expect(flatten(data.UserData)).toMatch(/"maxParallelImagePulls": 5[^]*nodegroup-name=spot,gpu=0,spot=true[^]*special=yes:NoSchedule[^]*echo hello/);
   });
 

@@ -1,27 +1,16 @@
+import { ClusterDiff } from '../../review/diff';
+import { count } from '../../review/words';
 import { code, markdownTable, plain } from './markdown';
-import { Paint, count } from './terminal';
-import { Mode } from '../../contract/modes';
-import { Change, changeInWords } from '../checks/changes';
-import { Hazard } from '../checks/hazards';
-
-/** What `diff --format json` prints of each cluster. */
-export interface ClusterDiff {
-  readonly name: string;
-  readonly modeBefore?: Mode;
-  readonly modeAfter?: Mode;
-  readonly hazards: (Hazard & { readonly allowed: boolean })[];
-  readonly changes: Change[];
-  readonly notes: string[];
-}
+import { Paint, Style } from './terminal';
+import { Change, changeInWords } from '../../review/checks/changes';
 
 export function diffText(clusters: ClusterDiff[], paint: Paint): string {
   const sections = clusters.filter(differs).map((cluster) => [
     paint(`Cluster ${cluster.name}`, 'bold'),
     ...modeChange(cluster).map((line) => `  ~ ${line}`),
     ...cluster.changes.map((change) => {
-      const { gains, loses, principal } = change;
-      const [sign, style] = gains.length > 0 === loses.length > 0 ? ['~', 'yellow'] as const : gains.length > 0 ? ['+', 'green'] as const : ['-', 'red'] as const;
-      return `  ${paint(`${sign} ${principal}`, style)} ${paint(changeInWords(change))}`;
+      const [sign, style] = markOf(change);
+      return `  ${paint(`${sign} ${change.principal}`, style)} ${paint(changeInWords(change))}`;
     }),
     ...cluster.notes.map((note) => `  ${paint(`Note: ${note}`, 'dim')}`),
     ...cluster.hazards.map(({ kind, message, allowed }) =>
@@ -41,6 +30,16 @@ export function diffMarkdown(clusters: ClusterDiff[]): string {
     ...cluster.notes.map(plain),
   ]);
   return `${['## EKS access', summary(clusters), ...sections.flat()].join('\n\n')}\n`;
+}
+
+function markOf({ gains, loses }: Change): [sign: string, style: Style] {
+  if (gains.length > 0 && loses.length === 0) {
+    return ['+', 'green'];
+  }
+  if (loses.length > 0 && gains.length === 0) {
+    return ['-', 'red'];
+  }
+  return ['~', 'yellow'];
 }
 
 function modeChange({ modeBefore, modeAfter }: ClusterDiff): string[] {

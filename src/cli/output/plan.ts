@@ -1,7 +1,8 @@
+import { count } from '../../review/words';
 import { stringify } from 'yaml';
-import { count, printable } from './terminal';
+import { printable } from './terminal';
 import { Entry } from '../../contract/entries';
-import { Leftover, Plan } from '../checks/migration';
+import { SkippedRow, Plan } from '../../review/checks/migration';
 
 export interface Target {
   readonly name: string;
@@ -11,7 +12,7 @@ export interface Target {
 /** What the plan leaves out and why, and whether `API` mode is safe after it. */
 export function planRemarks({ entries, cannotMove, needsNoEntry, notes, apiSafeAfterwards }: Plan): string[] {
   const list = (heading: string, items: string[]): string[] => (items.length > 0 ? [heading, ...items.map((item) => `  ${item}`)] : []);
-  const why = ({ row, reason }: Leftover): string => `${row}: ${reason}.`;
+  const why = ({ row, reason }: SkippedRow): string => `${row}: ${reason}.`;
   return [
     `${count(entries.length, 'row moves', 'rows move')} to access entries.`,
     ...list('Cannot move:', cannotMove.map(why)),

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { clusterFacts, through } from './report-text';
 import { printable } from './terminal';
-import { Policy, groupBy } from '../model/access';
-import { ReportedCluster, ReportedPrincipal } from '../model/report';
-import { appliesIn, includes, nodeWord, policyWord } from '../model/rights';
+import { Policy, groupBy } from '../../review/model/access';
+import { ReportedCluster, ReportedPrincipal } from '../../review/model/report';
+import { appliesIn, includes, nodeWord, policyWord } from '../../review/model/levels';
 
 /** Beyond these, namespaces share one column, so that the page grows with the principals alone. */
-const MOST_COLUMNS = 30;
+const MAX_COLUMNS = 30;
 const STOCK_WORDS = ['cluster-admin', 'admin', 'edit', 'admin-view', 'view'];
 
 const STYLE = `
@@ -72,7 +72,7 @@ ${clusters.map(section).join('\n')}
 function section(cluster: ReportedCluster): string {
   const uses = groupBy(cluster.principals.flatMap(({ policies }) => policies.flatMap(({ namespaces }) => namespaces ?? [])), (name) => name);
   const columns = [...uses].sort(([a, first], [b, second]) => second.length - first.length || (a < b ? -1 : 1))
-    .slice(0, MOST_COLUMNS).map(([name]) => name).sort();
+    .slice(0, MAX_COLUMNS).map(([name]) => name).sort();
   const overflows = uses.size > columns.length;
   const places = ['Whole cluster', ...columns.map((name) => `<code>${html(name)}</code>`), ...overflows ? ['Other namespaces'] : []];
   return `<section>

@@ -1,7 +1,8 @@
+import { count } from '../../review/words';
 import { code, markdownTable, plain } from './markdown';
-import { Cell, Paint, Style, count, table } from './terminal';
-import { ReportedCluster, ReportedPrincipal } from '../model/report';
-import { nodeWord, policyWord } from '../model/rights';
+import { Cell, Paint, Style, table } from './terminal';
+import { ReportedCluster, ReportedPrincipal } from '../../review/model/report';
+import { nodeWord, policyWord } from '../../review/model/levels';
 
 const HEADINGS = ['Principal', 'Access', 'Where', 'Through', 'Declared by'];
 

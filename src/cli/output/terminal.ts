@@ -1,7 +1,6 @@
-/** The codes that switch each style on and off. */
-const STYLES = { bold: [1, 22], dim: [2, 22], red: [31, 39], green: [32, 39], yellow: [33, 39], cyan: [36, 39] } as const;
+import { styleText } from 'node:util';
 
-export type Style = keyof typeof STYLES;
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
 /** Makes text safe to print, and colours it if the output is a terminal. */
 export type Paint = (text: string, style?: Style) => string;
@@ -16,9 +15,9 @@ export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\u202a-\u202e\u2066-\u2069]/gu, (found) => `\\u${found.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
-export function painter(stream: { readonly isTTY?: boolean }, environment: NodeJS.ProcessEnv = process.env): Paint {
-  const colour = stream.isTTY && !environment.NO_COLOR && environment.TERM !== 'dumb';
-  return (text, style) => (colour && style && text ? `\u001b[${STYLES[style][0]}m${printable(text)}\u001b[${STYLES[style][1]}m` : printable(text));
+/** Node decides by the stream and the environment whether there is colour. */
+export function painter(stream: NodeJS.WriteStream): Paint {
+  return (text, style) => (style && text ? styleText(style, printable(text), { stream }) : printable(text));
 }
 
 /** Aligned lines. Nothing is cut or wrapped, so that every ARN can be searched for and copied. */
@@ -26,10 +25,6 @@ export function table(rows: Cell[][], paint: Paint): string[] {
   const width = ({ text }: Cell): number => [...printable(text)].length;
   const widths = rows[0].map((_, column) => rows.reduce((most, row) => Math.max(most, width(row[column])), 0));
   return rows.map((row) => row.map((cell, column) => paint(cell.text, cell.style) + ' '.repeat(widths[column] - width(cell))).join('  ').trimEnd());
-}
-
-export function count(number: number, one: string, many: string = `${one}s`): string {
-  return `${number} ${number === 1 ? one : many}`;
 }
 
 /** Writes a message to stderr. */

@@ -1,20 +1,14 @@
+import { readAssembly } from './assembly';
+import { inWords } from '../../review/words';
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand, paginateListStackResources } from '@aws-sdk/client-cloudformation';
 import { TEMPLATE_YAML, readYamlData } from '../../contract/yaml';
-import { readAssembly } from './assembly';
-import { declaredAccess } from './declared';
-import { ResolvedApp } from './resolve';
-import { NESTED_STACK, StackSource, TemplateSource, checkTemplate } from './template';
-import { AwsOptions, calling, clientConfig, collect, concurrently } from '../aws';
+import { Declared, declaredAccess } from '../../review/read/declared';
+import { ResolvedApp } from '../../review/read/resolve';
+import { NESTED_STACK, StackSource, TemplateSource, checkTemplate } from '../../review/read/template';
+import { AwsOptions, callAws, clientConfig, collect, concurrently } from '../aws';
 import { CliError } from '../errors';
-import { ClusterAccess, emptyCluster, isKnown } from '../model/access';
-import { clusterName } from '../model/names';
-import { inWords } from '../model/rights';
-
-/** An app's stacks, and what they declare of one cluster. */
-export interface Declared {
-  readonly app: ResolvedApp;
-  readonly cluster: ClusterAccess;
-}
+import { ClusterAccess, emptyCluster, isKnown } from '../../review/model/access';
+import { clusterName } from '../../review/model/names';
 
 /**
  * What an assembly declares of a live cluster, and what the same stacks declare as they are deployed now.
@@ -29,7 +23,7 @@ export async function readAgainstDeployed(
   const isHere = (each: { account?: string; region?: string }): boolean => each.account === account && each.region === region;
   const client = new CloudFormationClient(clientConfig(options));
   const found = await concurrently(stacks, async (stack) =>
-    (isHere(stack) ? calling(`read the stack ${stack.name}`, () => readStack(client, stack.name)) : undefined));
+    (isHere(stack) ? callAws(`read the stack ${stack.name}`, () => readStack(client, stack.name)) : undefined));
   const deployedApp = new ResolvedApp(stacks.flatMap((stack, index) => (found[index] ? [{ ...stack, ...found[index] }] : [])));
   const wantedApp = new ResolvedApp(stacks.map((stack, index) =>
     ({ ...stack, ...withPhysicalIds(stack, found[index]), executionRoleArn: found[index]?.executionRoleArn ?? stack.executionRoleArn })));

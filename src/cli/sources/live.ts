@@ -1,33 +1,25 @@
+import { CLUSTER_NAME } from '../../contract/cluster-name';
+import { ConfigMap, LiveAccess, LiveEntry } from '../../review/model/live';
+import { principalKey } from '../../contract/arn';
 import {
   DescribeAccessEntryCommand, DescribeFargateProfileCommand, DescribeNodegroupCommand, EKSClient, paginateListAccessEntries,
   paginateListAssociatedAccessPolicies, paginateListFargateProfiles, paginateListNodegroups,
 } from '@aws-sdk/client-eks';
 import { STSClient } from '@aws-sdk/client-sts';
-import { ConfigMap, awsAuthLists, readAwsAuthFile } from './aws-auth';
+import { awsAuthLists, readAwsAuthFile } from '../../review/read/aws-auth';
 import { policyName } from '../../contract/entries';
-import { Mode } from '../../contract/modes';
 import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../contract/aws-auth';
 import { LiveCluster, connectToCluster, findCluster, ignoreMissing } from '../../runtime/eks';
 import { isForbidden, isUnauthorized } from '../../runtime/kube';
-import { calling, clientConfig, collect, concurrently, describeCluster } from '../aws';
+import { callAws, clientConfig, collect, concurrently, describeCluster } from '../aws';
 import { CliError, EXIT } from '../errors';
-import { AccessEntry, ClusterAccess, Origin, emptyCluster, principalKey, sortedSet } from '../model/access';
+import { Origin, emptyCluster, sortedSet } from '../../review/model/access';
 import type { LiveOptions } from '../options';
 import { progress } from '../output/terminal';
 
 export const STACK_TAG = 'aws:cloudformation:stack-name';
 
 const KUBERNETES_TIMEOUT_MS = 30_000;
-
-export interface LiveEntry extends AccessEntry {
-  readonly tags?: Record<string, string>;
-}
-
-export interface LiveAccess extends ClusterAccess {
-  readonly mode: Mode;
-  readonly entries: LiveEntry[];
-  readonly awsAuth?: ConfigMap;
-}
 
 export interface DescribedCluster extends LiveCluster {
   readonly account: string;
@@ -41,7 +33,7 @@ export class LiveSource {
   private arn?: string;
 
   constructor(public readonly name: string, public readonly options: LiveOptions) {
-    if (!/^[0-9A-Za-z][\w-]{0,99}$/.test(name)) {
+    if (!CLUSTER_NAME.test(name)) {
       throw new CliError(`'${name}' is not a cluster's name. Give the name alone, as "aws eks list-clusters" shows it.`);
     }
     this.eks = new EKSClient(clientConfig(options));
@@ -50,7 +42,7 @@ export class LiveSource {
 
   public async describe(): Promise<DescribedCluster> {
     const [, , , region, account] = (this.arn ??= (await describeCluster(this.eks, this.name)).arn!).split(':');
-    const cluster = await calling(`read the cluster ${this.name}`, () => findCluster(this.eks, this.name));
+    const cluster = await callAws(`read the cluster ${this.name}`, () => findCluster(this.eks, this.name));
     if (!cluster) {
       throw new CliError(`The cluster ${this.name} has just been deleted.`, EXIT.failure);
     }
@@ -61,7 +53,7 @@ export class LiveSource {
     const cluster = await this.describe();
     const { mode } = cluster;
     const awsAuth = mode === 'API' ? undefined : this.file ?? await this.readAwsAuth(cluster);
-    const entries = await calling(`read the access entries of ${this.name}`, () => (mode === 'CONFIG_MAP' ? this.managedNodes() : this.entries()));
+    const entries = await callAws(`read the access entries of ${this.name}`, () => (mode === 'CONFIG_MAP' ? this.managedNodes() : this.entries()));
     const { rows, accounts, faults } = awsAuthLists(awsAuth?.data);
     const notes = mode === 'CONFIG_MAP' ? ['Whoever created the cluster is also an admin, unless it has a row. EKS does not say who that was.'] : [];
     let ownership: Ownership | undefined;

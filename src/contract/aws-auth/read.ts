@@ -1,5 +1,5 @@
 import { LIST_KEYS, ListKey, ParsedList, UnreadableList, Value, isMapping, parseList } from './parse';
-import { awsAuthArn, isAccountId, parsePrincipalArn } from '../arn';
+import { UNKNOWN, awsAuthArn, isAccountId, parsePrincipalArn, shown } from '../arn';
 
 export type RowKey = Exclude<ListKey, 'mapAccounts'>;
 
@@ -41,8 +41,13 @@ export interface AwsAuth {
   readonly problems: AwsAuthProblem[];
 }
 
-/** Reads the `data` of aws-auth as the authenticator does. It never throws: what is wrong is in `problems`. */
-export function readAwsAuth(data: Readonly<Record<string, unknown>> | undefined): AwsAuth {
+/**
+ * Reads the `data` of aws-auth as the authenticator does. It never throws: what is wrong is in `problems`.
+ *
+ * @param placeholders a global pattern for the parts that are known only at deploy time, which count as valid
+ */
+export function readAwsAuth(data: Readonly<Record<string, unknown>> | undefined, placeholders?: RegExp): AwsAuth {
+  const withUnknowns = (text: string): string => (placeholders ? text.replace(placeholders, UNKNOWN) : text);
   const problems: AwsAuthProblem[] = [];
   const lists = LIST_KEYS.flatMap((key) => {
     try {
@@ -68,7 +73,7 @@ export function readAwsAuth(data: Readonly<Record<string, unknown>> | undefined)
       const suspect = (text: string) => problems.push({ key, index, kind: 'suspect', message: `${key}[${index}] ${text}` });
       if (key !== 'mapAccounts') {
         rows.push(rowOf(key, index, item, suspect));
-      } else if (typeof item === 'string' && isAccountId(item)) {
+      } else if (typeof item === 'string' && (isAccountId(item) || withUnknowns(item) === UNKNOWN)) {
         accounts.add(item);
       } else {
         suspect(`is ${brief(item)}, which is not an account id. Give all 12 digits`);
@@ -76,7 +81,8 @@ export function readAwsAuth(data: Readonly<Record<string, unknown>> | undefined)
     });
   }
   const byArn = rowsByArn(rows);
-  return { rows: rows.map((row) => judge(row, rowInForce(byArn.get(row.arn.toLowerCase())!)!)), accounts: [...accounts], problems };
+  const judged = rows.map((row) => judge(row, whyDead(row.key, withUnknowns(row.arn)), rowInForce(byArn.get(row.arn.toLowerCase())!)!));
+  return { rows: judged, accounts: [...accounts], problems };
 }
 
 /** Throws `UnreadableList`. */
@@ -134,8 +140,7 @@ export function rowInForce(rows: Row[]): Row | undefined {
   return rows.filter((row) => row.key === 'mapRoles').pop() ?? rows.at(-1);
 }
 
-function judge(row: Row, inForce: Row): JudgedRow {
-  const reason = whyDead(row);
+function judge(row: Row, reason: string | undefined, inForce: Row): JudgedRow {
   if (reason) {
     return { ...row, status: 'dead', reason };
   }
@@ -145,7 +150,10 @@ function judge(row: Row, inForce: Row): JudgedRow {
   return { ...row, status: 'effective' };
 }
 
-function whyDead({ key, arn }: Row): string | undefined {
+function whyDead(key: RowKey, arn: string): string | undefined {
+  if (arn === UNKNOWN) {
+    return undefined;
+  }
   if (arn === '') {
     return `it has no ${key === 'mapRoles' ? 'rolearn' : 'userarn'}`;
   }
@@ -158,7 +166,7 @@ function whyDead({ key, arn }: Row): string | undefined {
     return parsed.problem;
   }
   if (parsed.kind === 'role' && parsed.path !== '/') {
-    return `'${arn}' has a path, and the authenticator sees roles without theirs. Write ${awsAuthArn(parsed)}`;
+    return shown(`'${arn}' has a path, and the authenticator sees roles without theirs. Write ${awsAuthArn(parsed)}`);
   }
   return undefined;
 }

@@ -1,15 +1,17 @@
 /** Reads the access that an app's templates declare, whether with this library, the CDK's EKS modules or plain resources. */
+import { CONSTRUCT_IDS } from '../../contract/assembly';
+import { principalKey } from '../../contract/arn';
+import { InputError } from '../errors';
 import { templatedLists } from './aws-auth';
-import { CLUSTER_TYPES, ResolvedApp, Resource, Scope } from './resolve';
+import { CLUSTER_TYPES, ResolvedApp, StackResource, Scope } from './resolve';
 import { Json } from './template';
 import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
-import { CliError } from '../errors';
-import { ClusterAccess, byPrincipal, emptyCluster, groupBy, principalKey } from '../model/access';
+import { ClusterAccess, byPrincipal, emptyCluster, groupBy } from '../model/access';
 import { principalName } from '../model/names';
 
-type Draft = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
+type MutableCluster = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
 
 interface Declaration {
   readonly construct: string;
@@ -25,35 +27,42 @@ interface Declarations {
 
 const MANIFEST = 'Custom::AWSCDK-EKS-KubernetesResource';
 const ENTRY = 'AWS::EKS::AccessEntry';
+const GROUP_RESOURCE = new RegExp(`(/${CONSTRUCT_IDS.nodegroupGroup})?/ASG$`);
+
+/** An app's stacks, and what they declare of one cluster. */
+export interface Declared {
+  readonly app: ResolvedApp;
+  readonly cluster: ClusterAccess;
+}
 
 export function declaredAccess(app: ResolvedApp): ClusterAccess[] {
   return new Reader(app).read();
 }
 
 class Reader {
-  private readonly clusters = new Map<string, Draft>();
+  private readonly clusters = new Map<string, MutableCluster>();
   private readonly declarations = new Map<Scope, Declarations>();
-  private readonly resources: Resource[];
+  private readonly resources: StackResource[];
 
   constructor(private readonly app: ResolvedApp) {
     this.resources = app.resources;
   }
 
   public read(): ClusterAccess[] {
-    const isCluster = ({ Type }: Resource): boolean => CLUSTER_TYPES.includes(Type);
+    const isCluster = ({ Type }: StackResource): boolean => CLUSTER_TYPES.includes(Type);
     for (const resource of [...this.resources.filter(isCluster), ...this.resources.filter((each) => !isCluster(each))]) {
       try {
         this.readResource(resource);
       } catch (error) {
         throw error instanceof TypeError
-          ? new CliError(`${resource.origin.constructs[0]} is not a valid ${resource.Type} (${error.message}).`, undefined, { cause: error })
+          ? new InputError(`${resource.origin.constructs[0]} is not a valid ${resource.Type} (${error.message}).`, { cause: error })
           : error;
       }
     }
     return [...this.clusters.values()];
   }
 
-  private readResource(resource: Resource): void {
+  private readResource(resource: StackResource): void {
     const properties = (): Json => resource.scope.resolve(resource.Properties ?? {});
     switch (resource.Type) {
       case CLUSTER_TYPES[0]: return this.addCluster(resource, properties());
@@ -76,7 +85,7 @@ class Reader {
     }
   }
 
-  private cluster({ scope: { account, region } }: Resource, name: string): Draft {
+  private cluster({ scope: { account, region } }: StackResource, name: string): MutableCluster {
     const key = JSON.stringify([account, region, text(name)]);
     if (!this.clusters.has(key)) {
       this.clusters.set(key, { ...emptyCluster({ name, account, region }), labels: this.app.labels });
@@ -84,14 +93,14 @@ class Reader {
     return this.clusters.get(key)!;
   }
 
-  private addCluster(resource: Resource, properties: Json, creatorArn?: string): void {
+  private addCluster(resource: StackResource, properties: Json, creatorArn?: string): void {
     const { scope, logicalId, origin } = resource;
     const { Name, RoleArn, AccessConfig, KubernetesNetworkConfig: network, ComputeConfig } = properties;
     const name = scope.resolve({ Ref: logicalId });
     const cluster = this.cluster(resource, name);
     const creatorIsAdmin = AccessConfig?.BootstrapClusterCreatorAdminPermissions;
     if (cluster.created) {
-      throw new CliError(`${cluster.created.constructs![0]} and ${origin.constructs[0]} both create the cluster ${name}, and their stacks name `
+      throw new InputError(`${cluster.created.constructs![0]} and ${origin.constructs[0]} both create the cluster ${name}, and their stacks name `
         + 'no account or region that tells them apart. Give each stack an env, or give the folder of one stage.');
     }
     cluster.mode = modeOf(AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP');
@@ -119,7 +128,7 @@ class Reader {
   }
 
   // aws-eks creates its cluster with an SDK call, under a role of its own.
-  private addCustomCluster(resource: Resource, { Config: { name, roleArn, accessConfig }, AssumeRoleArn }: Json): void {
+  private addCustomCluster(resource: StackResource, { Config: { name, roleArn, accessConfig }, AssumeRoleArn }: Json): void {
     const AccessConfig = {
       AuthenticationMode: accessConfig?.authenticationMode,
       BootstrapClusterCreatorAdminPermissions: accessConfig?.bootstrapClusterCreatorAdminPermissions ?? true,
@@ -127,7 +136,7 @@ class Reader {
     this.addCluster(resource, { Name: name, RoleArn: roleArn, AccessConfig }, AssumeRoleArn);
   }
 
-  private addEntry(resource: Resource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
+  private addEntry(resource: StackResource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
     const cluster = this.cluster(resource, ClusterName);
     cluster.entries.push({
       ...this.originOf(resource),
@@ -144,7 +153,7 @@ class Reader {
     });
   }
 
-  private addRows(resource: Resource, { ClusterName, DeclaredMode, Rows, Accounts }: Json): void {
+  private addRows(resource: StackResource, { ClusterName, DeclaredMode, Rows, Accounts }: Json): void {
     const cluster = this.cluster(resource, ClusterName);
     cluster.mode ??= modeOf(DeclaredMode);
     for (const { Arn, Username, Groups } of list(Rows)) {
@@ -153,7 +162,7 @@ class Reader {
     cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, id), id })));
   }
 
-  private addManifest(resource: Resource, { ClusterName, Manifest }: Json): void {
+  private addManifest(resource: StackResource, { ClusterName, Manifest }: Json): void {
     if (!text(Manifest).includes('aws-auth')) {
       return;
     }
@@ -173,13 +182,13 @@ class Reader {
     }
   }
 
-  private addManagedNodes(resource: Resource, clusterName: string, roleArn: string, type: string): void {
+  private addManagedNodes(resource: StackResource, clusterName: string, roleArn: string, type: string): void {
     const cluster = this.cluster(resource, clusterName);
     cluster.entries.push({ ...resource.origin, arn: text(roleArn), type, groups: [], policies: [], madeFor: 'managed nodes' });
     cluster.nodegroups.push({ ...resource.origin, roleArn, rolls: true });
   }
 
-  private addGroup(resource: Resource, { Tags, LaunchTemplate, MixedInstancesPolicy, LaunchConfigurationName }: Json): void {
+  private addGroup(resource: StackResource, { Tags, LaunchTemplate, MixedInstancesPolicy, LaunchConfigurationName }: Json): void {
     const clusterName = list(Tags).map(({ Key }) => /^kubernetes\.io\/cluster\/(.+)/.exec(Key)?.[1]).find(Boolean);
     if (!clusterName) {
       return;
@@ -193,14 +202,14 @@ class Reader {
     if (roleArn) {
       const { AutoScalingRollingUpdate, AutoScalingReplacingUpdate, AutoScalingInstanceRefresh } = resource.UpdatePolicy ?? {};
       const rolls = Boolean(AutoScalingRollingUpdate ?? AutoScalingReplacingUpdate?.WillReplace ?? AutoScalingInstanceRefresh);
-      const constructs = [resource.origin.constructs[0].replace(/(\/Group)?\/ASG$/, '')];
+      const constructs = [resource.origin.constructs[0].replace(GROUP_RESOURCE, '')];
       this.cluster(resource, clusterName).nodegroups.push({ ...resource.origin, constructs, roleArn, instanceProfile, rolls });
     }
   }
 
-  private addHandler(resource: Resource, variables: Json): void {
+  private addHandler(resource: StackResource, variables: Json): void {
     const adminRoleArn = variables[HANDLER_ENVIRONMENT.adminRoleArn];
-    if (resource.logicalId.startsWith('EksAccessHandler') && adminRoleArn) {
+    if (resource.logicalId.startsWith(CONSTRUCT_IDS.handler) && adminRoleArn) {
       const cluster = this.cluster(resource, variables[HANDLER_ENVIRONMENT.clusterName]);
       cluster.notes.push(`The handler of ${resource.origin.stack} enters as ${principalName(adminRoleArn, cluster)}, which must already be an admin.`);
     }
@@ -213,15 +222,15 @@ class Reader {
   }
 
   // An imported instance profile hides its role, but the nodegroup has asked for that role's access.
-  private declaredRole({ origin, scope, DependsOn }: Resource): string | undefined {
+  private declaredRole({ origin, scope, DependsOn }: StackResource): string | undefined {
     const declaration = this.app.scopes.flatMap((each) => this.declarationsIn(each).all)
-      .find(({ construct }) => origin.constructs[0].startsWith(`${construct}/Group/`));
+      .find(({ construct }) => origin.constructs[0].startsWith(`${construct}/${CONSTRUCT_IDS.nodegroupGroup}/`));
     const entry = list(DependsOn).map((id) => scope.source.template.Resources[id]).find((other) => /^EC2_/.test(other?.Properties?.Type));
     return declaration?.arn ?? scope.resolve(entry?.Properties.PrincipalArn);
   }
 
   /** An entry is a construct of its own. Rows share one, so each is known by its principal. */
-  private originOf({ origin, scope }: Resource, rowPrincipal?: string): Resource['origin'] {
+  private originOf({ origin, scope }: StackResource, rowPrincipal?: string): StackResource['origin'] {
     const known = this.declarationsIn(scope);
     const declarations = rowPrincipal === undefined
       ? known.byHolder.get(origin.constructs[0])

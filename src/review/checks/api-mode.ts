@@ -1,15 +1,16 @@
+import { inWords } from '../words';
 import { ClusterAccess, byPrincipal } from '../model/access';
-import { Directory, inWorkingOrder } from '../model/directory';
+import { IamLookup, withoutStale } from '../model/iam';
 import { effectiveAccess } from '../model/effective';
 import { accessName, readable } from '../model/names';
-import { inWords, rightsBeyond } from '../model/rights';
+import { rightsBeyond } from '../model/levels';
 
 /** Why `API` mode would take access away from someone, as sentences. None means that it is safe. */
-export function apiModeObstacles(cluster: ClusterAccess, directory: Directory): string[] {
+export function apiModeObstacles(cluster: ClusterAccess, iam: IamLookup): string[] {
   if (cluster.mode === 'API') {
     return [];
   }
-  const working = inWorkingOrder(cluster, directory);
+  const working = withoutStale(cluster, iam);
   const [later, entries] = [effectiveAccess({ ...working, mode: 'API' }), byPrincipal(cluster.entries)];
   const lockedOut = [...effectiveAccess(working)].filter(([key]) => !later.has(key)).map(([key, access]) => {
     const why = entries.has(key) ? 'its access entry is for an earlier principal of that name' : 'it is only in aws-auth';

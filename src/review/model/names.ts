@@ -1,9 +1,12 @@
+import { CONSTRUCT_IDS } from '../../contract/assembly';
+import { HANDLER_ROLE_PATH } from '../../contract/resources';
 import { AccessRow, ClusterAccess, OWN_ACCOUNT, Origin, isKnown, sortedSet } from './access';
 import { Access } from './effective';
 
 type Labelled = Pick<ClusterAccess, 'labels'>;
 
-const HANDLER_ROLE = /:role\/eks-access\/[^/]+$/;
+const HANDLER_ROLE = new RegExp(`:role${HANDLER_ROLE_PATH}[^/]+$`);
+const HANDLER_ROLE_CONSTRUCT = new RegExp(`/${CONSTRUCT_IDS.handler}\\w*/${CONSTRUCT_IDS.handlerRole}$`);
 /** The roles of AWS's own services, of the CDK's deployments and of the functions that apply manifests. */
 const MACHINE_ROLE = /:role\/(aws-service-role\/|cdk-[^/]*-cfn-exec-role-)|KubectlProvider|KubectlHandler|ClusterCreationRole/i;
 
@@ -23,7 +26,7 @@ export function principalName(arn: string, cluster: Labelled): string {
   }
   const label = cluster.labels.get(arn.slice(arn.lastIndexOf('/') + 1));
   if (label) {
-    return HANDLER_ROLE.test(arn) ? `${label.replace(/\/EksAccessHandler\w*\/Role$/, '')} (handler)` : label;
+    return HANDLER_ROLE.test(arn) ? `${label.replace(HANDLER_ROLE_CONSTRUCT, '')} (handler)` : label;
   }
   return readable(isKnown(arn) ? arn : arn.replace(/^arn:[^:]*:iam::([^:]*):/, (head, account) => (account === OWN_ACCOUNT ? '' : head)), cluster);
 }

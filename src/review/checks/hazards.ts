@@ -1,13 +1,15 @@
+import { principalKey } from '../../contract/arn';
+import { inWords } from '../words';
 import { isDeepStrictEqual } from 'node:util';
 import { apiModeObstacles } from './api-mode';
 import { collisions } from './collisions';
 import { Deployment } from './deployment';
 import { modeHazards } from './mode-step';
-import { AccessEntry, ClusterAccess, byPrincipal, groupBy, principalKey } from '../model/access';
-import { inWorkingOrder } from '../model/directory';
+import { AccessEntry, ClusterAccess, byPrincipal, groupBy } from '../model/access';
+import { withoutStale } from '../model/iam';
 import { Access, effectiveAccess, isAdmin, isNode } from '../model/effective';
 import { accessName, isPerson, originNames, principalName, readable } from '../model/names';
-import { inWords, rightsBeyond } from '../model/rights';
+import { rightsBeyond } from '../model/levels';
 
 export const HAZARD_KINDS = [
   'last-admin', 'nodes-lose-access', 'mode-skipped', 'mode-reversed', 'mode-not-alone', 'mode-mismatch', 'api-lockout',
@@ -56,10 +58,10 @@ function clusterHazard({ old: { cluster: { created: old } }, wanted: { cluster: 
   return changed.length > 0 ? replaced(`${inWords(changed)} cannot change in place`, 'Undo that change') : undefined;
 }
 
-function lastAdmin({ before, after: cluster, live, wanted, directory }: Deployment): Hazard[] {
+function lastAdmin({ before, after: cluster, live, wanted, iam }: Deployment): Hazard[] {
   const admins = (each: ClusterAccess): Access[] => [...effectiveAccess(each).values()].filter(isAdmin);
   const names = (all: Access[]): string => inWords(all.map((access) => accessName(access, cluster)), 5);
-  const [had, has] = [admins(inWorkingOrder(before, directory)).filter(isPerson), admins(inWorkingOrder(cluster, directory))];
+  const [had, has] = [admins(withoutStale(before, iam)).filter(isPerson), admins(withoutStale(cluster, iam))];
   if (had.length === 0 || has.some(isPerson)) {
     return [];
   }
@@ -101,8 +103,8 @@ function strandedNodes({ old, wanted, steps }: Deployment, before: Map<string, A
   });
 }
 
-function apiLockout({ before, after, directory }: Deployment): Hazard[] {
-  const obstacles = before.mode && after.mode === 'API' ? apiModeObstacles({ ...after, mode: before.mode }, directory) : [];
+function apiLockout({ before, after, iam }: Deployment): Hazard[] {
+  const obstacles = before.mode && after.mode === 'API' ? apiModeObstacles({ ...after, mode: before.mode }, iam) : [];
   return obstacles.map((obstacle) => ({ kind: 'api-lockout', message: `API mode cannot be undone, and ${obstacle} Move or remove that first.` }));
 }
 

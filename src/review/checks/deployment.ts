@@ -1,10 +1,11 @@
 /** Predicts what `cdk deploy --all` does to a cluster's access, stack by stack. */
+import { Declared } from '../read/declared';
+import { principalKey } from '../../contract/arn';
 import { isDeepStrictEqual } from 'node:util';
-import { AccessEntry, AccessRow, ClusterAccess, Nodegroup, Origin, byPrincipal, emptyCluster, groupBy, principalKey } from '../model/access';
-import { Directory, NO_DIRECTORY } from '../model/directory';
-import type { Declared } from '../sources/deployed';
-import { DeclaredPrincipal, declaredPrincipals } from '../sources/principals';
-import { ResolvedApp } from '../sources/resolve';
+import { AccessEntry, AccessRow, ClusterAccess, Nodegroup, Origin, byPrincipal, emptyCluster, groupBy } from '../model/access';
+import { IamLookup, NO_IAM_LOOKUP } from '../model/iam';
+import { DeclaredPrincipal, declaredPrincipals } from '../read/principals';
+import { ResolvedApp } from '../read/resolve';
 
 export interface Step {
   readonly stack: string;
@@ -23,7 +24,7 @@ export interface Deployment {
   /** The roles and users with access that it deletes, by `principalKey`. */
   readonly deleted: Map<string, DeletedPrincipal>;
   /** It passes no judgement on a principal that is yet to be created. */
-  readonly directory: Directory;
+  readonly iam: IamLookup;
 }
 
 export interface DeletedPrincipal extends DeclaredPrincipal {
@@ -32,10 +33,10 @@ export interface DeletedPrincipal extends DeclaredPrincipal {
 }
 
 /** A live cluster, and what it would hold without the app's stacks. */
-export interface Ground {
+export interface LiveState {
   readonly now: ClusterAccess;
-  readonly beneath: ClusterAccess;
-  readonly directory: Directory;
+  readonly unmanaged: ClusterAccess;
+  readonly iam: IamLookup;
 }
 
 /** Pairs the clusters of two apps: by the resource that creates them, else by name, else by the stack that creates them. */
@@ -58,11 +59,11 @@ export function pairClusters(olds: ClusterAccess[], news: ClusterAccess[]): [Clu
   ];
 }
 
-export function predict(old: Declared, wanted: Declared, ground?: Ground): Deployment {
+export function predict(old: Declared, wanted: Declared, live?: LiveState): Deployment {
   const [from, to] = [old.cluster, wanted.cluster];
   const labels = new Map([...from.labels, ...to.labels]);
-  const before = { ...ground?.now ?? from, labels };
-  const beneath = ground?.beneath ?? leftBehind(from, to);
+  const before = { ...live?.now ?? from, labels };
+  const unmanaged = live?.unmanaged ?? leftBehind(from, to);
   const done = new Set<string | undefined>();
   const mixed = <T extends Origin>(a: T[], b: T[]): T[] =>
     [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
@@ -78,30 +79,33 @@ export function predict(old: Declared, wanted: Declared, ground?: Ground): Deplo
     const whole = (list: AccessRow[]): unknown[] => list.filter(({ place }) => place).map(content);
     const overwritten = whole(rows).length > 0 && !isDeepStrictEqual(whole(rows), whole(from.rows));
     const entries = mixed(from.entries, to.entries);
-    const abandoned = abandonedByEks(from.entries, entries);
+    const abandoned = rowsRemovedByEks(from.entries, entries);
     const isGone = (key: string): boolean => deleted.has(key) && done.has(deleted.get(key)!.stack);
-    const modeChanges = to.created ? done.has(to.created.stack) && to.mode !== from.mode : !ground;
+    const modeChanges = to.created ? done.has(to.created.stack) && to.mode !== from.mode : !live;
     return {
       stack,
       cluster: {
         ...before,
         mode: modeChanges ? to.mode : before.mode,
         // An entry that is updated keeps its principal's hidden id. A row goes by the name alone.
-        entries: apply(before.entries, beneath.entries, from.entries, entries, byArn)
+        entries: apply(before.entries, unmanaged.entries, from.entries, entries, byArn)
           .filter((entry) => !isGone(byArn(entry)) || !existing.has(byArn(entry)))
           .map((entry) => ({ ...entry, createdAt: existing.get(byArn(entry))?.[0].createdAt })),
-        rows: (overwritten ? rows : apply(before.rows, beneath.rows, from.rows, rows, byArn))
+        rows: (overwritten ? rows : apply(before.rows, unmanaged.rows, from.rows, rows, byArn))
           .filter((row) => !abandoned.has(byArn(row)) && (!isGone(byArn(row)) || created.has(byArn(row)))),
-        accounts: overwritten ? accounts : apply(before.accounts, beneath.accounts, from.accounts, accounts, ({ id }) => id),
-        nodegroups: [...mixed(from.nodegroups, to.nodegroups), ...from.nodegroups.filter((group) => done.has(group.stack) && lingers(group, to))],
+        accounts: overwritten ? accounts : apply(before.accounts, unmanaged.accounts, from.accounts, accounts, ({ id }) => id),
+        nodegroups: [
+          ...mixed(from.nodegroups, to.nodegroups),
+          ...from.nodegroups.filter((group) => done.has(group.stack) && keepsOldNodes(group, to)),
+        ],
       },
     };
   });
-  const directory: Directory = (arn) => {
-    const found = (ground?.directory ?? NO_DIRECTORY)(arn);
+  const iam: IamLookup = (arn) => {
+    const found = (live?.iam ?? NO_IAM_LOOKUP)(arn);
     return found === 'gone' && created.has(principalKey(arn)) && !existing.has(principalKey(arn)) ? undefined : found;
   };
-  return { old, wanted, live: ground !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before, deleted, directory };
+  return { old, wanted, live: live !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before, deleted, iam };
 }
 
 /** Within one stack, a name that is taken fails the deployment, and nothing is deleted. */
@@ -114,7 +118,7 @@ function deletedPrincipals(
 }
 
 /** With a role's last managed nodegroup, EKS removes its aws-auth row, whoever else needs that. */
-function abandonedByEks(before: AccessEntry[], after: AccessEntry[]): Set<string> {
+function rowsRemovedByEks(before: AccessEntry[], after: AccessEntry[]): Set<string> {
   const [was, is] = [before, after].map((entries) => byPrincipal(entries.filter(({ madeFor }) => madeFor === 'managed nodes')));
   return new Set([...was.keys()].filter((key) => !is.has(key)));
 }
@@ -128,10 +132,10 @@ function stackOrder(old: Declared, wanted: Declared, principals: Origin[]): stri
 }
 
 /** CloudFormation touches only what its template changes, so whatever has drifted elsewhere stays as it is. */
-function apply<T extends Origin>(now: T[], beneath: T[], old: T[], wanted: T[], keyOf: (item: T) => string): T[] {
+function apply<T extends Origin>(now: T[], unmanaged: T[], old: T[], wanted: T[], keyOf: (item: T) => string): T[] {
   const [a, b] = [groupBy(old, keyOf), groupBy(wanted, keyOf)];
   const changed = new Set([...a.keys(), ...b.keys()].filter((key) => !isDeepStrictEqual(a.get(key)?.map(content), b.get(key)?.map(content))));
-  return [...now.filter((item) => !changed.has(keyOf(item))), ...[...beneath, ...wanted].filter((item) => changed.has(keyOf(item)))];
+  return [...now.filter((item) => !changed.has(keyOf(item))), ...[...unmanaged, ...wanted].filter((item) => changed.has(keyOf(item)))];
 }
 
 function content(item: Origin): string {
@@ -154,7 +158,7 @@ function leftBehind(from: ClusterAccess, to: ClusterAccess): ClusterAccess {
 }
 
 /** Whether a group's nodes keep running with their old role after their stack has been deployed. */
-function lingers(group: Nodegroup, wanted: ClusterAccess): boolean {
+function keepsOldNodes(group: Nodegroup, wanted: ClusterAccess): boolean {
   const successor = wanted.nodegroups.find(({ resource }) => resource === group.resource);
   return successor ? successor.instanceProfile !== group.instanceProfile && !successor.rolls : group.retained === true;
 }

@@ -1,9 +1,9 @@
+import { inWords } from '../words';
 import { Deployment } from './deployment';
 import { rowMeaning } from '../../contract/rows';
 import { byPrincipal, isKnown, sortedSet } from '../model/access';
 import { effectiveAccess, isAdmin } from '../model/effective';
 import { principalName } from '../model/names';
-import { inWords } from '../model/rights';
 
 /** What a reviewer should know of a deployment besides its hazards, and what the comparison could not see. */
 export function notesOn(deployment: Deployment): string[] {

@@ -1,8 +1,10 @@
-import { ClusterAccess, byPrincipal, isKnown, principalKey } from '../model/access';
-import { Directory, isStale } from '../model/directory';
+import { principalKey } from '../../contract/arn';
+import { inWords } from '../words';
+import { ClusterAccess, byPrincipal, isKnown } from '../model/access';
+import { IamLookup, isStale } from '../model/iam';
 import { Access, effectiveAccess, entryAccess, isAdmin, rowAccess } from '../model/effective';
 import { originNames, principalName, readable, rowName } from '../model/names';
-import { inWords, rightsBeyond } from '../model/rights';
+import { rightsBeyond } from '../model/levels';
 
 export interface Finding {
   readonly kind: 'drift' | 'undeclared' | 'principal-gone' | 'principal-recreated' | 'row-dead' | 'row-duplicated' | 'row-shadowed' | 'aws-auth';
@@ -12,14 +14,14 @@ export interface Finding {
 }
 
 /** What is wrong with a live cluster's entries and rows in themselves. */
-export function healthFindings(live: ClusterAccess, directory: Directory): Finding[] {
+export function healthFindings(live: ClusterAccess, iam: IamLookup): Finding[] {
   const effective = effectiveAccess(live);
   const entries = live.entries.filter(({ madeFor }) => !madeFor).flatMap((entry): Finding[] => {
-    const principal = directory(entry.arn);
+    const principal = iam(entry.arn);
     if (principal === 'gone') {
       return [fault('principal-gone', `${entry.arn} has an access entry, but no longer exists. Delete the entry.`)];
     }
-    return !isStale(entry, directory) ? [] : [fault('principal-recreated', `${entry.arn} was created on ${day(principal!.createdAt)}, after its access `
+    return !isStale(entry, iam) ? [] : [fault('principal-recreated', `${entry.arn} was created on ${day(principal!.createdAt)}, after its access `
       + `entry (${day(entry.createdAt!)}), which is for an earlier one of that name and does not admit it. Delete the entry and create it again.`)];
   });
   const rows = live.rows.flatMap((row): Finding[] => {
@@ -27,7 +29,7 @@ export function healthFindings(live: ClusterAccess, directory: Directory): Findi
     if (row.unused) {
       return [fault(`row-${row.unused.status}`, `${name} is ${row.unused.status}: ${row.unused.reason}.`)];
     }
-    if (directory(row.arn) === 'gone') {
+    if (iam(row.arn) === 'gone') {
       return [fault('principal-gone', `${name} is for a principal that does not exist. Whoever creates one of that name gets in. Remove the row.`)];
     }
     const access = effective.get(principalKey(row.arn))!;

@@ -1,7 +1,8 @@
+import { inWords } from '../words';
 import { ClusterAccess } from '../model/access';
 import { Access, Mechanism, effectiveAccess } from '../model/effective';
 import { accessName, originNames, readable } from '../model/names';
-import { inWords, rightsBeyond } from '../model/rights';
+import { rightsBeyond } from '../model/levels';
 
 export interface Change {
   readonly principal: string;

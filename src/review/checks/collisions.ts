@@ -1,8 +1,8 @@
+import { inWords } from '../words';
 import { Deployment } from './deployment';
 import type { Hazard } from './hazards';
 import { AccessEntry, OWN_ACCOUNT, groupBy } from '../model/access';
 import { originNames, principalName } from '../model/names';
-import { inWords } from '../model/rights';
 
 const TWO_DEPLOYMENTS = 'Remove it in one deployment and add it in the next, or use a new role.';
 

@@ -1,6 +1,6 @@
+import { InputError } from '../errors';
 import * as fs from 'node:fs';
 import { decodeText } from '../../contract/text';
-import { CliError } from '../errors';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'it does not exist',
@@ -15,22 +15,22 @@ export function sourceName(file: string): string {
 }
 
 /** Reads a user's file, or standard input for `-`, as editors and shells save text. */
-export function readText(file: string, mostMebibytes: number): string {
+export function readText(file: string, maxMebibytes: number): string {
   try {
-    return decodeText(readUpTo(file, mostMebibytes));
+    return decodeText(readUpTo(file, maxMebibytes));
   } catch (error) {
     const { code = '', message } = error as NodeJS.ErrnoException;
-    throw new CliError(`Cannot read ${sourceName(file)}: ${REASONS[code] ?? message}.`, undefined, { cause: error });
+    throw new InputError(`Cannot read ${sourceName(file)}: ${REASONS[code] ?? message}.`, { cause: error });
   }
 }
 
 // A pipe has no size to look at first.
-function readUpTo(file: string, mostMebibytes: number): Buffer {
+function readUpTo(file: string, maxMebibytes: number): Buffer {
   // Not /dev/stdin, which Windows lacks and which cannot be opened on a socket.
   const descriptor = file === '-' ? 0 : fs.openSync(file, 'r');
   try {
     const chunks: Buffer[] = [];
-    for (let total = 0; total <= mostMebibytes * 1024 * 1024;) {
+    for (let total = 0; total <= maxMebibytes * 1024 * 1024;) {
       const chunk = Buffer.allocUnsafe(64 * 1024);
       const length = fs.readSync(descriptor, chunk);
       if (length === 0) {
@@ -39,7 +39,7 @@ function readUpTo(file: string, mostMebibytes: number): Buffer {
       chunks.push(chunk.subarray(0, length));
       total += length;
     }
-    throw new Error(`it is larger than ${mostMebibytes} MiB`);
+    throw new Error(`it is larger than ${maxMebibytes} MiB`);
   } finally {
     if (file !== '-') {
       fs.closeSync(descriptor);

@@ -1,5 +1,5 @@
 import { AccessEntry, AccessRow, ClusterAccess, Origin, Policy, byPrincipal, groupBy, sortedSet } from './access';
-import { CLUSTER_ADMIN_POLICY, NODE_ROWS } from '../../contract/entries';
+import { CLUSTER_ADMIN_POLICY, NODE_ROWS, mergeScopes } from '../../contract/entries';
 import { rowMeaning } from '../../contract/rows';
 
 export type Mechanism = 'access entry' | 'aws-auth' | 'creator';
@@ -86,7 +86,14 @@ function rightsOf(arn: string, { type, username, groups, policies }: Rights): Ri
     type,
     username: identity.username === byDefault ? undefined : identity.username || undefined,
     groups: sortedSet(identity.groups.filter((group) => group !== spare)),
-    policies: [...groupBy(policies, ({ name }) => name)].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, same]) =>
-      (same.every(({ namespaces }) => namespaces) ? { name, namespaces: sortedSet(same.flatMap(({ namespaces }) => namespaces!)) } : { name })),
+    policies: mergePolicies(policies),
   };
+}
+
+function mergePolicies(policies: Policy[]): Policy[] {
+  const byName = groupBy(policies, ({ name }) => name);
+  return [...byName.keys()].sort().map((name) => {
+    const namespaces = mergeScopes(byName.get(name)!.map((policy) => policy.namespaces));
+    return namespaces ? { name, namespaces } : { name };
+  });
 }

@@ -1,5 +1,6 @@
+import { principalKey } from '../../contract/arn';
 import { ResolvedApp } from './resolve';
-import { Origin, principalKey } from '../model/access';
+import { Origin } from '../model/access';
 
 export interface DeclaredPrincipal extends Required<Origin> {
   readonly arn: string;

@@ -1,3 +1,4 @@
+import { matchesGlob } from '../glob';
 import { Policy } from './access';
 import { Rights, isNode } from './effective';
 import { CLUSTER_ADMIN_POLICY } from '../../contract/entries';
@@ -38,7 +39,7 @@ export function nodeWord({ type }: Rights): string | undefined {
 
 /** Whether a policy applies in a namespace, in every one that a pattern matches, or, given none, in the whole cluster. */
 export function appliesIn({ namespaces }: Policy, namespace: string | undefined): boolean {
-  return !namespaces || (namespace !== undefined && namespaces.some((pattern) => matches(pattern, namespace)));
+  return !namespaces || (namespace !== undefined && namespaces.some((pattern) => matchesGlob(pattern, namespace)));
 }
 
 /** Whether one policy allows all that another does, in the same place. */
@@ -63,25 +64,4 @@ export function rightsBeyond(a: Rights, b: Rights | undefined): string[] {
     return [`the right to join as ${/^[AEIOU]/.test(nodeWord(a)!) ? 'an' : 'a'} ${nodeWord(a)}`, ...policies];
   }
   return [...policies, ...groups.map((group) => `the group ${group}`), ...renamed ? [`the username ${a.username}`] : []];
-}
-
-/** Lists words as a sentence does. */
-export function inWords(items: string[], most: number = Infinity): string {
-  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
-  return shown.length < 2 ? shown.join('') : `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}`;
-}
-
-// Not a regular expression, whose time would grow with the number of stars.
-function matches(pattern: string, name: string): boolean {
-  const [first, ...rest] = pattern.split('*');
-  const last = rest.pop();
-  if (last === undefined) {
-    return pattern === name;
-  }
-  let at = name.startsWith(first) ? first.length : -1;
-  for (const part of rest) {
-    const found = at < 0 ? -1 : name.indexOf(part, at);
-    at = found < 0 ? -1 : found + part.length;
-  }
-  return at >= 0 && at <= name.length - last.length && name.endsWith(last);
 }

@@ -1,15 +1,15 @@
 /** Works out the access entries that say what aws-auth says today. */
+import { inWords } from '../words';
 import { demotedByEks } from './api-mode';
-import { isServiceLinkedRole, parsePrincipalArn } from '../../contract/arn';
+import { isServiceLinkedRole, parsePrincipalArn, principalKey } from '../../contract/arn';
 import { CLUSTER_ADMIN_POLICY, Entry, entryOnlyProblems, entryProblems } from '../../contract/entries';
 import { rowMeaning } from '../../contract/rows';
-import { AccessRow, ClusterAccess, byPrincipal, isKnown, principalKey } from '../model/access';
-import { Directory, NO_DIRECTORY, isStale } from '../model/directory';
+import { AccessRow, ClusterAccess, byPrincipal, isKnown } from '../model/access';
+import { IamLookup, NO_IAM_LOOKUP, isStale } from '../model/iam';
 import { rowName } from '../model/names';
-import { inWords } from '../model/rights';
 
 /** A row, an account or a list that gets no entry. */
-export interface Leftover {
+export interface SkippedRow {
   readonly row: string;
   readonly reason: string;
   /** Whether someone would, or might, lose access in `API` mode even after the plan. */
@@ -20,8 +20,8 @@ export interface Leftover {
 
 export interface Plan {
   readonly entries: Entry[];
-  readonly cannotMove: Leftover[];
-  readonly needsNoEntry: Leftover[];
+  readonly cannotMove: SkippedRow[];
+  readonly needsNoEntry: SkippedRow[];
   /** What to check before deploying it. */
   readonly notes: string[];
   readonly apiSafeAfterwards: boolean;
@@ -30,9 +30,9 @@ export interface Plan {
 const HAS_ENTRY = 'it has an access entry already';
 const TEMPLATE = /\{\{(AccountID|AccessKeyID|EC2PrivateDNSName|SessionName|SessionNameRaw)\}\}/;
 
-/** Without a directory, the cluster is only what a file says of it. */
-export function planMigration(cluster: ClusterAccess, directory?: Directory): Plan {
-  const planner = new Planner(cluster, directory ?? NO_DIRECTORY, directory !== undefined);
+/** Without IAM, the cluster is only what a file says of it. */
+export function planMigration(cluster: ClusterAccess, iam?: IamLookup): Plan {
+  const planner = new Planner(cluster, iam ?? NO_IAM_LOOKUP, iam !== undefined);
   cluster.rows.forEach((row) => planner.add(row));
   const { entries, needsNoEntry, notes } = planner;
   const cannotMove = [
@@ -57,14 +57,14 @@ export function planMigration(cluster: ClusterAccess, directory?: Directory): Pl
 
 class Planner {
   public readonly entries: Entry[] = [];
-  public readonly cannotMove: Leftover[] = [];
-  public readonly needsNoEntry: Leftover[] = [];
+  public readonly cannotMove: SkippedRow[] = [];
+  public readonly needsNoEntry: SkippedRow[] = [];
   public readonly notes: string[] = [];
   private readonly existing;
   private readonly spellings;
   private readonly unverified: string[] = [];
 
-  constructor(private readonly cluster: ClusterAccess, private readonly directory: Directory, private readonly live: boolean) {
+  constructor(private readonly cluster: ClusterAccess, private readonly iam: IamLookup, private readonly live: boolean) {
     this.existing = byPrincipal(cluster.entries);
     this.spellings = byPrincipal(cluster.rows);
   }
@@ -102,16 +102,16 @@ class Planner {
       return row.unused.status === 'duplicated' ? row.unused.reason : undefined;
     }
     const [entry] = this.existing.get(principalKey(row.arn)) ?? [];
-    if (entry && !isStale(entry, this.directory)) {
+    if (entry && !isStale(entry, this.iam)) {
       return entry.madeFor ? 'it is the role of a managed nodegroup or a Fargate profile, whose entry EKS makes' : HAS_ENTRY;
     }
     if (!this.live && rowMeaning(row.username, row.groups).type === 'FARGATE_LINUX') {
       return 'it is the role of a Fargate profile, whose entry EKS makes';
     }
-    return this.directory(row.arn) === 'gone' ? 'the principal does not exist' : undefined;
+    return this.iam(row.arn) === 'gone' ? 'the principal does not exist' : undefined;
   }
 
-  private obstacle(row: AccessRow): Omit<Leftover, 'row'> | undefined {
+  private obstacle(row: AccessRow): Omit<SkippedRow, 'row'> | undefined {
     const parsed = parsePrincipalArn(row.arn);
     if (!('problem' in parsed) && (isServiceLinkedRole(parsed) || (parsed.kind === 'role' && /^AWSServiceRoleFor/i.test(parsed.name)))) {
       return { reason: 'it is a service-linked role, which gets an entry only from its own service. Have the service make one', blocksApi: true };
@@ -128,14 +128,14 @@ class Planner {
     return row.stack ? { reason: `the stack ${row.stack} writes it. Move it there, with accessMechanism`, blocksApi: true } : undefined;
   }
 
-  private translate(row: AccessRow): Entry | Omit<Leftover, 'row'> {
+  private translate(row: AccessRow): Entry | Omit<SkippedRow, 'row'> {
     const arn = this.fullArn(row);
     const [, partition, , , account] = arn.split(':');
     const fill = (text: string): string => text.replaceAll('{{AccountID}}', account);
     // The API server adds this group by itself.
     const meaning = rowMeaning(fill(row.username ?? ''), row.groups.filter((group) => group !== 'system:authenticated').map(fill));
     const bare = { PrincipalArn: arn, Type: meaning.type };
-    const refuse = (reason: string): Omit<Leftover, 'row'> => ({ reason, blocksApi: true });
+    const refuse = (reason: string): Omit<SkippedRow, 'row'> => ({ reason, blocksApi: true });
     const [problem] = entryProblems(bare, { account: isKnown(this.cluster.account) ? this.cluster.account : undefined });
     if (problem) {
       return refuse(/without its path/.test(problem) && !this.live ? `${problem.split('. ')[0]}. Use --cluster, which looks it up` : problem);
@@ -153,7 +153,7 @@ class Planner {
     if (problems.length > 0) {
       this.notes.push(`For ${arn}, ${inWords(problems)}. That is left out, since a cluster admin needs no more.`);
     }
-    if (arn === row.arn && arn.includes(':role/') && !this.directory(arn)) {
+    if (arn === row.arn && arn.includes(':role/') && !this.iam(arn)) {
       this.unverified.push(arn);
     }
     const groups = meaning.groups.filter((group) => !groupProblems.get(group));
@@ -168,7 +168,7 @@ class Planner {
 
   /** People often list a role twice, with its path and without. */
   private fullArn({ arn }: AccessRow): string {
-    const principal = this.directory(arn);
+    const principal = this.iam(arn);
     const withPath = this.spellings.get(principalKey(arn))!.find((other) => /:role\/.*\//.test(other.arn));
     // The authenticator ignores case, and EKS does not.
     return typeof principal === 'object' ? principal.arn : (withPath?.arn ?? arn).replace(/^[^/]*/, (head) => head.toLowerCase());

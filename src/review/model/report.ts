@@ -1,7 +1,8 @@
+import { compareText, inWords } from '../words';
 import { ClusterAccess, Policy, isKnown, sortedSet } from './access';
 import { Access, Mechanism, effectiveAccess, isAdmin, isNode } from './effective';
 import { accessName, clusterName, isPerson, originNames, readable, rowName } from './names';
-import { inWords, rightsBeyond, strongestFirst } from './rights';
+import { rightsBeyond, strongestFirst } from './levels';
 import { Mode } from '../../contract/modes';
 
 /** These two are what `report --format json` prints. */
@@ -34,9 +35,8 @@ export interface ReportedCluster {
 export function reportOf(cluster: ClusterAccess): ReportedCluster {
   const known = (text: string): string | undefined => (isKnown(text) ? text : undefined);
   const shown = (text: string): string => readable(text, cluster);
-  const rank = (access: Access): number => (isNode(access) ? 3 : !isPerson(access) ? 2 : isAdmin(access) ? 0 : 1);
   const all = [...effectiveAccess(cluster).values()].map((access) => ({ access, name: accessName(access, cluster) }))
-    .sort((a, b) => rank(a.access) - rank(b.access) || (a.name < b.name ? -1 : 1));
+    .sort((a, b) => rank(a.access) - rank(b.access) || compareText(a.name, b.name));
   const demotions = all.flatMap(({ access, name }) => {
     const lost = access.overrides && !isAdmin(access) ? rightsBeyond(access.overrides, access) : [];
     return lost.length > 0 ? [`The entry of ${name} overrides its aws-auth row, which would also give ${shown(inWords(lost))}.`] : [];
@@ -66,4 +66,14 @@ export function reportOf(cluster: ClusterAccess): ReportedCluster {
     })),
     notes: [...sortedSet(cluster.notes), ...demotions, ...cluster.mode === 'API' ? ignored : unused],
   };
+}
+
+function rank(access: Access): number {
+  if (isNode(access)) {
+    return 3;
+  }
+  if (!isPerson(access)) {
+    return 2;
+  }
+  return isAdmin(access) ? 0 : 1;
 }

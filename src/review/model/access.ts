@@ -1,4 +1,5 @@
 /** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
+import { principalKey } from '../../contract/arn';
 import { Mode } from '../../contract/modes';
 import type { AwsAuthProblem } from '../../contract/aws-auth';
 
@@ -94,16 +95,16 @@ export function isKnown(text: string): boolean {
   return !text.includes('${');
 }
 
-/** Equal for an entry and a row that are for one principal. It is the ARN that the authenticator sees: a role's has no path. */
-export function principalKey(arn: string): string {
-  return arn.toLowerCase().replace(/^(arn:[^:]*:iam::[^:]*:role\/).*\//, '$1');
-}
-
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {
     const key = keyOf(item);
-    (groups.get(key) ?? groups.set(key, []).get(key)!).push(item);
+    const group = groups.get(key);
+    if (group) {
+      group.push(item);
+    } else {
+      groups.set(key, [item]);
+    }
   }
   return groups;
 }

@@ -1,13 +1,14 @@
+import { Declared } from '../read/declared';
+import { CONSTRUCT_IDS } from '../../contract/assembly';
+import { inWords } from '../words';
 import { isDeepStrictEqual } from 'node:util';
 import { Deployment } from './deployment';
 import type { Hazard } from './hazards';
 import { MODES, modeChangeProblem } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT } from '../../contract/resources';
 import { sortedSet } from '../model/access';
-import { inWords } from '../model/rights';
-import type { Declared } from '../sources/deployed';
-import { CLUSTER_TYPES, Resource } from '../sources/resolve';
-import { Json, NESTED_STACK } from '../sources/template';
+import { CLUSTER_TYPES, StackResource } from '../read/resolve';
+import { Json, NESTED_STACK } from '../read/template';
 
 export function modeHazards(deployment: Deployment): Hazard[] {
   const { before: { mode: from }, after: { mode: to }, old, wanted } = deployment;
@@ -51,11 +52,11 @@ function otherChanges(old: Declared, wanted: Declared, stack: string): string[] 
 }
 
 /** A resource's properties without the mode, and without the handler's use of adminRole, which the last step may end. */
-function besidesTheStep(resource: Resource | undefined): Json {
+function besidesTheStep(resource: StackResource | undefined): Json {
   if (!resource) {
     return undefined;
   }
-  const isHandler = resource.logicalId.startsWith('EksAccessHandler');
+  const isHandler = resource.logicalId.startsWith(CONSTRUCT_IDS.handler);
   const isCluster = CLUSTER_TYPES.includes(resource.Type);
   const text = JSON.stringify([resource.Type, resource.Properties ?? {}], (key, value) => {
     if (isCluster && /^accessConfig$/i.test(key)) {

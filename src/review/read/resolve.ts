@@ -1,8 +1,8 @@
 /** Works out a template's values as far as is possible before a deployment. What is left becomes a placeholder. */
+import { InputError } from '../errors';
 import { createHash } from 'node:crypto';
 import { Json, NESTED_STACK, StackSource, TemplateResource, TemplateSource } from './template';
 import { RESOURCE_TYPES } from '../../contract/resources';
-import { CliError } from '../errors';
 import { OWN_ACCOUNT, OWN_REGION, Origin, placeholder } from '../model/access';
 
 export const CLUSTER_TYPES: readonly string[] = ['AWS::EKS::Cluster', 'Custom::AWSCDK-EKS-Cluster'];
@@ -16,9 +16,9 @@ const IAM_TYPES: Record<string, [kind: string, property: string] | undefined> = 
 const PARTITIONS = Object.entries({
   'cn-': 'aws-cn', 'us-gov-': 'aws-us-gov', 'us-iso-': 'aws-iso', 'us-isob-': 'aws-iso-b', 'eu-isoe-': 'aws-iso-e', 'us-isof-': 'aws-iso-f', 'eusc-': 'aws-eusc',
 });
-const DEEPEST_REFERENCE = 500;
+const MAX_REFERENCE_DEPTH = 500;
 
-export interface Resource extends TemplateResource {
+export interface StackResource extends TemplateResource {
   readonly scope: Scope;
   readonly logicalId: string;
   readonly origin: Required<Origin>;
@@ -40,7 +40,7 @@ export class ResolvedApp {
     return this.stacks.flatMap(withNested);
   }
 
-  public get resources(): Resource[] {
+  public get resources(): StackResource[] {
     return this.scopes.flatMap((scope) => scope.resources);
   }
 
@@ -56,7 +56,7 @@ export class Scope {
   public readonly account: string;
   public readonly region: string;
   public readonly partition: string;
-  private active?: Resource[];
+  private active?: StackResource[];
 
   constructor(
     private readonly app: ResolvedApp,
@@ -75,7 +75,7 @@ export class Scope {
   }
 
   /** Without those whose condition is known to be false. */
-  public get resources(): Resource[] {
+  public get resources(): StackResource[] {
     return this.active ??= Object.entries(this.source.template.Resources)
       .filter(([, { Condition }]) => Condition === undefined || this.holds({ Condition }) !== false)
       .map(([logicalId, resource]) => ({
@@ -95,8 +95,8 @@ export class Scope {
     if (typeof value !== 'object' || value === null) {
       return value;
     }
-    if (++this.app.depth > DEEPEST_REFERENCE) {
-      throw new CliError(`The references in the stack ${this.stack.name} go round in a circle. Run "cdk synth" again.`);
+    if (++this.app.depth > MAX_REFERENCE_DEPTH) {
+      throw new InputError(`The references in the stack ${this.stack.name} go round in a circle. Run "cdk synth" again.`);
     }
     const fields = Object.entries(value);
     let result: Json;
@@ -149,9 +149,11 @@ export class Scope {
       return undefined;
     }
     const parts = (name === 'Condition' ? [this.source.template.Conditions?.[input]] : [input].flat()).map((part) => this.holds(part, depth + 1));
-    const decisive = name === 'Fn::Or';
-    const result = parts.includes(decisive) ? decisive : parts.includes(undefined) ? undefined : !decisive;
-    return name === 'Fn::Not' && result !== undefined ? !result : result;
+    if (name === 'Fn::Or') {
+      return anyHolds(parts);
+    }
+    const anyFails = anyHolds(parts.map(not));
+    return name === 'Fn::Not' ? anyFails : not(anyFails);
   }
 
   private ref(name: string): Json {
@@ -218,4 +220,15 @@ export class Scope {
       .find(({ stack, region, account }) => stack.name === StackName && region === Region && (account === this.account) === !RoleArn)
       ?.output(OutputName);
   }
+}
+
+function anyHolds(parts: (boolean | undefined)[]): boolean | undefined {
+  if (parts.includes(true)) {
+    return true;
+  }
+  return parts.includes(undefined) ? undefined : false;
+}
+
+function not(value: boolean | undefined): boolean | undefined {
+  return value === undefined ? undefined : !value;
 }

@@ -1,5 +1,5 @@
+import { InputError } from '../errors';
 import { DeclaredBy } from '../../contract/assembly';
-import { CliError } from '../errors';
 
 export const NESTED_STACK = 'AWS::CloudFormation::Stack';
 
@@ -40,20 +40,21 @@ export interface StackSource extends TemplateSource {
   readonly account?: string;
   readonly region?: string;
   readonly executionRoleArn?: string;
+  readonly tags?: Record<string, string>;
 }
 
-const DEEPEST_VALUE = 200;
+const MAX_VALUE_DEPTH = 200;
 
 export function checkTemplate(value: Json, source: string): Template {
   const isMap = (each: unknown): boolean => typeof each === 'object' && each !== null && !Array.isArray(each);
   const tooDeep = (each: unknown, depth: number): boolean =>
-    typeof each === 'object' && each !== null && (depth > DEEPEST_VALUE || Object.values(each).some((item) => tooDeep(item, depth + 1)));
+    typeof each === 'object' && each !== null && (depth > MAX_VALUE_DEPTH || Object.values(each).some((item) => tooDeep(item, depth + 1)));
   const resources = value?.Resources ?? {};
   if (!isMap(value) || !isMap(resources) || Object.values<Json>(resources).some((resource) => typeof resource?.Type !== 'string')) {
-    throw new CliError(`${source} is not a CloudFormation template. Run "cdk synth" again.`);
+    throw new InputError(`${source} is not a CloudFormation template. Run "cdk synth" again.`);
   }
   if (tooDeep(value, 0)) {
-    throw new CliError(`${source} has values that are nested more than ${DEEPEST_VALUE} deep.`);
+    throw new InputError(`${source} has values that are nested more than ${MAX_VALUE_DEPTH} deep.`);
   }
   return { ...value, Resources: resources };
 }

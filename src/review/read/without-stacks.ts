@@ -1,0 +1,29 @@
+import { LiveAccess } from '../model/live';
+import { principalKey } from '../../contract/arn';
+import { awsAuthLists } from './aws-auth';
+import { policyName } from '../../contract/entries';
+import { editAwsAuth, stackName } from '../../contract/aws-auth';
+import { readEntryRecord } from '../../contract/entry-record';
+import { AccessEntry, ClusterAccess, byPrincipal } from '../model/access';
+
+/**
+ * What a live cluster would be left with if the given stacks gave up all that they hold, by the handler's own rules and records.
+ *
+ * Throws if a record is damaged.
+ */
+export function withoutStacks(live: LiveAccess, deployed: ClusterAccess, stacks: string[]): ClusterAccess {
+  const held = byPrincipal(deployed.entries);
+  const entries = live.entries.flatMap((entry): AccessEntry[] => {
+    const holders = held.get(principalKey(entry.arn)) ?? [];
+    const { earlier } = holders.some(({ adopted }) => adopted) ? readEntryRecord(entry.arn, entry.tags ?? {}) : {};
+    if (!earlier) {
+      return holders.some(({ retained }) => !retained) ? [] : [entry];
+    }
+    const policies = Object.entries(earlier.policies)
+      .map(([arn, namespaces]) => ({ name: policyName(arn) ?? arn, namespaces: namespaces.length > 0 ? namespaces : undefined }));
+    return [{ ...entry, username: earlier.username, groups: earlier.groups, policies }];
+  });
+  const content = { data: live.awsAuth?.data ?? {}, annotations: live.awsAuth?.metadata?.annotations ?? {} };
+  const { data } = editAwsAuth(content, { release: (owner) => stacks.includes(stackName(owner)) });
+  return { ...live, entries, ...awsAuthLists(data) };
+}
