@@ -32,6 +32,13 @@ export interface AccessOptions {
   readonly handlerSubnets?: ec2.SubnetSelection;
 
   /**
+   * More environment variables for the library's Lambda function. Its downloads honour `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+   *
+   * @default - none
+   */
+  readonly handlerEnvironment?: Record<string, string>;
+
+  /**
    * Creates the kubectl provider of aws-eks-v2 and makes it an admin, for that module's `ServiceAccount`, `HelmChart` and `KubernetesManifest`.
    *
    * @default - no kubectl provider

@@ -144,6 +144,7 @@ export class AccessManagedCluster extends ClusterBase {
       adminRole: props.adminRole,
       restrictedEndpoint: isRestricted(endpoint),
       handlerSubnets: props.handlerSubnets,
+      handlerEnvironment: props.handlerEnvironment,
       enableWindows: (nodegroup) => this.enableWindows(nodegroup),
     });
     this.node.addValidation({ validate: () => adminProblems(this.handle) });

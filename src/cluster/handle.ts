@@ -22,6 +22,7 @@ export interface HandleSettings {
   /** Whether the endpoint is private or limited to some addresses. */
   readonly restrictedEndpoint: boolean;
   readonly handlerSubnets?: ec2.SubnetSelection;
+  readonly handlerEnvironment?: Record<string, string>;
   /** Set while a lookup is pending. The mode is then a stand-in, and nothing may be refused because of it. */
   readonly provisional?: boolean;
   /** Turns on what Windows nodes need, or warns of what cannot be turned on from here. Returns what the nodes must wait for. */

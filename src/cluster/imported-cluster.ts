@@ -50,6 +50,7 @@ export class ImportedCluster extends ClusterBase {
       adminRole: attributes.adminRole,
       restrictedEndpoint: attributes.endpointAccess ? isRestricted(endpointSettings(attributes.endpointAccess)) : source.restrictedEndpoint ?? false,
       handlerSubnets: attributes.handlerSubnets,
+      handlerEnvironment: attributes.handlerEnvironment,
       provisional: source.provisional,
       enableWindows: warnOfWindowsNeeds,
     });

@@ -6,6 +6,7 @@ import type { Registry } from '../access/registry';
 import { customResourceConfig } from '../private/cdk-internals';
 import { StableName, identifyCluster } from '../private/logical-ids';
 import { masked, referencedResource } from '../private/tokens';
+import type { OperatorState } from '../operator/operator-state';
 
 // Registered, so that two copies of this library in one app share what they know.
 const STATES = Symbol.for('cdk-eks-access.ClusterStates');
@@ -49,6 +50,8 @@ export class ClusterState {
   public creator?: ClusterHandle;
   /** The principals that the app lets in. */
   public principals?: Registry;
+  /** The operator, its tenants and what its Components need. */
+  public operator?: OperatorState;
   /** The construct that declares each Kubernetes object, by the object's stack, kind and name. */
   public readonly objects = new Map<string, IConstruct>();
 

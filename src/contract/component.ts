@@ -3,7 +3,7 @@
  *
  * Clusters store these shapes: within one API version, add and never change.
  */
-import { POLICY_VALUES } from './apply';
+import { InventoryItem, POLICY_VALUES } from './apply';
 
 export const COMPONENT_GROUP = 'components.eks-access.dev';
 export const COMPONENT_VERSION = 'v1alpha1';
@@ -82,6 +82,8 @@ export interface ComponentSpec {
   readonly kubeConfig?: { readonly secretRef: SecretKeyReference };
   readonly values?: Record<string, unknown>;
   readonly valuesFrom?: SecretKeyReference[];
+  /** The API server refuses it. */
+  readonly decryption?: Record<string, unknown>;
   readonly postBuild?: PostBuildSpec;
   readonly dependencies?: NamedReference[];
   readonly suspend?: boolean;
@@ -94,6 +96,43 @@ export interface ComponentSpec {
   readonly deletePolicy?: typeof DELETE_POLICIES[number];
   readonly missingNamespacesPolicy?: typeof MISSING_NAMESPACES_POLICIES[number];
   readonly additionalManagedTypes?: { readonly group: string; readonly kind: string }[];
+}
+
+export interface Condition {
+  readonly type: string;
+  readonly status: 'True' | 'False' | 'Unknown';
+  readonly reason?: string;
+  readonly message?: string;
+  readonly observedGeneration?: number;
+  readonly lastTransitionTime?: string;
+}
+
+/** One version of a source. */
+export interface Artifact {
+  readonly url: string;
+  readonly digest: string;
+  readonly revision: string;
+}
+
+/** The CRD describes each field. */
+export interface ComponentStatus {
+  readonly observedGeneration?: number;
+  readonly appliedGeneration?: number;
+  readonly state?: ComponentState;
+  readonly conditions?: Condition[];
+  readonly identity?: string;
+  readonly target?: string;
+  readonly revision?: number;
+  readonly processingDigest?: string;
+  readonly processingSince?: string;
+  readonly sourceRef?: { readonly artifact?: Partial<Artifact> };
+  readonly lastAttemptedDigest?: string;
+  readonly lastAttemptedRevision?: string;
+  readonly lastAppliedDigest?: string;
+  readonly lastAppliedRevision?: string;
+  readonly lastAppliedAt?: string;
+  readonly inventoryVersion?: number;
+  readonly inventory?: InventoryItem[];
 }
 
 export interface BlueprintSpec {

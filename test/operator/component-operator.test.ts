@@ -9,7 +9,7 @@ import { Command } from 'commander';
 import { importedCluster, setsOf } from '../manifests/sets';
 import {
   AccessManagedCluster, AdoptionPolicy, ComponentOperator, ComponentSource, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy,
-  SelfManagedNodegroup,
+  OperatorTenant, SelfManagedNodegroup,
 } from '../../src';
 import { addSettings, settingsOf } from '../../src/runtime/operator/settings';
 import { addProgramOptions } from '../../src/runtime/program';
@@ -106,6 +106,25 @@ test('a Component follows its tenant, whichever is declared first, and both foll
     .toEqual(['/Stack/Operator/ComponentStray']);
 });
 
+test('another app adds a tenant and a Component through an import, and deploys no operator', () => {
+  const operator = ComponentOperator.fromComponentOperatorAttributes(stack, 'Operator', { cluster, defaultServiceAccount: 'deployer', namespace: 'ops' });
+  const component = operator.addComponent('Web', fromUrl());
+  const tenant = new OperatorTenant(stack, 'OperatorTenantA', { operator, namespace: 'a' });
+  expect([tenant.serviceAccountName, component.namespace, component.componentName]).toEqual(['deployer', 'a', 'web']);
+  expect(setsOf(stack)).toHaveLength(2);
+  expect(setNamed('ComponentWeb').dependsOn).toContain(setNamed('TenantA').id);
+  expect(ofKind('RoleBinding', 'TenantA').flatMap(({ subjects }) => subjects))
+    .toContainEqual({ kind: 'ServiceAccount', namespace: 'ops', name: 'eks-access-operator' });
+});
+
+test('an import in the app of the operator itself shares its order and its allow-list', () => {
+  const imported = ComponentOperator.fromComponentOperatorAttributes(stack, 'OperatorImport', { cluster, defaultServiceAccount: 'deployer' });
+  imported.addComponent('Web', fromUrl());
+  confined();
+  expect(setNamed('ImportComponentWeb').dependsOn).toContain(setNamed('Controller').id);
+  expect(pod().containers[0].args).toContain('--allow-source-host=charts.example.test:443');
+});
+
 test('a tenant can leave its namespace to another construct', () => {
   const operator = confined();
   operator.addTenant('A', { namespace: 'a', namespaceLabels: { team: 'a' } });
@@ -159,6 +178,7 @@ test.each([
   [() => confined().addComponent('Web', fromUrl(undefined, { sha256: 'abc' })), /sha256 is 'abc'/],
   [() => confined().addComponent('Web', { ...fromUrl(), spec: { decryption: {} } }), /spec.decryption is not a field that the operator implements/],
   [() => confined().addComponent('Web', { ...fromUrl(), spec: { sourceRef: {} } }), /spec.sourceRef is set by another option/],
+  [() => confined().addComponent('Web', { namespace: 'a', name: 'web' }), /ComponentWeb: source is missing/],
   [withFolder(() => undefined), /is empty/],
   [withFolder(() => fs.writeFileSync(path.join(folder, 'big'), Buffer.alloc(900_000))), /more than the 1 MiB/],
   [withFolder(() => fs.symlinkSync(folder, path.join(folder, 'loop'))), /a link to a folder that holds it/],

@@ -15,12 +15,18 @@ export interface DeclaredComponent {
 }
 
 /** Helm's limit for the name of a release. */
-const LONGEST_RELEASE_NAME = 53;
+const MAX_RELEASE_NAME = 53;
 
 export function declareComponent(scope: IConstruct, options: ComponentOptions): DeclaredComponent {
   const { namespace, name, path, values, serviceAccountName, spec = {} } = options;
+  if (!options.source?._location) {
+    fail(scope, 'source is missing, or is no ComponentSource. Give one, such as ComponentSource.fromFolder(path).');
+  }
+  if (namespace === undefined || name === undefined) {
+    fail(scope, 'a Component needs a namespace and a name. Give both.');
+  }
   checkNamespace(scope, 'namespace', namespace);
-  checkName(scope, 'name', name, spec.name ? 200 : LONGEST_RELEASE_NAME);
+  checkName(scope, 'name', name, spec.name ? 200 : MAX_RELEASE_NAME);
   checkName(scope, 'serviceAccountName', serviceAccountName);
   const object = (kind: string, objectName: string, content: object): Record<string, unknown> =>
     ({ apiVersion: COMPONENT_API_VERSION, kind, metadata: { namespace, name: objectName }, spec: content });

@@ -9,7 +9,7 @@ import { isQualifiedName } from '../../contract/dns';
 export const METRICS_PORT = 8080;
 
 const HOST = /^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])\.?(:[1-9]\d{0,4})?$/i;
-const LONGEST_DURATION_MS = 2 ** 31 - 1;
+const MAX_DURATION_MS = 2 ** 31 - 1;
 
 /** The operator's command line. It refuses here what would otherwise end in a pod that cannot start. */
 export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps): string[] {
@@ -17,7 +17,7 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
     if (value?.isUnresolved()) {
       fail(scope, `${prop} is a token. Give a duration that is known at synth.`);
     }
-    if (value && (value.toMilliseconds() < 1 || value.toMilliseconds() > LONGEST_DURATION_MS)) {
+    if (value && (value.toMilliseconds() < 1 || value.toMilliseconds() > MAX_DURATION_MS)) {
       fail(scope, `${prop} is ${value.toHumanString()}. Give from 1 millisecond to 24 days.`);
     }
     return value && `${value.toMilliseconds()}ms`;

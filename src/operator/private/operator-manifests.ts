@@ -71,7 +71,8 @@ export function confinedRights(operator: Subject, users: string[], groups: strin
     role(undefined, TENANT_ROLE, operatorTenantRules()),
     role(operator.namespace, OPERATOR_NAME, operatorLeaseRules()),
     binding(operator.namespace, OPERATOR_NAME, 'Role', OPERATOR_NAME, operator),
-    // A Component is worth the accounts of its namespace, which `edit` may impersonate anyway. `view` gets nothing: values may be secret.
+    // Whoever may create a Component can act as any service account in its namespace, as `edit` can anyway.
+    // `view` gets nothing, since values may be secret.
     role(undefined, `${OPERATOR_NAME}-edit`, [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs }], {
       [`${RBAC}/aggregate-to-edit`]: 'true',
     }),

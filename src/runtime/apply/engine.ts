@@ -1,8 +1,8 @@
 import { identityOf } from './kinds';
-import { Pass, PassInput, PassResult } from './pass';
+import { ApplyPass, PassInput, PassResult } from './pass';
 import { overlay, plan } from './plan';
 import { remove } from './remove';
-import { ApplyInput, Rollout } from './rollout';
+import { ApplyInput, Waves } from './rollout';
 import { WriteSettings } from './write';
 import { Policies } from '../../contract/apply';
 import { KubeClient, ObjectHeader, ObjectRef, refOf } from '../kube';
@@ -58,7 +58,7 @@ export class ApplyEngine {
 
   /** Applies wave by wave, and once all is ready prunes what the inventory has and the objects lack. */
   public apply(input: ApplyInput): Promise<PassResult> {
-    const pass = new Pass(input);
+    const pass = new ApplyPass(input);
     return pass.run(async () => {
       const policies = overlay(this.policies, input.policies);
       const desired = await plan(input.client.discovery, { ...input, policies });
@@ -68,7 +68,7 @@ export class ApplyEngine {
         now: (this.options.clock ?? Date.now)(),
         unchanged: input.unchanged,
       };
-      if (await new Rollout(pass, input, settings, desired).advance()) {
+      if (await new Waves(pass, input, settings, desired).advance()) {
         const wanted = new Set(desired.map(({ id }) => id));
         await remove(pass, {
           items: [...pass.items.values()].filter((item) => !wanted.has(identityOf(item))),
@@ -83,7 +83,7 @@ export class ApplyEngine {
 
   /** Deletes what the inventory lists. While others have instances of a type that would go, it deletes nothing. */
   public delete(input: DeleteInput): Promise<PassResult> {
-    const pass = new Pass(input);
+    const pass = new ApplyPass(input);
     const { wanted = [], propagation } = input;
     wanted.forEach((ref) => pass.items.delete(identityOf(ref)));
     return pass.run(() => remove(pass, {

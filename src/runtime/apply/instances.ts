@@ -1,19 +1,19 @@
 /** Finds what would be lost, or left without its controller, if a type were removed. */
 import { identityOf, isOfType, matchesGroup } from './kinds';
-import { Pass } from './pass';
+import { ApplyPass } from './pass';
 import { InventoryItem, ManagedType } from '../../contract/apply';
 import { ApiResource, KubeObject, ObjectRef, groupOf, isNotFound, refOf } from '../kube';
 
 /** A verdict needs only one foreign instance, so no more than these are read beyond our own. */
-const MOST_READ = 2000;
+const MAX_READ = 2000;
 
 /** Instances that will not go with `leaving`, either themselves or through their chain of owner references. */
-export async function foreignInstances(pass: Pass, types: readonly ManagedType[], leaving: readonly InventoryItem[]): Promise<ObjectRef[]> {
+export async function foreignInstances(pass: ApplyPass, types: readonly ManagedType[], leaving: readonly InventoryItem[]): Promise<ObjectRef[]> {
   const { client, signal } = pass.input;
   const resources = (await Promise.all(types.map((type) => resourcesOf(pass, type)))).flat();
   const lists = await Promise.all(resources.map((resource) => client.list(resource, {
     metadataOnly: true,
-    max: leaving.length + MOST_READ,
+    max: leaving.length + MAX_READ,
     signal,
     transform: (object): KubeObject => ({ ...object, metadata: { ...object.metadata, managedFields: undefined, annotations: undefined } }),
   }).then(({ items }) => items, (error: unknown) => isNotFound(error) ? [] : Promise.reject(error))));
@@ -35,7 +35,7 @@ export async function foreignInstances(pass: Pass, types: readonly ManagedType[]
   return foreign.map(refOf);
 }
 
-async function resourcesOf(pass: Pass, type: ManagedType): Promise<ApiResource[]> {
+async function resourcesOf(pass: ApplyPass, type: ManagedType): Promise<ApiResource[]> {
   const { discovery } = pass.input.client;
   let groups = [type.group];
   if (type.group.includes('*')) {

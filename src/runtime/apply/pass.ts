@@ -44,7 +44,7 @@ const CONCURRENCY = 16;
 const CONFLICT_ATTEMPTS = 5;
 
 /** The working state of one pass. */
-export class Pass {
+export class ApplyPass {
   /** A copy of the inventory, by identity. */
   public readonly items: Map<string, InventoryItem>;
   public readonly waiting: Waiting[] = [];

@@ -1,7 +1,8 @@
 /** The rules of kstatus, with a Job ready only once it is complete, and with hints for resources whose status comes late. */
 import { groupKind } from './kinds';
 import { StatusHints } from '../../contract/apply';
-import { KubeObject } from '../kube';
+import { KubeObject, Wire } from '../kube';
+import type { V1Condition } from '@kubernetes/client-node';
 
 export interface Obstacle {
   readonly message: string;
@@ -9,14 +10,7 @@ export interface Obstacle {
   readonly failed: boolean;
 }
 
-interface Condition {
-  readonly type: string;
-  readonly status: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly observedGeneration?: number;
-}
-
+type Condition = Wire<V1Condition>;
 type Rule = (object: KubeObject, now: number) => Obstacle | undefined;
 
 const NO_PROGRESS_DEADLINE = 2 ** 31 - 1;

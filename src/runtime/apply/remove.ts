@@ -2,7 +2,7 @@
 import { ApplyError } from './errors';
 import { foreignInstances } from './instances';
 import { deleteRank, holds, identityOf, inOrder, isApiService, isOfType, mayOwnOthers } from './kinds';
-import { Pass } from './pass';
+import { ApplyPass } from './pass';
 import { orphans } from './plan';
 import { obstacleTo } from './readiness';
 import { ANNOTATIONS, InventoryItem, ManagedType, Policies } from '../../contract/apply';
@@ -20,13 +20,13 @@ export interface Removal {
   readonly propagation?: 'Foreground';
 }
 
-const MOST_BLOCKERS_NAMED = 5;
+const MAX_BLOCKERS_NAMED = 5;
 
 export function refOfItem({ apiVersion, kind, namespace, name }: InventoryItem): ObjectRef {
   return refOf({ apiVersion, kind, metadata: { namespace, name } });
 }
 
-export async function remove(pass: Pass, removal: Removal): Promise<void> {
+export async function remove(pass: ApplyPass, removal: Removal): Promise<void> {
   const { items, occasion } = removal;
   const byPolicy = items.filter((item) => item.phase !== 'Completing' && item.phase !== 'Completed' && item.phase !== 'Deleting'
     && (orphans(item.deletePolicy, occasion) || (!item.ownDeletePolicy && orphans(removal.deletePolicy, occasion))));
@@ -54,7 +54,7 @@ export async function remove(pass: Pass, removal: Removal): Promise<void> {
 }
 
 /** Returns whether nothing of ours is left. Otherwise the pass is told what it waits for. */
-export async function deleteIfOurs(pass: Pass, item: InventoryItem, phase: 'Deleting' | 'Completing', propagation?: 'Foreground'): Promise<boolean> {
+export async function deleteIfOurs(pass: ApplyPass, item: InventoryItem, phase: 'Deleting' | 'Completing', propagation?: 'Foreground'): Promise<boolean> {
   const { client, signal } = pass.input;
   const live = await readIfOurs(pass, item);
   if (!live) {
@@ -79,7 +79,7 @@ export async function deleteIfOurs(pass: Pass, item: InventoryItem, phase: 'Dele
   return false;
 }
 
-async function isBlocked(pass: Pass, leaving: InventoryItem[], guardedTypes: readonly ManagedType[]): Promise<boolean> {
+async function isBlocked(pass: ApplyPass, leaving: InventoryItem[], guardedTypes: readonly ManagedType[]): Promise<boolean> {
   const foreign = guardedTypes.length > 0 ? await foreignInstances(pass, guardedTypes, leaving) : [];
   await pass.each(leaving.filter(({ defines }) => defines), refOfItem, async (item) => {
     const live = await readIfOurs(pass, item);
@@ -89,14 +89,14 @@ async function isBlocked(pass: Pass, leaving: InventoryItem[], guardedTypes: rea
         .catch((error: unknown) => isApiService(item) && isTransient(error) ? [] : Promise.reject(ApplyError.from(error, refOfItem(item)))));
     }
   });
-  for (const ref of foreign.sort((a, b) => identityOf(a) < identityOf(b) ? -1 : 1).slice(0, MOST_BLOCKERS_NAMED)) {
+  for (const ref of foreign.sort((a, b) => identityOf(a) < identityOf(b) ? -1 : 1).slice(0, MAX_BLOCKERS_NAMED)) {
     pass.waiting.push({ ref, message: 'it is not one of these objects, and its type would be removed. Delete it first', failed: false });
   }
   pass.blocked = foreign.length > 0;
   return pass.blocked;
 }
 
-async function readIfOurs(pass: Pass, item: InventoryItem): Promise<KubeObject | undefined> {
+async function readIfOurs(pass: ApplyPass, item: InventoryItem): Promise<KubeObject | undefined> {
   try {
     const live = await read(pass, item);
     const holder = live?.metadata.annotations?.[ANNOTATIONS.owner];
@@ -111,7 +111,7 @@ async function readIfOurs(pass: Pass, item: InventoryItem): Promise<KubeObject |
 }
 
 /** Reads through whichever version is served today. A group that does not answer is an error, never a sign that the object has gone. */
-async function read(pass: Pass, item: InventoryItem): Promise<KubeObject | undefined> {
+async function read(pass: ApplyPass, item: InventoryItem): Promise<KubeObject | undefined> {
   const { client, signal } = pass.input;
   const ref = refOfItem(item);
   try {
@@ -133,7 +133,7 @@ function isAdopted(live: KubeObject): boolean {
   return live.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
 }
 
-function release(pass: Pass, item: InventoryItem): void {
+function release(pass: ApplyPass, item: InventoryItem): void {
   pass.items.delete(identityOf(item));
   if (item.phase !== 'Unwritten') {
     pass.changes.push({ ref: refOfItem(item), action: 'Orphaned' });

@@ -1,6 +1,6 @@
 import { ApplyError } from './errors';
 import { applyRank, identityOf, inOrder, isApiService, isNamespace } from './kinds';
-import { Pass, PassInput } from './pass';
+import { ApplyPass, PassInput } from './pass';
 import { Desired } from './plan';
 import { deleteIfOurs, refOfItem } from './remove';
 import { ObjectWriter, WriteSettings } from './write';
@@ -24,12 +24,12 @@ export interface ApplyInput extends PassInput {
 }
 
 /** The applying half of a pass: waves, their stages and ranks, and purges. */
-export class Rollout {
+export class Waves {
   /** The objects that were never heard of before this pass. */
   private readonly fresh = new Set<Desired>();
 
   constructor(
-    private readonly pass: Pass,
+    private readonly pass: ApplyPass,
     private readonly input: ApplyInput,
     private readonly settings: WriteSettings,
     private readonly desired: Desired[],

@@ -3,7 +3,7 @@ import { ownerHash } from './digest';
 import { ApplyError } from './errors';
 import { groupKind } from './kinds';
 import { fingerprint, folded } from './managed-fields';
-import { ObjectChange, Pass } from './pass';
+import { ObjectChange, ApplyPass } from './pass';
 import { Desired } from './plan';
 import { Obstacle, obstacleTo } from './readiness';
 import { ANNOTATIONS, InventoryItem, OWNER_LABEL } from '../../contract/apply';
@@ -24,7 +24,7 @@ export class ObjectWriter {
   public isInPlace = false;
 
   constructor(
-    private readonly pass: Pass,
+    private readonly pass: ApplyPass,
     private readonly settings: WriteSettings,
     private readonly desired: Desired,
     private readonly item: InventoryItem,

@@ -4,6 +4,7 @@ import { Context } from './resource';
 import { KubernetesResourcesProperties, decodeDocument } from '../../contract/kubernetes-resources';
 import { MAX_MANIFEST_BYTES, parseManifests } from '../../contract/manifest-yaml';
 import { ConnectionError } from '../kube';
+import { MAX_REDIRECTS, readAtMost, redirectOf, send } from '../http';
 
 /** The manifests that a set's properties stand for. Whatever comes from elsewhere is checked against its hash. */
 export async function loadManifests(properties: KubernetesResourcesProperties, context: Context): Promise<unknown[]> {
@@ -27,37 +28,31 @@ async function readAsset({ DocumentLocation, Digest }: KubernetesResourcesProper
   return Buffer.from(verified(bytes, Digest, location)).toString();
 }
 
-async function download(url: string, signal: AbortSignal): Promise<Uint8Array> {
+async function download(url: string, stop: AbortSignal): Promise<Uint8Array> {
   const unreachable = (cause: Error): never => {
-    const problem = (cause.cause as Error | undefined)?.message ?? cause.message;
-    throw new ConnectionError(`${url} cannot be fetched: ${problem}. Give the handler a way out to it, or use a local copy`, 'EFETCH', cause);
+    throw new ConnectionError(`${url} cannot be fetched: ${cause.message}. Give the handler a way out to it, or use a local copy`, 'EFETCH', cause);
   };
-  const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(60_000)]) }).catch(unreachable);
-  if (!response.ok) {
-    await response.body?.cancel();
-    const refusal = new Error(`it answered ${response.status}`);
-    if (response.status === 429 || response.status >= 500) {
-      unreachable(refusal);
-    }
-    throw new Error(`${url} cannot be fetched: ${refusal.message}. Check the address, or use a local copy`);
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(60_000)]);
+  let location = new URL(url);
+  let response = await send(location, { signal }).catch(unreachable);
+  for (let redirects = 0; redirectOf(response) && redirects < MAX_REDIRECTS; redirects++) {
+    response.destroy();
+    location = new URL(redirectOf(response)!, location);
+    response = await send(location, { signal }).catch(unreachable);
   }
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of response.body ?? []) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size > MAX_MANIFEST_BYTES) {
-        break;
-      }
+  const status = response.statusCode!;
+  if (status !== 200) {
+    response.destroy();
+    if (status === 429 || status >= 500) {
+      unreachable(new Error(`it answered ${status}`));
     }
-  } catch (error) {
-    unreachable(error as Error);
+    throw new Error(`${url} cannot be fetched: it answered ${status}. Check the address, or use a local copy`);
   }
-  if (size > MAX_MANIFEST_BYTES) {
+  const bytes = await readAtMost(response, MAX_MANIFEST_BYTES).catch(unreachable);
+  if (!bytes) {
     throw new Error(`${url} is larger than ${MAX_MANIFEST_BYTES / 2 ** 20} MiB, the most for a file of manifests`);
   }
-  return Buffer.concat(chunks);
+  return bytes;
 }
 
 function verified(bytes: Uint8Array, expected: string, source: string): Uint8Array {

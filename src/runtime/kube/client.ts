@@ -4,7 +4,7 @@ import { ApiError, ConnectionError, isNotFound } from './errors';
 import { KubeObject, ObjectHeader, ObjectRef, ObjectType, refOf } from './objects';
 import { ConnectionOptions, Request, Transport } from './transport';
 
-export interface Identity {
+export interface Impersonation {
   readonly user: string;
   readonly groups?: readonly string[];
 }
@@ -80,14 +80,14 @@ const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta
 interface View {
   readonly transport: Transport;
   readonly discovery: Discovery;
-  readonly identity: Identity;
+  readonly identity: Impersonation;
 }
 
 /** A Kubernetes client for raw JSON. A namespace given for a cluster-scoped kind is ignored. */
 export class KubeClient {
   public readonly discovery: Discovery;
   /** Whom this client impersonates, if anyone. */
-  public readonly identity?: Identity;
+  public readonly identity?: Impersonation;
 
   private readonly transport: Transport;
   private readonly headers: Record<string, string | string[]> = {};
@@ -106,7 +106,7 @@ export class KubeClient {
   }
 
   /** A view that acts as someone else over the same sockets. */
-  public impersonate(identity: Identity): KubeClient {
+  public impersonate(identity: Impersonation): KubeClient {
     if (this.identity) {
       throw new Error(`Cannot impersonate '${identity.user}': this client already impersonates '${this.identity.user}'.`);
     }

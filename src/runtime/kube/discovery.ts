@@ -1,6 +1,7 @@
 import { UnknownKindError, isNotFound } from './errors';
 import { ObjectType } from './objects';
 import { Request } from './transport';
+import type { V1APIGroup, V1APIResourceList, VersionInfo } from '@kubernetes/client-node';
 
 export interface ApiResource extends ObjectType {
   readonly plural: string;
@@ -17,19 +18,7 @@ export interface ApiCatalog {
   readonly failed: string[];
 }
 
-export interface ServerVersion {
-  readonly major: string;
-  readonly minor: string;
-  readonly gitVersion: string;
-}
-
-interface ApiGroup {
-  readonly versions: { readonly groupVersion: string }[];
-}
-
-interface ResourceList {
-  readonly resources?: { name: string; singularName: string; kind: string; namespaced: boolean; verbs: string[] }[];
-}
+export type ServerVersion = Pick<VersionInfo, 'major' | 'minor' | 'gitVersion'>;
 
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?[a-z0-9][a-z0-9-]*$/;
 const CATALOG_LIFETIME_MS = 30_000;
@@ -68,7 +57,7 @@ export class Discovery {
   /** Everything that is served, as of the last 30 s. */
   public all(): Promise<ApiCatalog> {
     return this.remember('catalog', async () => {
-      const { groups } = await this.get<{ groups: ApiGroup[] }>({ path: '/apis' });
+      const { groups } = await this.get<{ groups: V1APIGroup[] }>({ path: '/apis' });
       const versions = ['v1', ...groups.flatMap((group) => group.versions.map(({ groupVersion }) => groupVersion))];
       const answers = await Promise.all(versions.map((version) => this.fetch(version, CATALOG_PATIENCE_MS).catch((error: unknown) => {
         if (version === 'v1') {
@@ -101,7 +90,7 @@ export class Discovery {
       return [];
     }
     try {
-      return (await this.get<ApiGroup>({ path: `/apis/${group}` })).versions.map(({ groupVersion }) => groupVersion);
+      return (await this.get<V1APIGroup>({ path: `/apis/${group}` })).versions.map(({ groupVersion }) => groupVersion);
     } catch (error) {
       if (isNotFound(error)) {
         return [];
@@ -124,7 +113,7 @@ export class Discovery {
       return [];
     }
     try {
-      const list = await this.get<ResourceList>({ path: apiPath(apiVersion), timeoutMs });
+      const list = await this.get<V1APIResourceList>({ path: apiPath(apiVersion), timeoutMs });
       const resources = (list.resources ?? []).filter(({ name }) => !name.includes('/'))
         .map(({ name, singularName, kind, namespaced, verbs }) => ({ apiVersion, kind, plural: name, singular: singularName, namespaced, verbs }));
       this.known.set(apiVersion, resources);

@@ -1,12 +1,8 @@
 import { ObjectType } from './objects';
+import type { V1StatusDetails } from '@kubernetes/client-node';
 
-export interface StatusDetails {
-  readonly name?: string;
-  readonly group?: string;
-  /** The resource's plural, for most errors. */
-  readonly kind?: string;
-  readonly causes?: { readonly reason?: string; readonly field?: string }[];
-}
+/** `kind` is the resource's plural, for most errors. */
+export type StatusDetails = Pick<V1StatusDetails, 'name' | 'group' | 'kind' | 'causes'>;
 
 /** The API server answered with a failure. */
 export class ApiError extends Error {
@@ -52,7 +48,7 @@ export function isTransient(error: unknown): boolean {
   return error instanceof ConnectionError;
 }
 
-const LONGEST_MESSAGE = 2000;
+const MAX_MESSAGE_LENGTH = 2000;
 
 /** Builds the error for a failed request. The server quotes values that it refuses, so those of Secrets are taken out. */
 export function apiError(request: { method: string; path: string; body?: unknown }, status: number, text: string): ApiError {
@@ -63,7 +59,7 @@ export function apiError(request: { method: string; path: string; body?: unknown
   }
   const { name, group, kind, causes } = answer.details ?? {};
   return new ApiError(
-    `${message.slice(0, LONGEST_MESSAGE) || 'The API server gave no reason'} (${status} on ${request.method} ${request.path})`,
+    `${message.slice(0, MAX_MESSAGE_LENGTH) || 'The API server gave no reason'} (${status} on ${request.method} ${request.path})`,
     status,
     answer.reason,
     { name, group, kind, causes: Array.isArray(causes) ? causes.map(({ reason, field }) => ({ reason, field })) : undefined },

@@ -2,6 +2,8 @@ import { KubeClient, Selection, withType } from './client';
 import { ApiError, ConnectionError, apiError } from './errors';
 import { KubeObject, ObjectType, keyOf } from './objects';
 import { backoffDelay, sleep } from './timing';
+import { pipeline } from 'node:stream';
+import split from 'split2';
 
 export interface Change<T> {
   readonly type: 'added' | 'modified' | 'deleted';
@@ -22,7 +24,7 @@ export interface InformerOptions<T> extends ObjectType, Selection {
   readonly maxBackoffMs?: number;
 }
 
-interface Entry<T> {
+interface Cached<T> {
   readonly key: string;
   readonly uid?: string;
   readonly resourceVersion?: string;
@@ -30,16 +32,16 @@ interface Entry<T> {
 }
 
 /** Far above any object that etcd can hold. */
-const LONGEST_EVENT = 32 * 1024 * 1024;
+const MAX_EVENT_LENGTH = 32 * 1024 * 1024;
 /** A watch that ends sooner than this with nothing to show counts as a fault, so that it is not reopened in a tight loop. */
-const SHORTEST_WATCH_MS = 1000;
+const MIN_WATCH_MS = 1000;
 
 /** A cache of one kind, kept by list and watch through any fault of the server or the network. */
 export class Informer<T = KubeObject> {
   /** Resolves once the first list is in the cache. It never rejects. */
   public readonly synced: Promise<void>;
 
-  private cache = new Map<string, Entry<T>>();
+  private cache = new Map<string, Cached<T>>();
   /** Where the watch resumes. Undefined: list first. */
   private resourceVersion?: string;
   private listed = false;
@@ -81,7 +83,7 @@ export class Informer<T = KubeObject> {
         const opened = Date.now();
         const from = this.resourceVersion;
         await this.follow(signal);
-        if (this.resourceVersion !== from || Date.now() - opened >= SHORTEST_WATCH_MS) {
+        if (this.resourceVersion !== from || Date.now() - opened >= MIN_WATCH_MS) {
           this.failures = 0;
           continue;
         }
@@ -101,7 +103,7 @@ export class Informer<T = KubeObject> {
   }
 
   private async relist(signal: AbortSignal): Promise<void> {
-    const { items, resourceVersion } = await this.client.list(this.options, { ...this.options, signal, transform: (item) => this.entryOf(item) });
+    const { items, resourceVersion } = await this.client.list(this.options, { ...this.options, signal, transform: (item) => this.cachedOf(item) });
     const before = this.cache;
     // Swapped whole, so that no listener ever sees half a list.
     this.cache = new Map(items.map((entry) => [entry.key, entry]));
@@ -128,17 +130,12 @@ export class Informer<T = KubeObject> {
       this.resourceVersion = undefined;
       stream.destroy();
     }, this.options.idleTimeoutMs ?? 75_000);
-    let rest = '';
     try {
-      for await (const chunk of stream.setEncoding('utf8')) {
+      for await (const line of pipeline(stream, split({ maxLength: MAX_EVENT_LENGTH }), () => undefined)) {
         watchdog.refresh();
-        const lines = (chunk as string).split('\n');
-        lines[0] = rest + lines[0];
-        rest = lines.pop()!;
-        if (rest.length > LONGEST_EVENT) {
-          throw this.malformed();
+        if (line.trim()) {
+          this.receive(line);
         }
-        lines.filter((line) => line.trim()).forEach((line) => this.receive(line));
       }
     } catch (error) {
       if (!silent) {
@@ -165,7 +162,7 @@ export class Informer<T = KubeObject> {
     }
     const { resourceVersion } = event.object.metadata;
     if (event.type !== 'BOOKMARK') {
-      const entry = this.entryOf(withType(event.object, this.options));
+      const entry = this.cachedOf(withType(event.object, this.options));
       const old = this.cache.get(entry.key);
       if (event.type === 'DELETED') {
         this.cache.delete(entry.key);
@@ -179,7 +176,7 @@ export class Informer<T = KubeObject> {
     this.failures = 0;
   }
 
-  private announce(entry: Entry<T>, old: Entry<T> | undefined): void {
+  private announce(entry: Cached<T>, old: Cached<T> | undefined): void {
     if (old && old.uid !== entry.uid) {
       this.emit({ type: 'deleted', object: old.value });
     }
@@ -190,7 +187,7 @@ export class Informer<T = KubeObject> {
     }
   }
 
-  private entryOf(object: KubeObject): Entry<T> {
+  private cachedOf(object: KubeObject): Cached<T> {
     const { uid, resourceVersion } = object.metadata;
     return { key: keyOf(object), uid, resourceVersion, value: this.options.transform ? this.options.transform(object) : object as T };
   }

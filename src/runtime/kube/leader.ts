@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { KubeClient } from './client';
 import { isConflict } from './errors';
-import { KubeObject } from './objects';
+import type { V1LeaseSpec } from '@kubernetes/client-node';
+import { ObjectHeader, Wire } from './objects';
 import { sleep } from './timing';
 
 export interface LeaderOptions {
@@ -37,15 +38,14 @@ export async function runAsLeader(client: KubeClient, options: LeaderOptions, wo
     asked = performance.now();
   }
 
-  const term = new AbortController();
+  const lost = new AbortController();
   const finished = new AbortController();
-  setMaxListeners(0, term.signal);
-  const stop = (): void => term.abort(signal.reason);
-  signal.addEventListener('abort', stop);
+  const term = AbortSignal.any([signal, lost.signal]);
+  setMaxListeners(0, term);
   let loss: LeadershipLostError | undefined;
   const lose = (why: string): void => {
     loss ??= new LeadershipLostError(`Lost the lease ${options.namespace}/${options.name}: ${why}.`);
-    term.abort(loss);
+    lost.abort(loss);
     finished.abort();
   };
   // Counted from when the renewal was sent, which is before anyone else can have seen it.
@@ -68,10 +68,9 @@ export async function runAsLeader(client: KubeClient, options: LeaderOptions, wo
 
   try {
     if (!signal.aborted) {
-      await work(term.signal);
+      await work(term);
     }
   } finally {
-    signal.removeEventListener('abort', stop);
     finished.abort();
     await renewals;
     clearTimeout(expiry);
@@ -83,6 +82,8 @@ export async function runAsLeader(client: KubeClient, options: LeaderOptions, wo
     throw loss;
   }
 }
+
+type LeaseObject = ObjectHeader & { spec?: Wire<V1LeaseSpec> };
 
 class Lease {
   public readonly seconds: number;
@@ -99,8 +100,8 @@ class Lease {
     const { namespace, name, identity } = this.options;
     const call = { signal, timeoutMs: this.seconds * 1000 / 3 };
     try {
-      const live = await this.client.get({ ...this.type, namespace, name }, call);
-      const holder: string | undefined = live?.spec?.holderIdentity;
+      const live = await this.client.get<LeaseObject>({ ...this.type, namespace, name }, call);
+      const holder = live?.spec?.holderIdentity;
       if (live && holder && holder !== identity && !this.hasExpired(live)) {
         return 'taken';
       }
@@ -122,7 +123,7 @@ class Lease {
     const { namespace, name, identity } = this.options;
     const call = { timeoutMs: 2000 };
     try {
-      const live = await this.client.get({ ...this.type, namespace, name }, call);
+      const live = await this.client.get<LeaseObject>({ ...this.type, namespace, name }, call);
       if (live?.spec?.holderIdentity === identity) {
         await this.client.replace({ ...live, spec: { ...live.spec, holderIdentity: '' } }, call);
       }
@@ -131,11 +132,11 @@ class Lease {
     }
   }
 
-  private hasExpired(live: KubeObject): boolean {
+  private hasExpired(live: LeaseObject): boolean {
     const { resourceVersion } = live.metadata;
     if (!this.seen || this.seen.resourceVersion !== resourceVersion) {
       this.seen = { resourceVersion, since: performance.now() };
     }
-    return performance.now() - this.seen.since > (live.spec.leaseDurationSeconds ?? this.seconds) * 1000;
+    return performance.now() - this.seen.since > (live.spec?.leaseDurationSeconds ?? this.seconds) * 1000;
   }
 }

@@ -1,13 +1,14 @@
-import { LONGEST_TIMER_MS, backoffDelay } from './timing';
+import { MAX_TIMER_MS, backoffDelay } from './timing';
+import { once } from 'node:events';
 
-export interface Outcome {
+export interface NextRun {
   readonly requeueAfterMs?: number;
 }
 
 export interface WorkQueueOptions {
   readonly concurrency: number;
   /** Return nothing when done, or a delay to look again. A throw is retried with backoff. */
-  readonly reconcile: (key: string, signal: AbortSignal) => Promise<Outcome | void>;
+  readonly reconcile: (key: string, signal: AbortSignal) => Promise<NextRun | void>;
   readonly onError?: (key: string, error: Error, delayMs: number) => void;
   /** Default: 100 ms. */
   readonly baseDelayMs?: number;
@@ -51,7 +52,7 @@ export class WorkQueue {
     const timer = setTimeout(() => {
       this.timers.delete(key);
       this.add(key);
-    }, Math.min(delayMs, LONGEST_TIMER_MS));
+    }, Math.min(delayMs, MAX_TIMER_MS));
     this.timers.set(key, { due, timer });
   }
 
@@ -66,7 +67,7 @@ export class WorkQueue {
     this.signal = signal;
     this.dispatch();
     if (!signal.aborted) {
-      await new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
+      await once(signal, 'abort');
     }
     this.timers.forEach((_, key) => this.cancelTimer(key));
     await Promise.all(this.running.values());
@@ -88,10 +89,10 @@ export class WorkQueue {
     await new Promise((resolve) => setImmediate(resolve));
     this.again.delete(key);
     try {
-      const outcome = await this.options.reconcile(key, signal);
+      const next = await this.options.reconcile(key, signal);
       this.failures.delete(key);
-      if (outcome?.requeueAfterMs !== undefined) {
-        this.addAfter(key, outcome.requeueAfterMs);
+      if (next?.requeueAfterMs !== undefined) {
+        this.addAfter(key, next.requeueAfterMs);
       }
     } catch (error) {
       if (!signal.aborted) {

@@ -63,9 +63,9 @@ interface Exchange {
   disarm(): void;
 }
 
-const MOST_ATTEMPTS = 10;
+const MAX_ATTEMPTS = 10;
 /** A page of 500 of the largest objects would be more, so lists ask for smaller pages when they meet it. */
-const LARGEST_ANSWER_BYTES = 128 * 1024 * 1024;
+const MAX_ANSWER_BYTES = 128 * 1024 * 1024;
 const STALE_SOCKET = 'ESTALESOCKET';
 
 /** HTTP to one API server over kept-alive sockets, with time limits and the retries that are always safe. */
@@ -131,7 +131,7 @@ export class Transport {
       try {
         exchange = await this.send(request, { ...credentials, headers: { ...credentials.headers, ...headers } }, agent, deadline);
       } catch (error) {
-        if (error instanceof ConnectionError && error.code === STALE_SOCKET && isRepeatable(request) && attempt < MOST_ATTEMPTS) {
+        if (error instanceof ConnectionError && error.code === STALE_SOCKET && isRepeatable(request) && attempt < MAX_ATTEMPTS) {
           continue;
         }
         throw error;
@@ -146,7 +146,7 @@ export class Transport {
         continue;
       }
       const pause = retryDelay(status, exchange.response.headers['retry-after'], attempt);
-      if (pause === undefined || attempt >= MOST_ATTEMPTS || Date.now() + pause >= deadline) {
+      if (pause === undefined || attempt >= MAX_ATTEMPTS || Date.now() + pause >= deadline) {
         throw failure;
       }
       await sleep(pause, request.signal);
@@ -253,8 +253,8 @@ export class Transport {
       response.on('data', (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > LARGEST_ANSWER_BYTES) {
-          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${LARGEST_ANSWER_BYTES / 2 ** 20} MiB`));
+        if (size > MAX_ANSWER_BYTES) {
+          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${MAX_ANSWER_BYTES / 2 ** 20} MiB`));
         }
       });
       response.on('end', () => resolve(Buffer.concat(chunks).toString()));

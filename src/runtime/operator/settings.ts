@@ -26,7 +26,7 @@ export interface Settings {
 
 const FLUX_HOSTS = ['source-controller.flux-system.svc', 'source-controller.flux-system.svc.cluster.local'];
 /** Node fires a longer timer at once. */
-const LONGEST_DURATION_MS = 2 ** 31 - 1;
+const MAX_DURATION_MS = 2 ** 31 - 1;
 
 export function addSettings(command: Command): Command {
   const repeated = (flags: string, help: string): Option =>
@@ -100,7 +100,7 @@ function parseAccount(name: string): string {
 
 function parseDuration(text: string): number {
   const millis = durationMillis(text);
-  if (!millis || millis < 1 || millis > LONGEST_DURATION_MS) {
+  if (!millis || millis < 1 || millis > MAX_DURATION_MS) {
     throw new InvalidArgumentError('Give a duration between 1ms and 596h, such as 30s or 1h30m.');
   }
   return millis;

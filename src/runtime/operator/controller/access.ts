@@ -1,11 +1,11 @@
-import { Pass, sightingOf } from './pass';
+import { Pass, observedVersion } from './pass';
 import { SecretKeyReference } from '../../../contract/component';
 import { isForbidden } from '../../kube';
 import { HostAllowList } from '../hosts';
 import { Connection, Connections } from '../identity/connections';
-import { IdentityPolicy, identityOf } from '../identity/identity';
+import { IdentityPolicy, impersonationOf } from '../identity/identity';
 import { readKubeconfig } from '../identity/kubeconfig';
-import { Refusal, Waiting } from '../setback';
+import { failed, pending } from '../result';
 
 export interface SecretData {
   readonly uid: string;
@@ -28,7 +28,7 @@ export class Access {
   ) {}
 
   public local({ key, component }: Pass): Connection {
-    return this.connections.local(key, identityOf(component.metadata.namespace, component.spec, this.policy));
+    return this.connections.local(key, impersonationOf(component.metadata.namespace, component.spec, this.policy));
   }
 
   public async target(pass: Pass, local: Connection): Promise<Connection> {
@@ -43,11 +43,11 @@ export class Access {
     const ref = { apiVersion: 'v1', kind: 'Secret', namespace, name };
     const secret = await this.connections.operator.client.get(ref, { signal: pass.signal }).catch((error: unknown) => {
       const message = `The operator may not read Secret ${namespace}/${name}. Give it the tenant RoleBinding in ${namespace}.`;
-      throw isForbidden(error) ? new Refusal('Forbidden', message, { cause: error }) : error;
+      throw isForbidden(error) ? failed('Forbidden', message, { cause: error }) : error;
     });
-    pass.sightings.push(sightingOf(local, ref, secret));
+    pass.observed.push(observedVersion(local, ref, secret));
     if (!secret) {
-      throw new Waiting('SecretNotFound', `Waiting for Secret ${namespace}/${name}, which does not exist.`);
+      throw pending('SecretNotFound', `Waiting for Secret ${namespace}/${name}, which does not exist.`);
     }
     return { uid: secret.metadata.uid!, data: secret.data ?? {} };
   }
@@ -59,7 +59,7 @@ export class Access {
     const keys = reference.key ? [reference.key] : [stem, `${stem}.yaml`, `${stem}.yml`];
     const key = keys.find((each) => Object.hasOwn(data, each));
     if (key === undefined) {
-      throw new Waiting('SecretNotFound', `Waiting for ${secret} to have the key ${keys.join(' or ')}.`);
+      throw pending('SecretNotFound', `Waiting for ${secret} to have the key ${keys.join(' or ')}.`);
     }
     return { uid, origin: `${secret}, key ${key}`, bytes: Buffer.from(data[key] ?? '', 'base64') };
   }

@@ -3,14 +3,14 @@ import { Rendered } from './manifests';
 import { Metrics } from './metrics';
 import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
-import { Sighting, Watches } from './watches';
+import { ObservedVersion, Watches } from './watches';
 import { InventoryItem } from '../../../contract/apply';
 import { ApplyEngine, ApplyError, DeleteInput, OWNER_LABEL, PassResult, identityOf } from '../../apply';
 import { ObjectRef, describeRef } from '../../kube';
 import { mask } from '../generate/mask';
 import { Connection } from '../identity/connections';
 
-const MOST_NAMED = 5;
+const MAX_NAMED = 5;
 
 export interface ApplierParts {
   readonly engine: ApplyEngine;
@@ -29,10 +29,10 @@ export class Applier {
   Promise<PassResult> {
     const { metadata, spec } = pass.component;
     this.noteTarget(pass, target);
-    const vouched = new Map<string, Sighting>();
-    const last = new Map(pass.lastSightings
+    const skipped = new Map<string, ObservedVersion>();
+    const last = new Map(pass.lastObserved
       .filter(({ connection, labelSelector, name }) => connection.id === target.id && labelSelector === OWNER_LABEL && name !== undefined)
-      .map((sighting) => [identityOf(sighting as ObjectRef), sighting]));
+      .map((version) => [identityOf(version as ObjectRef), version]));
     const result = await this.parts.engine.apply({
       ...this.common(pass, target),
       namespace: spec.namespace || metadata.namespace,
@@ -40,15 +40,15 @@ export class Applier {
       saveInventory,
       revision: pass.status.processingDigest,
       unchanged: (ref) => {
-        const sighting = last.get(identityOf(ref));
-        const unchanged = !pass.thorough && sighting !== undefined && this.parts.watches.vouchesFor(sighting);
+        const version = last.get(identityOf(ref));
+        const unchanged = !pass.resync && version !== undefined && this.parts.watches.showsUnchanged(version);
         if (unchanged) {
-          vouched.set(identityOf(ref), sighting);
+          skipped.set(identityOf(ref), version);
         }
         return unchanged;
       },
     });
-    return this.note(pass, target, masked(result, secrets), vouched);
+    return this.note(pass, target, masked(result, secrets), skipped);
   }
 
   public async delete(pass: Pass, target: Connection): Promise<PassResult> {
@@ -73,14 +73,14 @@ export class Applier {
     return { client, owner: `${this.parts.clusterId}/${key}`, inventory: inventoryOf(status), policies, additionalManagedTypes, signal };
   }
 
-  private note(pass: Pass, connection: Connection, result: PassResult, sightings: Map<string, Sighting>): PassResult {
+  private note(pass: Pass, connection: Connection, result: PassResult, observed: Map<string, ObservedVersion>): PassResult {
     pass.status = withInventory(pass.status, result.inventory);
     const listed = new Set(result.inventory.map(identityOf));
     for (const { ref, resourceVersion } of result.observed) {
       const { apiVersion, kind, namespace, name } = ref;
-      sightings.set(identityOf(ref), { connection, apiVersion, kind, namespace, name, labelSelector: OWNER_LABEL, resourceVersion });
+      observed.set(identityOf(ref), { connection, apiVersion, kind, namespace, name, labelSelector: OWNER_LABEL, resourceVersion });
     }
-    sightings.forEach((sighting, key) => listed.has(key) && pass.sightings.push(sighting));
+    observed.forEach((version, key) => listed.has(key) && pass.observed.push(version));
 
     const changes = result.changes.map(({ ref, action }) => `${action} ${describeRef(ref)}`);
     if (changes.length > 0) {
@@ -100,7 +100,7 @@ export class Applier {
 function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
   const { error, waiting } = result;
   // Masking is slow, and no message names more than these.
-  const named = new Set([...waiting.slice(0, MOST_NAMED), ...waiting.filter(({ failed }) => failed).slice(0, MOST_NAMED)]);
+  const named = new Set([...waiting.slice(0, MAX_NAMED), ...waiting.filter(({ failed }) => failed).slice(0, MAX_NAMED)]);
   const problem = error?.message.slice(error.ref ? `${describeRef(error.ref)}: `.length : 0);
   return {
     ...result,
@@ -111,5 +111,5 @@ function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
 
 /** What a pass still waits for. */
 export function waitingMessage(waiting: PassResult['waiting']): string {
-  return `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`), MOST_NAMED)}`;
+  return `Waiting for ${someOf(waiting.map(({ ref, message }) => `${describeRef(ref)}: ${message}`), MAX_NAMED)}`;
 }

@@ -1,41 +1,9 @@
-import { InventoryItem } from '../../../contract/apply';
-import { COMPONENT_API_VERSION, ComponentSpec, ComponentState, NamedReference } from '../../../contract/component';
+import { COMPONENT_API_VERSION, ComponentSpec, ComponentStatus, NamedReference } from '../../../contract/component';
 import { durationMillis } from '../../../contract/duration';
 import { ObjectHeader, ObjectMeta } from '../../kube';
-import { Refusal } from '../setback';
-import { Artifact } from '../sources/archives';
+import { failed } from '../result';
 
 export const COMPONENT_TYPE = { apiVersion: COMPONENT_API_VERSION, kind: 'Component' };
-
-export interface Condition {
-  readonly type: string;
-  readonly status: 'True' | 'False' | 'Unknown';
-  readonly reason: string;
-  readonly message: string;
-  readonly observedGeneration: number;
-  readonly lastTransitionTime: string;
-}
-
-/** The CRD describes each field. */
-export interface ComponentStatus {
-  readonly observedGeneration?: number;
-  readonly appliedGeneration?: number;
-  readonly state?: ComponentState;
-  readonly conditions?: Condition[];
-  readonly identity?: string;
-  readonly target?: string;
-  readonly revision?: number;
-  readonly processingDigest?: string;
-  readonly processingSince?: string;
-  readonly sourceRef?: { readonly artifact: Artifact };
-  readonly lastAttemptedDigest?: string;
-  readonly lastAttemptedRevision?: string;
-  readonly lastAppliedDigest?: string;
-  readonly lastAppliedRevision?: string;
-  readonly lastAppliedAt?: string;
-  readonly inventoryVersion?: number;
-  readonly inventory?: InventoryItem[];
-}
 
 export interface Component extends ObjectHeader {
   metadata: ObjectMeta & { namespace: string; uid: string; generation: number };
@@ -53,19 +21,19 @@ export interface Intervals {
 const DEFAULT_REQUEUE_MS = 600_000;
 const DEFAULT_RETRY_MS = 60_000;
 /** So that no Component can keep a worker to itself. */
-const SHORTEST_MS = 1000;
+const MIN_INTERVAL_MS = 1000;
 
 export function intervalsOf(spec: ComponentSpec, defaultReapplyMs: number): Intervals {
   const millis = (text: string | undefined): number | undefined => {
     const value = durationMillis(text ?? '0');
-    return value ? Math.max(value, SHORTEST_MS) : undefined;
+    return value ? Math.max(value, MIN_INTERVAL_MS) : undefined;
   };
   const requeueMs = millis(spec.requeueInterval) ?? DEFAULT_REQUEUE_MS;
   return {
     requeueMs,
     retryMs: millis(spec.retryInterval) ?? Math.min(requeueMs, DEFAULT_RETRY_MS),
     timeoutMs: millis(spec.timeout) ?? requeueMs,
-    reapplyMs: millis(spec.reapplyInterval) ?? Math.max(defaultReapplyMs, SHORTEST_MS),
+    reapplyMs: millis(spec.reapplyInterval) ?? Math.max(defaultReapplyMs, MIN_INTERVAL_MS),
   };
 }
 
@@ -78,7 +46,7 @@ export function resolved(component: Component, reference: NamedReference): Requi
 export function permitted(component: Component, kind: string, reference: NamedReference, crossNamespace: boolean): Required<NamedReference> {
   const { namespace, name } = resolved(component, reference);
   if (namespace !== component.metadata.namespace && !crossNamespace) {
-    throw new Refusal('CrossNamespaceReference', `${kind} ${namespace}/${name} is in another namespace. `
+    throw failed('CrossNamespaceReference', `${kind} ${namespace}/${name} is in another namespace. `
       + `Put it in ${component.metadata.namespace}, or have the operator started with --allow-cross-namespace-refs.`);
   }
   return { namespace, name };

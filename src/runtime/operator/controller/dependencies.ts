@@ -2,8 +2,8 @@ import { Component, permitted, resolved } from './component';
 import { References, referenceKey } from './references';
 import { isReady } from './status';
 import { keyOf } from '../../kube';
-import { Refusal, Waiting } from '../setback';
-import { Artifact } from '../sources/archives';
+import { failed, pending } from '../result';
+import { Artifact } from '../../../contract/component';
 import { sourceKey } from '../sources/sources';
 
 /** The order among Components: dependencies are applied first and deleted last. */
@@ -28,17 +28,17 @@ export class Dependencies {
     const own = keyOf(component);
     const cycle = this.path(component, own);
     if (cycle) {
-      throw new Refusal('DependencyCycle', `The dependencies form a cycle: ${cycle.join(' -> ')}. Remove one of them.`);
+      throw failed('DependencyCycle', `The dependencies form a cycle: ${cycle.join(' -> ')}. Remove one of them.`);
     }
     for (const key of this.of(component)) {
       const dependency = this.find(key);
       if (!dependency || !isReady(dependency)) {
-        throw new Waiting('DependencyNotReady', `Waiting for Component ${key}, which ${dependency ? 'is not ready' : 'does not exist'}.`);
+        throw pending('DependencyNotReady', `Waiting for Component ${key}, which ${dependency ? 'is not ready' : 'does not exist'}.`);
       }
       const { lastAppliedDigest, lastAppliedRevision } = dependency.status!;
       if (artifact && sourceKey(dependency) === sourceKey(component)
         && (lastAppliedDigest !== artifact.digest || lastAppliedRevision !== artifact.revision)) {
-        throw new Waiting('DependencyNotReady', `Waiting for Component ${key}, which has the same source, to reach revision ${artifact.revision}.`);
+        throw pending('DependencyNotReady', `Waiting for Component ${key}, which has the same source, to reach revision ${artifact.revision}.`);
       }
     }
   }

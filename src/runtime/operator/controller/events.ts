@@ -4,10 +4,10 @@ import { OPERATOR_NAME } from '../../../contract/operator';
 import { KubeClient, KubeObject, ObjectHeader, refOf, sleep } from '../../kube';
 import { Logger } from '../../program';
 
-const LONGEST_BACKLOG = 2000;
-const LONGEST_MESSAGE = 1024;
+const MAX_BACKLOG = 2000;
+const MAX_MESSAGE_LENGTH = 1024;
 const FLUSH_MS = 2000;
-const LONGEST_DELAY_MS = 10_000;
+const MAX_DELAY_MS = 10_000;
 const RECHECK_MS = 100;
 
 /** Records Events one at a time, and lets a backlog of real work go first for a while. One that cannot be written is dropped. */
@@ -18,7 +18,7 @@ export class Events {
   public constructor(private readonly client: KubeClient, private readonly log: Logger, private readonly isBusy: () => boolean) {}
 
   public record(subject: ObjectHeader, type: 'Normal' | 'Warning', reason: string, message: string): void {
-    if (this.backlog.length >= LONGEST_BACKLOG) {
+    if (this.backlog.length >= MAX_BACKLOG) {
       return;
     }
     const { name, namespace = 'default', uid } = subject.metadata;
@@ -30,7 +30,7 @@ export class Events {
       involvedObject: { ...refOf(subject), uid },
       type,
       reason,
-      message: message.slice(0, LONGEST_MESSAGE),
+      message: message.slice(0, MAX_MESSAGE_LENGTH),
       source: { component: OPERATOR_NAME },
       reportingComponent: OPERATOR_NAME,
       firstTimestamp: now,
@@ -47,7 +47,7 @@ export class Events {
 
   private async send(): Promise<void> {
     for (let event = this.backlog.shift(); event; event = this.backlog.shift()) {
-      while (this.isBusy() && Date.now() - Date.parse(event.firstTimestamp) < LONGEST_DELAY_MS) {
+      while (this.isBusy() && Date.now() - Date.parse(event.firstTimestamp) < MAX_DELAY_MS) {
         await sleep(RECHECK_MS);
       }
       await this.client.create(event).catch((error: Error) => this.log.debug({ error: error.message }, 'Dropped an event'));

@@ -3,14 +3,14 @@ import { Access, SecretData, SecretValue } from './access';
 import { Pass } from './pass';
 import { ANNOTATIONS } from '../../../contract/apply';
 import { Connection } from '../identity/connections';
-import { Refusal } from '../setback';
-import { Offer } from '../sources/archives';
+import { failed } from '../result';
+import { ResolvedSource } from '../sources/archives';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Everything that a render depends on, but for its lookups. */
 export interface Inputs {
-  readonly offer: Offer;
+  readonly offer: ResolvedSource;
   readonly valuesFrom: readonly SecretValue[];
   readonly substituteFrom: readonly SecretData[];
   /** A new one is a new revision, which runs upgrade hooks again. */
@@ -20,15 +20,15 @@ export interface Inputs {
 /** These say when to work, not what to apply. */
 const SCHEDULING = ['suspend', 'sticky', 'requeueInterval', 'retryInterval', 'reapplyInterval', 'timeout'];
 /** A spec can name one large Secret any number of times, and the operator's memory is every tenant's. */
-const MOST_SECRET_BYTES = 2 * 2 ** 20;
+const MAX_SECRET_BYTES = 2 * 2 ** 20;
 
-export async function readInputs(pass: Pass, access: Access, local: Connection, offer: Offer): Promise<Inputs> {
+export async function readInputs(pass: Pass, access: Access, local: Connection, offer: ResolvedSource): Promise<Inputs> {
   const { spec, metadata } = pass.component;
   let total = 0;
   const count = (bytes: number): void => {
     total += bytes;
-    if (total > MOST_SECRET_BYTES) {
-      throw new Refusal('InvalidSpec', 'The Secrets of valuesFrom and substituteFrom hold more than 2 MiB together. Move bulky data into the source.');
+    if (total > MAX_SECRET_BYTES) {
+      throw failed('InvalidSpec', 'The Secrets of valuesFrom and substituteFrom hold more than 2 MiB together. Move bulky data into the source.');
     }
   };
   const valuesFrom: SecretValue[] = [];

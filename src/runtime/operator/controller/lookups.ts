@@ -1,30 +1,30 @@
-import { sightingOf } from './pass';
-import { Sighting } from './watches';
+import { observedVersion } from './pass';
+import { ObservedVersion } from './watches';
 import { ApiCatalog, KubeClient, KubeObject } from '../../kube';
 import { Capabilities, Lookups } from '../generate/types';
 import { Connection } from '../identity/connections';
 
-const LONGEST_LIST = 5000;
+const MAX_LIST_LENGTH = 5000;
 /** Of one client's lookups in one render, as JSON. The renderer's own limit would come too late to protect the operator. */
-const MOST_BYTES = 32 * 2 ** 20;
+const MAX_BYTES = 32 * 2 ** 20;
 
 /** What a render's lookups saw. */
 export interface LookupRecord {
-  readonly sightings: Sighting[];
+  readonly observed: ObservedVersion[];
   /** The data of looked-up Secrets. */
   readonly secrets: unknown[];
 }
 
 /** Serves a template's lookups with one connection's rights. */
-export function lookupsOf(connection: Connection, { sightings, secrets }: LookupRecord, signal: AbortSignal): Lookups {
+export function lookupsOf(connection: Connection, { observed, secrets }: LookupRecord, signal: AbortSignal): Lookups {
   const { client } = connection;
   const scope = async (query: { apiVersion: string; kind: string; namespace: string }): Promise<string | undefined> =>
     (await client.discovery.resolve(query)).namespaced && query.namespace ? query.namespace : undefined;
   let bytes = 0;
   const counted = (object: KubeObject): KubeObject => {
     bytes += JSON.stringify(object).length;
-    if (bytes > MOST_BYTES) {
-      throw new Error(`This render has looked up more than ${MOST_BYTES / 2 ** 20} MiB. Narrow its lists with a namespace or a label selector.`);
+    if (bytes > MAX_BYTES) {
+      throw new Error(`This render has looked up more than ${MAX_BYTES / 2 ** 20} MiB. Narrow its lists with a namespace or a label selector.`);
     }
     return object;
   };
@@ -32,18 +32,18 @@ export function lookupsOf(connection: Connection, { sightings, secrets }: Lookup
     async get(query): Promise<object | undefined> {
       const ref = { ...query, namespace: await scope(query) };
       const object = await client.get(ref, { signal });
-      sightings.push(sightingOf(connection, ref, object));
+      observed.push(observedVersion(connection, ref, object));
       secrets.push(...secretData(object ? [counted(object)] : []));
       return object;
     },
     async list(query): Promise<object[]> {
       const { apiVersion, kind, labelSelector } = query;
       const namespace = await scope(query);
-      const { items, resourceVersion } = await client.list(query, { namespace, labelSelector, max: LONGEST_LIST + 1, transform: counted, signal });
-      if (items.length > LONGEST_LIST) {
-        throw new Error(`The list holds more than ${LONGEST_LIST} objects. Narrow it with a namespace or a label selector.`);
+      const { items, resourceVersion } = await client.list(query, { namespace, labelSelector, max: MAX_LIST_LENGTH + 1, transform: counted, signal });
+      if (items.length > MAX_LIST_LENGTH) {
+        throw new Error(`The list holds more than ${MAX_LIST_LENGTH} objects. Narrow it with a namespace or a label selector.`);
       }
-      sightings.push({ connection, apiVersion, kind, namespace, labelSelector, resourceVersion, count: items.length });
+      observed.push({ connection, apiVersion, kind, namespace, labelSelector, resourceVersion, count: items.length });
       secrets.push(...secretData(items));
       return items;
     },

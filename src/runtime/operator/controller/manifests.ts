@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { Inputs } from './inputs';
 import { LookupRecord, capabilitiesOf, lookupsOf } from './lookups';
 import { Pass } from './pass';
-import { Sighting, Watches } from './watches';
+import { ObservedVersion, Watches } from './watches';
 import { RenderedObject, Renderer, Values, mergeValues, parseValues } from '../generate';
 import { Connection } from '../identity/connections';
 
@@ -18,7 +18,7 @@ export interface Rendered {
 
 interface Rendering {
   readonly identity: string;
-  readonly lookups: readonly Sighting[];
+  readonly lookups: readonly ObservedVersion[];
   /** Serialized: it takes less room, and each pass gets a copy of its own. */
   readonly rendered: Buffer;
 }
@@ -36,19 +36,19 @@ export class Manifests {
   public async of(pass: Pass, inputs: Inputs, revision: number, local: Connection, target: Connection): Promise<Rendered> {
     const identity = [inputs.digest, revision, local.id, target.id].join(' ');
     const last = this.recent.get(pass.key);
-    if (!pass.thorough && last?.identity === identity && last.lookups.every((lookup) => this.watches.vouchesFor(lookup))) {
-      pass.sightings.push(...last.lookups);
+    if (!pass.resync && last?.identity === identity && last.lookups.every((lookup) => this.watches.showsUnchanged(lookup))) {
+      pass.observed.push(...last.lookups);
       return deserialize(last.rendered);
     }
     this.forget(pass.key);
-    const record: LookupRecord = { sightings: [], secrets: [] };
+    const record: LookupRecord = { observed: [], secrets: [] };
     try {
       const rendered = await this.render(pass, inputs, revision, local, target, record);
-      this.recent.set(pass.key, { identity, lookups: record.sightings, rendered: serialize(rendered) });
+      this.recent.set(pass.key, { identity, lookups: record.observed, rendered: serialize(rendered) });
       return rendered;
     } finally {
       // A failed render is watched too: the object that it missed may appear.
-      pass.sightings.push(...record.sightings);
+      pass.observed.push(...record.observed);
     }
   }
 

@@ -3,8 +3,8 @@ import { backoffDelay } from '../../kube';
 
 const FIRST_POLL_MS = 100;
 const FIRST_RETRY_MS = 250;
-const LONGEST_POLL_MS = 10_000;
-const LONGEST_WATCHED_POLL_MS = 60_000;
+const MAX_POLL_MS = 10_000;
+const MAX_WATCHED_POLL_MS = 60_000;
 /** The least time between a pass and one that a watch asks for. */
 const WAKE_GAP_MS = 250;
 /** This many writing passes with no new spec and no calm spell mean a fight, with another controller or with the template itself. */
@@ -14,7 +14,7 @@ const CALM_MS = 30_000;
 
 /** When to look at one Component again. */
 export class Pacing {
-  private thoroughAt = -Infinity;
+  private resyncedAt = -Infinity;
   private passedAt = -Infinity;
   private changedAt = -Infinity;
   private digest?: string;
@@ -26,9 +26,9 @@ export class Pacing {
 
   /** Notes the start of a pass, and says whether the interval has passed. */
   public begin(intervals: Intervals): boolean {
-    const thorough = this.untilThorough(intervals) <= 0;
-    this.thoroughAt = thorough ? this.now() : this.thoroughAt;
-    return thorough;
+    const resync = this.untilResync(intervals) <= 0;
+    this.resyncedAt = resync ? this.now() : this.resyncedAt;
+    return resync;
   }
 
   public end(digest: string | undefined, changedObjects: boolean): void {
@@ -59,26 +59,26 @@ export class Pacing {
   /** The jitter spreads out Components that were created together. */
   public afterSuccess(intervals: Intervals): number {
     this.reset();
-    return Math.max(0, this.untilThorough(intervals)) + periodOf(intervals) * (0.01 + Math.random() * 0.04);
+    return Math.max(0, this.untilResync(intervals)) + periodOf(intervals) * (0.01 + Math.random() * 0.04);
   }
 
   /** @param watched whether watches would tell of the objects' progress, which makes polling a mere safeguard */
   public whileProgressing(intervals: Intervals, watched: boolean): number {
     this.failures = 0;
-    const longest = Math.min(watched ? LONGEST_WATCHED_POLL_MS : LONGEST_POLL_MS, intervals.requeueMs);
+    const longest = Math.min(watched ? MAX_WATCHED_POLL_MS : MAX_POLL_MS, intervals.requeueMs);
     return Math.min(longest, FIRST_POLL_MS * (watched ? 4 : 2) ** this.polls++);
   }
 
   public whileWaiting(intervals: Intervals): number {
-    return Math.min(LONGEST_POLL_MS, intervals.retryMs);
+    return Math.min(MAX_POLL_MS, intervals.retryMs);
   }
 
   public afterFailure(intervals: Intervals): number {
     return backoffDelay(this.failures++, FIRST_RETRY_MS, intervals.retryMs);
   }
 
-  private untilThorough(intervals: Intervals): number {
-    return this.thoroughAt + periodOf(intervals) - this.now();
+  private untilResync(intervals: Intervals): number {
+    return this.resyncedAt + periodOf(intervals) - this.now();
   }
 }
 

@@ -1,9 +1,9 @@
-import { Component, ComponentStatus, Intervals } from './component';
-import { Verdict } from './status';
-import { Sighting } from './watches';
+import { Component, Intervals } from './component';
+import { ObservedVersion } from './watches';
 import { KubeObject, ObjectRef } from '../../kube';
 import { Logger } from '../../program';
 import { Connection } from '../identity/connections';
+import { ComponentStatus } from '../../../contract/component';
 
 /** One look at one Component. */
 export interface Pass {
@@ -12,11 +12,11 @@ export interface Pass {
   readonly signal: AbortSignal;
   readonly log: Logger;
   /** Set when the interval has passed: everything is read and rendered again, whatever the watches say. */
-  readonly thorough: boolean;
+  readonly resync: boolean;
   /** What the last pass saw. */
-  readonly lastSightings: readonly Sighting[];
+  readonly lastObserved: readonly ObservedVersion[];
   /** What this pass has seen so far. It is watched until the next one. */
-  readonly sightings: Sighting[];
+  readonly observed: ObservedVersion[];
   /** As last read or written. */
   component: Component;
   /** The status so far. It is saved however the pass ends. */
@@ -25,12 +25,7 @@ export interface Pass {
   changedObjects: boolean;
 }
 
-export interface Ending extends Verdict {
-  /** Whether objects are on their way, so that it is worth looking again soon. */
-  readonly progressing?: boolean;
-}
-
-export function sightingOf(connection: Connection, ref: ObjectRef, object: KubeObject | undefined): Sighting {
+export function observedVersion(connection: Connection, ref: ObjectRef, object: KubeObject | undefined): ObservedVersion {
   const { apiVersion, kind, namespace, name } = ref;
   return { connection, apiVersion, kind, namespace, name, resourceVersion: object?.metadata.resourceVersion };
 }

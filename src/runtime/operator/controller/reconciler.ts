@@ -1,19 +1,20 @@
-import { Component, ComponentStatus, intervalsOf } from './component';
+import { Component, intervalsOf } from './component';
 import { Events } from './events';
 import { Metrics } from './metrics';
 import { Pacing } from './pacing';
-import { Ending, Pass } from './pass';
+import { Pass } from './pass';
 import { Rollout, hasTimedOut, timeLeft } from './rollout';
-import { readyCondition, withVerdict } from './status';
-import { ComponentStore, Outdated } from './store';
+import { readyCondition, withResult } from './status';
+import { ComponentStore } from './store';
 import { Teardown } from './teardown';
 import { Watches } from './watches';
 import { ApplyError } from '../../apply';
-import { Outcome, isForbidden, isTransient } from '../../kube';
+import { NextRun, isForbidden, isTransient } from '../../kube';
 import { Logger } from '../../program';
 import { RenderError } from '../generate';
 import { Connections } from '../identity/connections';
-import { Refusal, Waiting } from '../setback';
+import { ReconcileError, Result, isStale } from '../result';
+import { ComponentStatus } from '../../../contract/component';
 
 export interface ReconcilerParts {
   readonly store: ComponentStore;
@@ -28,7 +29,10 @@ export interface ReconcilerParts {
   readonly reapplyMs: number;
 }
 
-interface Memory {
+const RESTART_MS = 100;
+
+/** What is remembered of a Component between passes. */
+interface ComponentCache {
   readonly uid: string;
   readonly pacing: Pacing;
   generation: number;
@@ -38,40 +42,40 @@ interface Memory {
 
 /** Runs one pass for a Component, reports how it ended, and says when to look again. */
 export class Reconciler {
-  private readonly memories = new Map<string, Memory>();
+  private readonly caches = new Map<string, ComponentCache>();
 
   public constructor(private readonly parts: ReconcilerParts) {}
 
   /** How long a watch's notice should wait. */
   public wakeDelay(key: string): number {
-    return this.memories.get(key)?.pacing.afterWake() ?? 0;
+    return this.caches.get(key)?.pacing.afterWake() ?? 0;
   }
 
   /** Throws only when the Component's own status cannot be written. */
-  public async reconcile(key: string, signal: AbortSignal): Promise<Outcome | undefined> {
+  public async reconcile(key: string, signal: AbortSignal): Promise<NextRun | undefined> {
     try {
       await this.saveLate(key, signal);
       const component = this.parts.store.get(key);
-      if (component?.metadata.uid !== this.memories.get(key)?.uid) {
+      if (component?.metadata.uid !== this.caches.get(key)?.uid) {
         this.forget(key);
       }
       return component && await this.run(key, component, signal);
     } catch (error) {
-      if (error instanceof Outdated) {
-        return { requeueAfterMs: 100 };
+      if (isStale(error)) {
+        return { requeueAfterMs: RESTART_MS };
       }
       throw error;
     }
   }
 
-  private async run(key: string, component: Component, signal: AbortSignal): Promise<Outcome | undefined> {
+  private async run(key: string, component: Component, signal: AbortSignal): Promise<NextRun | undefined> {
     const { rollout, teardown, watches, metrics, log } = this.parts;
     const { uid, generation, deletionTimestamp } = component.metadata;
-    const memory = this.memories.get(key) ?? { uid, generation, pacing: new Pacing() };
-    this.memories.set(key, memory);
-    if (memory.generation !== generation) {
-      memory.generation = generation;
-      memory.pacing.reset();
+    const cache = this.caches.get(key) ?? { uid, generation, pacing: new Pacing() };
+    this.caches.set(key, cache);
+    if (cache.generation !== generation) {
+      cache.generation = generation;
+      cache.pacing.reset();
     }
     const intervals = intervalsOf(component.spec, this.parts.reapplyMs);
     const pass: Pass = {
@@ -81,47 +85,45 @@ export class Reconciler {
       intervals,
       signal,
       log: log.child({ component: key }),
-      thorough: memory.pacing.begin(intervals),
-      lastSightings: watches.mute(key),
-      sightings: [],
+      resync: cache.pacing.begin(intervals),
+      lastObserved: watches.mute(key),
+      observed: [],
       changedObjects: false,
     };
     const stopClock = metrics.duration.startTimer();
-    let failure: Error | undefined;
     let recorded = false;
     try {
-      const ending = await (deletionTimestamp ? teardown : rollout).advance(pass).catch((error: Error) => {
-        if (signal.aborted || error instanceof Outdated || error.cause instanceof Outdated) {
-          throw error.cause instanceof Outdated ? error.cause : error;
+      const result = await (deletionTimestamp ? teardown : rollout).advance(pass).catch((error: Error) => {
+        if (signal.aborted || isStale(error)) {
+          throw error;
         }
-        failure = error;
-        return endingOf(error, pass);
+        return resultOf(error, pass);
       });
-      memory.pacing.end(pass.status.processingDigest, pass.changedObjects);
-      metrics.reconciles.inc({ state: ending?.state ?? 'Deleted' });
-      if (!ending) {
+      cache.pacing.end(pass.status.processingDigest, pass.changedObjects);
+      metrics.reconciles.inc({ state: result.state });
+      if (result.state === 'Deleted') {
         return undefined;
       }
-      await this.report(pass, memory, ending);
+      await this.report(pass, cache, result);
       recorded = true;
-      return { requeueAfterMs: this.delay(pass, memory.pacing, ending, failure) };
+      return { requeueAfterMs: this.delay(pass, cache.pacing, result) };
     } finally {
       // A watch must not vouch for what the saved inventory knows nothing of.
-      watches.follow(key, recorded ? pass.sightings : []);
+      watches.follow(key, recorded ? pass.observed : []);
       stopClock();
     }
   }
 
-  private async report(pass: Pass, memory: Memory, ending: Ending): Promise<void> {
+  private async report(pass: Pass, cache: ComponentCache, result: Result): Promise<void> {
     const before = pass.component.status;
-    const status = withVerdict(pass.component, pass.status, ending);
+    const status = withResult(pass.component, pass.status, result);
     try {
       await this.parts.store.saveStatus(pass, status);
     } catch (error) {
-      memory.unsaved = isTransient(error) ? { component: pass.component, status } : undefined;
+      cache.unsaved = isTransient(error) ? { component: pass.component, status } : undefined;
       throw error;
     }
-    const { state, reason, message } = ending;
+    const { state, reason, message } = result;
     const last = readyCondition(before);
     if (state !== before?.state || reason !== last?.reason || status.revision !== before.revision
       || (state === 'Error' && status.observedGeneration !== before.observedGeneration)) {
@@ -131,59 +133,72 @@ export class Reconciler {
     }
   }
 
-  private delay(pass: Pass, pacing: Pacing, ending: Ending, failure: Error | undefined): number | undefined {
+  private delay(pass: Pass, pacing: Pacing, { state, requeue }: Result): number | undefined {
     const { intervals } = pass;
-    if (failure instanceof RenderError && failure.reason === 'LimitExceeded') {
-      // It has just used all that a render may use, and would again.
-      return intervals.retryMs;
+    switch (requeue) {
+      case 'interval':
+        return pacing.afterSuccess(intervals);
+      case 'progress': {
+        const watched = state !== 'Deleting' && pass.observed.every((version) => this.parts.watches.covers(version));
+        const left = timeLeft(pass) ?? 0;
+        return Math.min(pacing.whileProgressing(intervals, watched), left > 0 ? left + 10 : Infinity);
+      }
+      case 'poll':
+        return pacing.whileWaiting(intervals);
+      case 'backoff':
+        return pacing.afterFailure(intervals);
+      case 'retryInterval':
+        return intervals.retryMs;
+      case 'restart':
+        return RESTART_MS;
+      case 'never':
+        return undefined;
     }
-    if (failure) {
-      return failure instanceof Waiting ? pacing.whileWaiting(intervals) : pacing.afterFailure(intervals);
-    }
-    if (ending.progressing) {
-      const watched = ending.state !== 'Deleting' && pass.sightings.every((sighting) => this.parts.watches.covers(sighting));
-      const left = timeLeft(pass) ?? 0;
-      return Math.min(pacing.whileProgressing(intervals, watched), left > 0 ? left + 10 : Infinity);
-    }
-    return ending.state === 'Ready' ? pacing.afterSuccess(intervals) : ending.reason === 'Suspended' ? undefined : pacing.whileWaiting(intervals);
   }
 
   private async saveLate(key: string, signal: AbortSignal): Promise<void> {
-    const memory = this.memories.get(key);
-    const unsaved = memory?.unsaved;
+    const cache = this.caches.get(key);
+    const unsaved = cache?.unsaved;
     if (unsaved) {
-      memory.unsaved = undefined;
+      cache.unsaved = undefined;
       await this.parts.store.saveStatus({ component: unsaved.component, signal }, unsaved.status).catch((error: unknown) => {
-        memory.unsaved = isTransient(error) ? unsaved : undefined;
+        cache.unsaved = isTransient(error) ? unsaved : undefined;
         throw error;
       });
     }
   }
 
   private forget(key: string): void {
-    this.memories.delete(key);
+    this.caches.delete(key);
     this.parts.watches.follow(key, []);
     this.parts.rollout.forget(key);
     this.parts.connections.release(key);
   }
 }
 
-function endingOf(error: Error, pass: Pass): Ending {
+function resultOf(error: Error, pass: Pass): Result {
   const { message } = error;
+  const known = ReconcileError.within(error)?.result;
+  const requeue = known?.requeue ?? 'backoff';
+  const failure = (reason: string): Result => ({ state: 'Error', reason, message, requeue });
   if (pass.component.metadata.deletionTimestamp) {
-    return { state: 'DeletionPending', reason: 'DeletionRetrying', message };
+    return { state: 'DeletionPending', reason: 'DeletionRetrying', message, requeue };
   }
-  if (error instanceof Waiting) {
-    return { state: 'Pending', reason: error.reason, message };
-  }
-  if (error instanceof Refusal || error.cause instanceof Refusal) {
-    return { state: 'Error', reason: (error instanceof Refusal ? error : error.cause as Refusal).reason, message };
+  if (known) {
+    return { ...known, message };
   }
   if (isTransient(error) || isTransient(error.cause) || (error instanceof ApplyError && error.reason === 'Unavailable')) {
-    return hasTimedOut(pass) ? { state: 'Error', reason: 'Timeout', message } : { state: 'Pending', reason: 'Retrying', message };
+    return hasTimedOut(pass) ? failure('Timeout') : { state: 'Pending', reason: 'Retrying', message, requeue };
+  }
+  if (error instanceof RenderError && error.reason === 'LimitExceeded') {
+    // It has just used all that a render may use, and would again.
+    return { ...failure('RenderFailed'), requeue: 'retryInterval' };
   }
   if (error instanceof RenderError) {
-    return { state: 'Error', reason: error.reason === 'LookupFailed' ? error.reason : 'RenderFailed', message };
+    return failure(error.reason === 'LookupFailed' ? error.reason : 'RenderFailed');
   }
-  return { state: 'Error', reason: error instanceof ApplyError ? error.reason : isForbidden(error) ? 'Forbidden' : 'Error', message };
+  if (error instanceof ApplyError) {
+    return failure(error.reason);
+  }
+  return failure(isForbidden(error) ? 'Forbidden' : 'Error');
 }

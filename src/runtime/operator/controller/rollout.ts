@@ -3,14 +3,15 @@ import { Applier, waitingMessage } from './applier';
 import { Dependencies } from './dependencies';
 import { Inputs, readInputs } from './inputs';
 import { Manifests } from './manifests';
-import { Ending, Pass, sightingOf } from './pass';
-import { someOf, timestamp, withInventory, withVerdict } from './status';
+import { Pass, observedVersion } from './pass';
+import { someOf, timestamp, withInventory, withResult } from './status';
 import { ComponentStore } from './store';
 import { PassResult } from '../../apply';
 import { describeRef } from '../../kube';
 import { Connection } from '../identity/connections';
-import { Offer } from '../sources/archives';
+import { ResolvedSource } from '../sources/archives';
 import { Sources } from '../sources/sources';
+import { Result } from '../result';
 
 export interface RolloutParts {
   readonly store: ComponentStore;
@@ -24,15 +25,15 @@ export interface RolloutParts {
 /** Brings a Component's objects into being, and keeps them so. */
 export class Rollout {
   /** The artifacts that sticky Components keep to, with their files, since the source may no longer serve them. */
-  private readonly held = new Map<string, { readonly generation: number; readonly offer: Offer }>();
+  private readonly held = new Map<string, { readonly generation: number; readonly offer: ResolvedSource }>();
 
   public constructor(private readonly parts: RolloutParts) {}
 
-  public async advance(pass: Pass): Promise<Ending> {
+  public async advance(pass: Pass): Promise<Result> {
     const { store, access, manifests, applier } = this.parts;
     if (pass.component.spec.suspend) {
       pass.status = { ...pass.status, processingSince: undefined };
-      return { state: 'Pending', reason: 'Suspended', message: 'Nothing is applied while spec.suspend is set.' };
+      return { state: 'Pending', reason: 'Suspended', message: 'Nothing is applied while spec.suspend is set.', requeue: 'never' };
     }
     const local = access.local(pass);
     pass.status = { ...pass.status, identity: local.user };
@@ -50,8 +51,8 @@ export class Rollout {
       pass.status = { ...pass.status, revision, processingDigest: digest, processingSince: timestamp() };
     }
     const result = await applier.apply(pass, target, rendered, async (items) => {
-      const verdict = { state: 'Processing', reason: 'Processing', message: 'Applying new objects.' } as const;
-      await store.saveStatus(pass, withVerdict(pass.component, withInventory(pass.status, items), verdict));
+      const applying: Result = { state: 'Processing', reason: 'Processing', message: 'Applying new objects.', requeue: 'progress' };
+      await store.saveStatus(pass, withResult(pass.component, withInventory(pass.status, items), applying));
     });
     if (result.error) {
       throw result.error;
@@ -83,7 +84,7 @@ export class Rollout {
     return { inputs, target };
   }
 
-  private async offer(pass: Pass): Promise<Offer> {
+  private async offer(pass: Pass): Promise<ResolvedSource> {
     const held = this.held.get(pass.key);
     if (held?.generation === pass.component.metadata.generation && !hasTimedOut(pass)) {
       return held.offer;
@@ -92,12 +93,12 @@ export class Rollout {
     const { operator } = this.parts.access.connections;
     return this.parts.sources.offer(pass.component, async (ref) => {
       const source = await operator.client.get(ref, { signal: pass.signal });
-      pass.sightings.push(sightingOf(operator, ref, source));
+      pass.observed.push(observedVersion(operator, ref, source));
       return source;
     });
   }
 
-  private succeeded(pass: Pass, { offer: { artifact } }: Inputs, isNew: boolean): Ending {
+  private succeeded(pass: Pass, { offer: { artifact } }: Inputs, isNew: boolean): Result {
     const { status } = pass;
     pass.status = {
       ...status,
@@ -108,25 +109,25 @@ export class Rollout {
       lastAppliedAt: isNew || status.state !== 'Ready' ? timestamp() : status.lastAppliedAt,
     };
     // After a sticky spell the source may have moved on.
-    return { state: 'Ready', reason: 'Ready', message: 'All objects are applied and ready.', progressing: this.held.delete(pass.key) };
+    return { state: 'Ready', reason: 'Ready', message: 'All objects are applied and ready.', requeue: this.held.delete(pass.key) ? 'progress' : 'interval' };
   }
 
-  private async unfinished(pass: Pass, { offer }: Inputs, { waiting }: PassResult): Promise<Ending> {
+  private async unfinished(pass: Pass, { offer }: Inputs, { waiting }: PassResult): Promise<Result> {
     const { metadata: { generation }, spec } = pass.component;
     pass.status = { ...pass.status, processingSince: pass.status.processingSince ?? timestamp() };
     if (spec.sticky && !this.held.has(pass.key) && !hasTimedOut(pass)) {
       const source = await offer.load();
       this.held.set(pass.key, { generation, offer: { artifact: offer.artifact, load: async () => source } });
     }
-    const failed = waiting.filter((each) => each.failed);
-    if (failed.length > 0) {
-      const message = someOf(failed.map((each) => `${describeRef(each.ref)} has failed: ${each.message}`));
-      return { state: 'Error', reason: 'ObjectFailed', message, progressing: true };
+    const broken = waiting.filter((each) => each.failed);
+    if (broken.length > 0) {
+      const message = someOf(broken.map((each) => `${describeRef(each.ref)} has failed: ${each.message}`));
+      return { state: 'Error', reason: 'ObjectFailed', message, requeue: 'progress' };
     }
     const awaited = waitingMessage(waiting);
     return hasTimedOut(pass)
-      ? { state: 'Error', reason: 'Timeout', message: `Not ready after ${pass.intervals.timeoutMs / 1000}s. ${awaited}`, progressing: true }
-      : { state: 'Processing', reason: 'Processing', message: awaited, progressing: true };
+      ? { state: 'Error', reason: 'Timeout', message: `Not ready after ${pass.intervals.timeoutMs / 1000}s. ${awaited}`, requeue: 'progress' }
+      : { state: 'Processing', reason: 'Processing', message: awaited, requeue: 'progress' };
   }
 }
 

@@ -1,16 +1,9 @@
-import { Component, ComponentStatus, Condition } from './component';
+import { Component } from './component';
 import { INVENTORY_VERSION, InventoryItem } from '../../../contract/apply';
-import { ComponentState } from '../../../contract/component';
-import { Refusal } from '../setback';
+import { ComponentState, ComponentStatus, Condition } from '../../../contract/component';
+import { Result, failed } from '../result';
 
-const LONGEST_MESSAGE = 4000;
-
-/** What a pass has to say. */
-export interface Verdict {
-  readonly state: ComponentState;
-  readonly reason: string;
-  readonly message: string;
-}
+const MAX_MESSAGE_LENGTH = 4000;
 
 /** A time as the API server stores it. */
 export function timestamp(millis: number = Date.now()): string {
@@ -25,20 +18,22 @@ export function isReady({ metadata, status }: Component): boolean {
   return status?.state === 'Ready' && status.observedGeneration === metadata.generation && !metadata.deletionTimestamp;
 }
 
-/** Puts a verdict into a status. The same verdict gives an equal status, so that nothing is written while nothing happens. */
-export function withVerdict(component: Component, status: ComponentStatus, { state, reason, message }: Verdict): ComponentStatus {
+const READY_STATUS: Record<string, Condition['status'] | undefined> = { Ready: 'True', Error: 'False' };
+
+/** Puts a result into a status. The same result gives an equal status, so that nothing is written while nothing happens. */
+export function withResult(component: Component, status: ComponentStatus, { state, reason, message }: Result): ComponentStatus {
   const before = readyCondition(component.status);
-  const holds = state === 'Ready' ? 'True' : state === 'Error' ? 'False' : 'Unknown';
+  const holds = READY_STATUS[state] ?? 'Unknown';
   const observedGeneration = component.metadata.generation;
   return {
     ...status,
     observedGeneration,
-    state,
+    state: state as ComponentState,
     conditions: [{
       type: 'Ready',
       status: holds,
       reason,
-      message: message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE).replace(/[\ud800-\udbff]$/, '')}...` : message,
+      message: message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH).replace(/[\ud800-\udbff]$/, '')}...` : message,
       observedGeneration,
       lastTransitionTime: before?.status === holds ? before.lastTransitionTime : timestamp(),
     }],
@@ -47,7 +42,7 @@ export function withVerdict(component: Component, status: ComponentStatus, { sta
 
 export function inventoryOf(status: ComponentStatus): InventoryItem[] {
   if ((status.inventoryVersion ?? INVENTORY_VERSION) !== INVENTORY_VERSION) {
-    throw new Refusal('UnknownFormat',
+    throw failed('UnknownFormat',
       `The inventory has format ${status.inventoryVersion}, and this operator knows ${INVENTORY_VERSION}. Upgrade it.`);
   }
   return status.inventory ?? [];

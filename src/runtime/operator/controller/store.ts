@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { COMPONENT_TYPE, Component, ComponentStatus } from './component';
+import { COMPONENT_TYPE, Component } from './component';
 import { Pass } from './pass';
 import { compareVersions } from './resource-version';
 import { ApplyEngine } from '../../apply';
 import { Change, Informer, KubeClient, ObjectHeader, isConflict, isNotFound, keyOf, refOf } from '../../kube';
+import { ReconcileError, stale } from '../result';
+import { ComponentStatus } from '../../../contract/component';
 
-const MOST_CONFLICTS = 5;
-
-/** The Component was deleted, replaced or given a status by someone else since it was read. The pass must start again. */
-export class Outdated extends Error {}
+const MAX_CONFLICTS = 5;
 
 /** Every Component, never older than the operator's own last write to it. */
 export class ComponentStore {
@@ -44,7 +43,7 @@ export class ComponentStore {
   public async addFinalizer(component: Component): Promise<Component> {
     return this.write(component, (current) => {
       if (current.metadata.deletionTimestamp) {
-        throw new Outdated(`Component ${keyOf(component)} is being deleted.`);
+        throw stale(`Component ${keyOf(component)} is being deleted.`);
       }
       return this.engine.addFinalizer(this.client, current);
     }).then((saved) => withAnswer(component, saved));
@@ -71,9 +70,9 @@ export class ComponentStore {
 
   /** An edit of the spec or the metadata meanwhile does not lose the write. Another writer's status is never overwritten. */
   private async write(component: Component, send: (current: Component) => Promise<ObjectHeader>): Promise<Component> {
-    const outdated = (): Outdated => new Outdated(`Component ${keyOf(component)} changed while it was being reconciled.`);
+    const outdated = (): ReconcileError => stale(`Component ${keyOf(component)} changed while it was being reconciled.`);
     let current = component;
-    for (let attempt = 0; attempt < MOST_CONFLICTS; attempt++) {
+    for (let attempt = 0; attempt < MAX_CONFLICTS; attempt++) {
       try {
         return this.remember(await send(current));
       } catch (error) {

@@ -3,14 +3,14 @@ import { Applier, waitingMessage } from './applier';
 import { Dependencies } from './dependencies';
 import { Events } from './events';
 import { Metrics } from './metrics';
-import { Ending, Pass } from './pass';
+import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
 import { ComponentStore } from './store';
 import { InventoryItem } from '../../../contract/apply';
 import { ApplyError, identityOf } from '../../apply';
 import { KubeObject, describeRef, isUnauthorized, keyOf, refOf } from '../../kube';
 import { Connection } from '../identity/connections';
-import { Refusal, Waiting } from '../setback';
+import { DELETED, ReconcileError, Result, isStale } from '../result';
 
 export interface TeardownParts {
   readonly store: ComponentStore;
@@ -29,36 +29,36 @@ const COLLECTOR_FINALIZERS = ['foregroundDeletion', 'orphan'];
 export class Teardown {
   public constructor(private readonly parts: TeardownParts) {}
 
-  /** Resolves to nothing once the Component has been let go. */
-  public async advance(pass: Pass): Promise<Ending | undefined> {
+  public async advance(pass: Pass): Promise<Result> {
     const { store, access, finalizer } = this.parts;
     const { metadata } = pass.component;
     if (!metadata.finalizers?.includes(finalizer)) {
-      return undefined;
+      return DELETED;
     }
     const namespace = await access.connections.operator.client.get(
       { apiVersion: 'v1', kind: 'Namespace', name: metadata.namespace }, { metadataOnly: true, signal: pass.signal });
-    const ending = namespace?.metadata.deletionTimestamp
+    const result = namespace?.metadata.deletionTimestamp
       ? await this.withNamespace(pass, namespace)
       : this.heldUp(pass, false) ?? await this.deleteObjects(pass, () => access.target(pass, access.local(pass)));
-    if (!ending) {
+    if (!result) {
       await store.removeFinalizer(pass.component);
     }
-    return ending;
+    return result ?? DELETED;
   }
 
-  private heldUp({ component }: Pass, namespaceIsGoing: boolean): Ending | undefined {
+  private heldUp({ component }: Pass, namespaceIsGoing: boolean): Result | undefined {
     const { namespace, finalizers = [] } = component.metadata;
     const dependants = this.parts.dependencies.holdingUp(component)
       .filter(({ metadata }) => !namespaceIsGoing || metadata.namespace === namespace || metadata.deletionTimestamp);
     const foreign = namespaceIsGoing ? [] : finalizers.filter((each) => ![this.parts.finalizer, ...COLLECTOR_FINALIZERS].includes(each));
-    const message = dependants.length > 0
-      ? `Waiting for the Components that depend on this one to be deleted: ${someOf(dependants.map(keyOf).sort())}.`
-      : foreign.length > 0 && `Waiting for other finalizers to be removed: ${someOf(foreign)}.`;
-    return message ? { state: 'DeletionPending', reason: 'DeletionBlocked', message } : undefined;
+    const blocked = (message: string): Result => ({ state: 'DeletionPending', reason: 'DeletionBlocked', message, requeue: 'poll' });
+    if (dependants.length > 0) {
+      return blocked(`Waiting for the Components that depend on this one to be deleted: ${someOf(dependants.map(keyOf).sort())}.`);
+    }
+    return foreign.length > 0 ? blocked(`Waiting for other finalizers to be removed: ${someOf(foreign)}.`) : undefined;
   }
 
-  private async deleteObjects(pass: Pass, connect: () => Promise<Connection>): Promise<Ending | undefined> {
+  private async deleteObjects(pass: Pass, connect: () => Promise<Connection>): Promise<Result | undefined> {
     if (inventoryOf(pass.status).length === 0) {
       return undefined;
     }
@@ -67,14 +67,14 @@ export class Teardown {
       throw result.error;
     }
     const reason = result.blocked ? 'DeletionBlocked' : 'DeletionProcessing';
-    return result.done ? undefined : { state: 'Deleting', reason, message: waitingMessage(result.waiting), progressing: true };
+    return result.done ? undefined : { state: 'Deleting', reason, message: waitingMessage(result.waiting), requeue: 'progress' };
   }
 
   /**
    * A namespace takes the tenant's RoleBindings and Secrets with it, in no order. We delete what the tenant's remaining rights allow,
    * never with our own, and name the rest. Whatever else stands in the way gets until the Component's timeout.
    */
-  private async withNamespace(pass: Pass, namespace: KubeObject): Promise<Ending | undefined> {
+  private async withNamespace(pass: Pass, namespace: KubeObject): Promise<Result | undefined> {
     const { access } = this.parts;
     const connect = async (): Promise<Connection> => {
       const last = access.connections.lastRemote(pass.key);
@@ -90,17 +90,17 @@ export class Teardown {
         // It may own the namespace that it lives in, and each would wait for the other.
         pass.status = withInventory(pass.status, inventoryOf(pass.status).filter((item) => identityOf(item) !== identityOf(refOf(namespace))));
       }
-      const ending = (overdue ? undefined : this.heldUp(pass, true)) ?? await this.deleteObjects(pass, connect).catch((error: unknown) => {
+      const result = (overdue ? undefined : this.heldUp(pass, true)) ?? await this.deleteObjects(pass, connect).catch((error: unknown) => {
         if (!hasLostAccess(error)) {
           throw error;
         }
         pass.status = withInventory(pass.status, outside());
         return outside().length > 0 ? this.deleteObjects(pass, connect) : undefined;
       });
-      if (!ending || !overdue) {
-        return ending;
+      if (!result || !overdue) {
+        return result;
       }
-      why = ending.message;
+      why = result.message;
     } catch (error) {
       if (pass.signal.aborted || !(overdue || hasLostAccess(error))) {
         throw error;
@@ -127,7 +127,7 @@ export class Teardown {
 /** Whether waiting cannot help, given that nothing can be created in the namespace any more. */
 function hasLostAccess(error: unknown): boolean {
   if (error instanceof ApplyError) {
-    return error.reason === 'Forbidden' || isUnauthorized(error.cause) || error.cause instanceof Refusal;
+    return error.reason === 'Forbidden' || isUnauthorized(error.cause) || error.cause instanceof ReconcileError;
   }
-  return error instanceof Refusal || error instanceof Waiting;
+  return error instanceof ReconcileError && !isStale(error);
 }

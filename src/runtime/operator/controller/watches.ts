@@ -7,14 +7,14 @@ import { Connection } from '../identity/connections';
 const LINGER_MS = 30_000;
 /** A refused watch is tried again, since a RoleBinding may be on its way and an API server that is starting refuses everyone. */
 const FIRST_RETRY_MS = 2000;
-const LONGEST_RETRY_MS = 600_000;
+const MAX_RETRY_MS = 600_000;
 /** A watch that lasted this long had worked, so its refusal starts the pauses afresh. */
 const WORKED_MS = 60_000;
 const TENANT_SHARE = 0.25;
 const EVERY_OBJECT = '';
 
 /** What a pass saw of an object or a list, and so what would count as a change. */
-export interface Sighting extends ObjectType {
+export interface ObservedVersion extends ObjectType {
   /** Whose rights the watch is made with. */
   readonly connection: Connection;
   /** Absent for a cluster-scoped kind, and for a list of every namespace. */
@@ -41,7 +41,7 @@ interface Watch {
   informer?: Informer<Seen>;
   stop?: () => void;
   /** The Components that care, by object. */
-  readonly followers: Map<string, Map<string, Sighting>>;
+  readonly followers: Map<string, Map<string, ObservedVersion>>;
   refusals: number;
   linger?: NodeJS.Timeout;
 }
@@ -60,7 +60,7 @@ export interface WatchesOptions {
  */
 export class Watches {
   private readonly watches = new Map<string, Watch>();
-  private readonly followed = new Map<string, readonly Sighting[]>();
+  private readonly followed = new Map<string, readonly ObservedVersion[]>();
   private readonly reported = new Map<string, string>();
   private readonly muted = new Set<string>();
   private readonly warned = new Set<string>();
@@ -73,22 +73,22 @@ export class Watches {
   }
 
   /** Holds back a Component's notices until its next `follow`, and returns what it followed. */
-  public mute(component: string): readonly Sighting[] {
+  public mute(component: string): readonly ObservedVersion[] {
     this.muted.add(component);
     return this.followed.get(component) ?? [];
   }
 
   /** Replaces what a Component follows. What has changed since it was seen is reported at once. */
-  public follow(component: string, sightings: readonly Sighting[]): void {
-    const left = (this.followed.get(component) ?? []).flatMap((sighting) => this.leave(component, sighting) ?? []);
+  public follow(component: string, observed: readonly ObservedVersion[]): void {
+    const left = (this.followed.get(component) ?? []).flatMap((version) => this.leave(component, version) ?? []);
     this.muted.delete(component);
     this.followed.delete(component);
-    if (sightings.length > 0) {
-      this.followed.set(component, sightings);
+    if (observed.length > 0) {
+      this.followed.set(component, observed);
     }
-    const stale = sightings.flatMap((sighting) => {
-      const watch = this.join(component, sighting);
-      return watch && hasChanged(watch, sighting) ? [difference(watch, sighting)] : [];
+    const stale = observed.flatMap((version) => {
+      const watch = this.join(component, version);
+      return watch && hasChanged(watch, version) ? [difference(watch, version)] : [];
     }).join('\n');
     for (const watch of left.filter(({ followers }) => followers.size === 0)) {
       watch.linger ??= setTimeout(() => this.drop(watch), LINGER_MS).unref();
@@ -105,24 +105,24 @@ export class Watches {
   }
 
   /** Whether a working watch would tell of a change to this. */
-  public covers(sighting: Sighting): boolean {
-    return this.watches.get(watchId(sighting))?.informer !== undefined;
+  public covers(version: ObservedVersion): boolean {
+    return this.watches.get(watchId(version))?.informer !== undefined;
   }
 
   /** Whether a working watch shows this to be as it was seen. */
-  public vouchesFor(sighting: Sighting): boolean {
-    const watch = this.watches.get(watchId(sighting));
-    return watch?.informer !== undefined && (sighting.name === undefined
-      ? !hasChanged(watch, sighting)
-      : watch.informer.get(sighting.namespace, sighting.name)?.resourceVersion === sighting.resourceVersion);
+  public showsUnchanged(version: ObservedVersion): boolean {
+    const watch = this.watches.get(watchId(version));
+    return watch?.informer !== undefined && (version.name === undefined
+      ? !hasChanged(watch, version)
+      : watch.informer.get(version.namespace, version.name)?.resourceVersion === version.resourceVersion);
   }
 
   public close(): void {
     this.watches.forEach((watch) => this.drop(watch));
   }
 
-  private join(component: string, sighting: Sighting): Watch | undefined {
-    const id = watchId(sighting);
+  private join(component: string, version: ObservedVersion): Watch | undefined {
+    const id = watchId(version);
     let watch = this.watches.get(id);
     if (!watch) {
       const [tenant] = component.split('/');
@@ -131,12 +131,12 @@ export class Watches {
       }
       watch = { id, tenant, followers: new Map(), refusals: 0 };
       this.watches.set(id, watch);
-      this.open(watch, sighting);
+      this.open(watch, version);
     }
     clearTimeout(watch.linger);
     watch.linger = undefined;
-    const key = objectKey(sighting);
-    watch.followers.set(key, (watch.followers.get(key) ?? new Map<string, Sighting>()).set(component, sighting));
+    const key = objectKey(version);
+    watch.followers.set(key, (watch.followers.get(key) ?? new Map<string, ObservedVersion>()).set(component, version));
     return watch;
   }
 
@@ -151,20 +151,20 @@ export class Watches {
     return room;
   }
 
-  private leave(component: string, sighting: Sighting): Watch | undefined {
-    const watch = this.watches.get(watchId(sighting));
-    const followers = watch?.followers.get(objectKey(sighting));
+  private leave(component: string, version: ObservedVersion): Watch | undefined {
+    const watch = this.watches.get(watchId(version));
+    const followers = watch?.followers.get(objectKey(version));
     followers?.delete(component);
     if (followers?.size === 0) {
-      watch!.followers.delete(objectKey(sighting));
+      watch!.followers.delete(objectKey(version));
     }
     return watch;
   }
 
-  private open(watch: Watch, sighting: Sighting): void {
-    const { connection, apiVersion, kind, labelSelector } = sighting;
+  private open(watch: Watch, version: ObservedVersion): void {
+    const { connection, apiVersion, kind, labelSelector } = version;
     const { followers } = watch;
-    const namespace = watchedNamespace(sighting);
+    const namespace = watchedNamespace(version);
     const stop = new AbortController();
     const openedAt = Date.now();
     const informer = new Informer<Seen>(connection.client, {
@@ -189,7 +189,7 @@ export class Watches {
           stop.abort();
           watch.refusals = watch.informer && Date.now() - openedAt >= WORKED_MS ? 0 : watch.refusals;
           watch.informer = undefined;
-          const retry = setTimeout(() => this.open(watch, sighting), backoffDelay(watch.refusals, FIRST_RETRY_MS, LONGEST_RETRY_MS));
+          const retry = setTimeout(() => this.open(watch, version), backoffDelay(watch.refusals, FIRST_RETRY_MS, MAX_RETRY_MS));
           watch.stop = () => clearTimeout(retry);
           if (watch.refusals++ === 0) {
             const fields = { identity: connection.user, apiVersion, kind, namespace, error: error.message };
@@ -206,9 +206,9 @@ export class Watches {
     });
   }
 
-  private notify(followers: Map<string, Sighting> | undefined, changed: (seen: Sighting) => boolean): void {
-    for (const [component, sighting] of followers ?? []) {
-      if (!this.muted.has(component) && changed(sighting)) {
+  private notify(followers: Map<string, ObservedVersion> | undefined, changed: (seen: ObservedVersion) => boolean): void {
+    for (const [component, version] of followers ?? []) {
+      if (!this.muted.has(component) && changed(version)) {
         this.options.onChange(component);
       }
     }
@@ -222,24 +222,24 @@ export class Watches {
 }
 
 /** The operator's own objects are few enough for one watch of each kind. Its Secrets and lookups are not. */
-function watchedNamespace({ connection, namespace, name, labelSelector }: Sighting): string | undefined {
+function watchedNamespace({ connection, namespace, name, labelSelector }: ObservedVersion): string | undefined {
   return connection.isOperator && name !== undefined && labelSelector ? undefined : namespace;
 }
 
-function watchId(sighting: Sighting): string {
-  return `${sighting.connection.id} ${sighting.apiVersion} ${sighting.kind} ${watchedNamespace(sighting) ?? ''} ${sighting.labelSelector ?? ''}`;
+function watchId(version: ObservedVersion): string {
+  return `${version.connection.id} ${version.apiVersion} ${version.kind} ${watchedNamespace(version) ?? ''} ${version.labelSelector ?? ''}`;
 }
 
-function objectKey({ namespace, name }: Sighting): string {
+function objectKey({ namespace, name }: ObservedVersion): string {
   return name === undefined ? EVERY_OBJECT : keyOf({ metadata: { namespace, name } });
 }
 
-function difference({ id, informer }: Watch, { namespace, name, resourceVersion }: Sighting): string {
+function difference({ id, informer }: Watch, { namespace, name, resourceVersion }: ObservedVersion): string {
   return [id, namespace, name, resourceVersion, name && informer?.get(namespace, name)?.resourceVersion].join(' ');
 }
 
 /** A watch that is still behind what was seen knows nothing against it. */
-function hasChanged({ informer }: Watch, { namespace, name, resourceVersion, count }: Sighting): boolean {
+function hasChanged({ informer }: Watch, { namespace, name, resourceVersion, count }: ObservedVersion): boolean {
   if (!informer || compareVersions(informer.position, resourceVersion) < 0) {
     return false;
   }

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { EXIT_OUT_OF_MEMORY, Message, PROTOCOL_VERSION } from './protocol';
 import { RenderError } from './types';
+import { createInterface } from 'node:readline';
 
 const PROGRAM = 'eks-access-render';
 
@@ -17,7 +18,6 @@ export class Child {
 
   private readonly process: ChildProcessWithoutNullStreams;
   private readonly messages: Message[] = [];
-  private partial: Buffer[] = [];
   private stderr = '';
   private failure?: { readonly error: unknown };
   private wake?: () => void;
@@ -25,7 +25,7 @@ export class Child {
 
   constructor(searchPath: string, private readonly memoryMiB: number) {
     this.process = spawn(findProgram(searchPath), [`--memory-mib=${memoryMiB}`], { env: {}, cwd: path.parse(process.cwd()).root });
-    this.process.stdout.on('data', (chunk: Buffer) => this.read(chunk));
+    createInterface({ input: this.process.stdout }).on('line', (line) => this.read(line));
     // Kept only to tell why it died. A crash dump can hold values, so it is never shown.
     this.process.stderr.on('data', (chunk: Buffer) => (this.stderr = (this.stderr + chunk.toString()).slice(0, 4096)));
     // A write to a dead process; 'close' reports the death.
@@ -77,24 +77,18 @@ export class Child {
     this.interrupt?.(this.failure.error);
   }
 
-  private read(chunk: Buffer): void {
-    let rest = chunk;
-    for (let end = rest.indexOf('\n'); end >= 0; end = rest.indexOf('\n')) {
-      const line = Buffer.concat([...this.partial, rest.subarray(0, end)]).toString();
-      this.partial = [];
-      rest = rest.subarray(end + 1);
-      try {
-        this.messages.push(JSON.parse(line));
-      } catch {
+  private read(line: string): void {
+    try {
+      this.messages.push(JSON.parse(line));
+    } catch {
+      // A process that dies in mid-line is described by its exit.
+      if (!line.startsWith('{')) {
         this.stop(new RenderError('Unavailable', `${PROGRAM} wrote something other than JSON. Is it the right program?`));
-        return;
       }
-      this.ready = true;
-      this.wake?.();
+      return;
     }
-    if (rest.length > 0) {
-      this.partial.push(rest);
-    }
+    this.ready = true;
+    this.wake?.();
   }
 
   private describeDeath(code: number | null, signal: string | null): RenderError {

@@ -20,11 +20,11 @@ interface BigInteger {
   readonly digits: string;
 }
 
-export type Outcome =
+export type Reply =
   | { readonly type: 'done'; readonly objects: RenderedObject[]; readonly integers?: BigInteger[] }
   | { readonly type: 'failed'; readonly reason: 'Invalid' | 'LimitExceeded'; readonly message: string; readonly secrets?: string[] };
 
-export type Message = { readonly type: 'ready'; readonly protocol: number } | Call | Outcome;
+export type Message = { readonly type: 'ready'; readonly protocol: number } | Call | Reply;
 
 const MAX_SOURCE_MIB = 64;
 const MAX_SOURCE_FILES = 20_000;
@@ -71,7 +71,7 @@ export function encodeSource(source: Source): Buffer {
   return Buffer.concat([Buffer.from(encodeAnswer(entries)), ...contents]);
 }
 
-export function decodeObjects({ objects, integers }: Extract<Outcome, { type: 'done' }>): RenderedObject[] {
+export function decodeObjects({ objects, integers }: Extract<Reply, { type: 'done' }>): RenderedObject[] {
   for (const { path: keys, digits } of integers ?? []) {
     const holder = keys.slice(0, -1).reduce((value: any, key) => value[key], objects);
     holder[keys[keys.length - 1]] = BigInt(digits);

@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto';
 import { eksToken } from './eks-login';
-import { Identity } from './identity';
 import { RemoteCluster } from './kubeconfig';
 import { OPERATOR_NAME } from '../../../contract/operator';
-import { KubeClient, RequestRecord } from '../../kube';
+import { Impersonation, KubeClient, RequestRecord } from '../../kube';
 
 /** A cluster, and who we are there. */
 export interface Connection {
@@ -63,12 +62,12 @@ export class Connections {
     this.operator = { id: 'operator', client, isOperator: true };
   }
 
-  public local(component: string, identity: Identity | undefined): Connection {
+  public local(component: string, identity: Impersonation | undefined): Connection {
     if (!identity) {
       this.locals.release(component);
       return this.operator;
     }
-    const id = JSON.stringify([identity.user, ...identity.groups]);
+    const id = JSON.stringify([identity.user, ...identity.groups ?? []]);
     return this.locals.hold(component, id, () => ({ connection: { id, user: identity.user, client: this.operator.client.impersonate(identity) } }));
   }
 

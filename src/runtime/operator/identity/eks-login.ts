@@ -1,7 +1,7 @@
 import { Connection } from './connections';
 import { serviceAccountOf } from './identity';
 import { EksLogin } from './kubeconfig';
-import { Refusal } from '../setback';
+import { failed } from '../result';
 
 /** EKS accepts a token for 15 minutes, and the session that signed it lasts as long. */
 const RENEW_AFTER_MS = 600_000;
@@ -16,14 +16,14 @@ const TIMEOUT_MS = 20_000;
 export function eksToken(login: EksLogin, local: Connection): (rejected: boolean) => Promise<string> {
   const account = serviceAccountOf(local.user ?? '');
   if (!account) {
-    throw new Refusal('InvalidKubeconfig', 'The built-in EKS login needs a service account. Set spec.serviceAccountName.');
+    throw failed('InvalidKubeconfig', 'The built-in EKS login needs a service account. Set spec.serviceAccountName.');
   }
   let current: { readonly token: Promise<string>; readonly madeAt: number } | undefined;
   return (rejected) => {
     if (!current || Date.now() - current.madeAt > (rejected ? TIMEOUT_MS : RENEW_AFTER_MS)) {
       const token = signIn(login, local, account).catch((error: Error) => {
         current = undefined;
-        throw new Refusal('LoginFailed', `${local.user} cannot sign in to EKS as ${login.roleArn}: ${error.message}`, { cause: error });
+        throw failed('LoginFailed', `${local.user} cannot sign in to EKS as ${login.roleArn}: ${error.message}`, { cause: error });
       });
       current = { token, madeAt: Date.now() };
     }

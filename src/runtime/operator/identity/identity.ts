@@ -1,12 +1,7 @@
 import { isDnsLabel, isDnsSubdomain } from '../../../contract/dns';
 import { ComponentSpec } from '../../../contract/component';
-import { Refusal } from '../setback';
-
-/** Whom the local client impersonates. */
-export interface Identity {
-  readonly user: string;
-  readonly groups: readonly string[];
-}
+import { failed } from '../result';
+import { Impersonation } from '../../kube';
 
 /** Lets the Components of one namespace, or of every namespace (`*`), act as a user or a group. */
 export interface IdentityGrant {
@@ -48,19 +43,19 @@ export function serviceAccountOf(user: string): { namespace: string; name: strin
  *
  * @param namespace the Component's `metadata.namespace`. `spec.namespace` is the tenant's to choose, and plays no part.
  */
-export function identityOf(namespace: string, spec: Pick<ComponentSpec, 'serviceAccountName' | 'impersonation'>, policy: IdentityPolicy):
-Identity | undefined {
+export function impersonationOf(namespace: string, spec: Pick<ComponentSpec, 'serviceAccountName' | 'impersonation'>, policy: IdentityPolicy):
+Impersonation | undefined {
   const { impersonation, serviceAccountName } = spec;
   if (!impersonation) {
     const name = serviceAccountName || policy.defaultServiceAccount;
     return name ? { user: ownAccount(namespace, name), groups: [] } : undefined;
   }
   if (serviceAccountName) {
-    throw new Refusal('InvalidSpec', 'Both spec.serviceAccountName and spec.impersonation are given. Remove one.');
+    throw failed('InvalidSpec', 'Both spec.serviceAccountName and spec.impersonation are given. Remove one.');
   }
   const allowed = (kind: 'user' | 'group', name: string): string => {
     if (!policy[`${kind}s`].some((grant) => grant.name === name && [namespace, '*'].includes(grant.namespace))) {
-      throw new Refusal('IdentityNotAllowed', `Components in namespace ${namespace} may not act as the ${kind} '${name}'. `
+      throw failed('IdentityNotAllowed', `Components in namespace ${namespace} may not act as the ${kind} '${name}'. `
         + `Use one of the namespace's service accounts, or have the operator started with --allow-${kind} '${namespace}=${name}'.`);
     }
     return name;
@@ -75,7 +70,7 @@ Identity | undefined {
 function ownAccount(namespace: string, name: string): string {
   // The API server takes a malformed account for an ordinary user of that name.
   if (!isServiceAccountName(name)) {
-    throw new Refusal('InvalidSpec', `'${name}' is not the name of a service account. Use lower-case letters, digits, '-' and '.'.`);
+    throw failed('InvalidSpec', `'${name}' is not the name of a service account. Use lower-case letters, digits, '-' and '.'.`);
   }
   return `${ACCOUNT_PREFIX}${namespace}:${name}`;
 }

@@ -1,6 +1,6 @@
 import { KUBECONFIG_YAML, YamlError, YamlNode, plainData, readYaml } from '../../../contract/yaml';
 import { HostAllowList } from '../hosts';
-import { Refusal } from '../setback';
+import { failed } from '../result';
 
 /** What `aws eks get-token` would be asked for. The command itself is never run. */
 export interface EksLogin {
@@ -48,7 +48,7 @@ const REMEDIES = new Map([
  */
 export function readKubeconfig(bytes: Buffer, origin: string, hosts: HostAllowList): RemoteCluster {
   const refuse: Refuse = (problem) => {
-    throw new Refusal('InvalidKubeconfig', `The kubeconfig in ${origin} ${problem}.`);
+    throw failed('InvalidKubeconfig', `The kubeconfig in ${origin} ${problem}.`);
   };
   const config = parseDocument(bytes, refuse);
   const contexts = Array.isArray(config.contexts) ? config.contexts : [];

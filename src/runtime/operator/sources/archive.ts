@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
 import { Source } from '../generate/types';
-import { Refusal } from '../setback';
+import { ReconcileError, failed } from '../result';
 
 export const MAX_FILES = 10_000;
 
@@ -17,7 +17,7 @@ export class SourceFiles {
   public add(path: string, content: Uint8Array): void {
     const clean = this.clean(path);
     if (this.files.size >= MAX_FILES) {
-      throw new Refusal('SourceTooLarge', `${this.origin} holds more than ${MAX_FILES} files. Pack only what the Component needs.`);
+      throw failed('SourceTooLarge', `${this.origin} holds more than ${MAX_FILES} files. Pack only what the Component needs.`);
     }
     this.files.set(clean, content);
   }
@@ -38,7 +38,7 @@ export class SourceFiles {
   private clean(path: string): string {
     const parts = path.split(/[/\\]/).filter((part) => part !== '' && part !== '.');
     if (/^[/\\]/.test(path) || path.includes('\0') || parts.includes('..') || parts.length === 0) {
-      throw new Refusal('InvalidSource', `${this.origin} holds the path ${JSON.stringify(path.slice(0, 200))}. Give relative paths with no '..'.`);
+      throw failed('InvalidSource', `${this.origin} holds the path ${JSON.stringify(path.slice(0, 200))}. Give relative paths with no '..'.`);
     }
     return parts.join('/');
   }
@@ -48,8 +48,8 @@ export class SourceFiles {
 export async function unpack(archive: Buffer, origin: string, maxBytes: number): Promise<Source> {
   const files = new SourceFiles(origin);
   let linkedBytes = 0;
-  const tooLarge = (): Refusal =>
-    new Refusal('SourceTooLarge', `${origin} unpacks to more than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
+  const tooLarge = (): ReconcileError =>
+    failed('SourceTooLarge', `${origin} unpacks to more than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
   try {
     const tar = await promisify(gunzip)(archive, { maxOutputLength: maxBytes });
     const entries = extract();
@@ -67,7 +67,7 @@ export async function unpack(archive: Buffer, origin: string, maxBytes: number):
         throw tooLarge();
       }
       if (!content && type !== 'directory') {
-        throw new Refusal('InvalidSource', `${origin} holds ${JSON.stringify(name.slice(0, 200))}, a ${type ?? 'special file'}. `
+        throw failed('InvalidSource', `${origin} holds ${JSON.stringify(name.slice(0, 200))}, a ${type ?? 'special file'}. `
           + 'Pack only files and folders (tar --dereference).');
       }
       // macOS packs extended attributes as ._NAME, which would be taken for a template.
@@ -76,16 +76,16 @@ export async function unpack(archive: Buffer, origin: string, maxBytes: number):
       }
     }
   } catch (error) {
-    if (error instanceof Refusal) {
+    if (error instanceof ReconcileError) {
       throw error;
     }
     throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE'
       ? tooLarge()
-      : new Refusal('InvalidSource', `${origin} is not a tar.gz archive (${(error as Error).message}). Pack it with tar -czf.`, { cause: error });
+      : failed('InvalidSource', `${origin} is not a tar.gz archive (${(error as Error).message}). Pack it with tar -czf.`, { cause: error });
   }
   const source = files.source();
   if (source.files.size === 0) {
-    throw new Refusal('InvalidSource', `${origin} holds no file. If every object is meant to go, delete the Component.`);
+    throw failed('InvalidSource', `${origin} holds no file. If every object is meant to go, delete the Component.`);
   }
   return source;
 }

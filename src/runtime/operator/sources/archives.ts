@@ -1,19 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import { Source } from '../generate/types';
 import { HostAllowList } from '../hosts';
-import { Refusal } from '../setback';
+import { failed } from '../result';
 import { unpack } from './archive';
 import { Download, DownloadLimits, contentDigest, download, shownUrl } from './download';
-
-/** One version of a source, as the status shows it. */
-export interface Artifact {
-  readonly url: string;
-  readonly digest: string;
-  readonly revision: string;
-}
+import { Artifact } from '../../../contract/component';
 
 /** What a source has to offer now. Its files are loaded only if they are needed. */
-export interface Offer {
+export interface ResolvedSource {
   readonly artifact: Artifact;
   load(): Promise<Source>;
 }
@@ -30,7 +24,7 @@ export class Archives {
   public static verify(bytes: Buffer, url: string, digest: string): Buffer {
     const actual = contentDigest(bytes, digest);
     if (actual !== digest) {
-      throw new Refusal('DigestMismatch', `${shownUrl(url)} has the digest ${actual}, not ${digest}. If the archive is right, correct the digest.`);
+      throw failed('DigestMismatch', `${shownUrl(url)} has the digest ${actual}, not ${digest}. If the archive is right, correct the digest.`);
     }
     return bytes;
   }
@@ -51,7 +45,7 @@ export class Archives {
   public async fetch(url: string, hosts: HostAllowList): Promise<Download> {
     const answer = await download('GET', url, hosts, this.limits, this.signal);
     if (answer.status !== 200) {
-      throw new Refusal('SourceUnavailable', `Cannot fetch ${shownUrl(url)}: the server answered ${answer.status}.`);
+      throw failed('SourceUnavailable', `Cannot fetch ${shownUrl(url)}: the server answered ${answer.status}.`);
     }
     return answer;
   }

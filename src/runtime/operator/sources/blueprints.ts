@@ -1,10 +1,10 @@
 import { LRUCache } from 'lru-cache';
 import { SourceFiles } from './archive';
-import { Offer, sizeOf } from './archives';
+import { ResolvedSource, sizeOf } from './archives';
 import { BlueprintSpec, COMPONENT_API_VERSION, NamedReference } from '../../../contract/component';
 import { Informer, KubeClient, ObjectHeader } from '../../kube';
 import { Source } from '../generate/types';
-import { Waiting } from '../setback';
+import { pending } from '../result';
 
 const TYPE = { apiVersion: COMPONENT_API_VERSION, kind: 'Blueprint' };
 const CACHE_BYTES = 32 * 1024 * 1024;
@@ -40,7 +40,7 @@ export class Blueprints {
     });
   }
 
-  public async offer({ namespace, name }: Required<NamedReference>): Promise<Offer> {
+  public async offer({ namespace, name }: Required<NamedReference>): Promise<ResolvedSource> {
     const watched = this.informer.get(namespace, name);
     const { version, source } = await (watched ? this.loaded.get(cacheKey(watched)) ?? this.readOnce(watched) : this.read(namespace, name));
     const artifact = { url: `blueprint://${namespace}/${name}`, digest: source.digest, revision: `generation:${version.generation}` };
@@ -58,7 +58,7 @@ export class Blueprints {
   private async read(namespace: string, name: string): Promise<Loaded> {
     const blueprint = await this.client.get<ObjectHeader & { spec: BlueprintSpec }>({ ...TYPE, namespace, name });
     if (!blueprint) {
-      throw new Waiting('SourceNotReady', `Waiting for Blueprint ${namespace}/${name}, which does not exist.`);
+      throw pending('SourceNotReady', `Waiting for Blueprint ${namespace}/${name}, which does not exist.`);
     }
     const files = new SourceFiles(`Blueprint ${namespace}/${name}`);
     Object.entries(blueprint.spec.files ?? {}).forEach(([path, text]) => files.add(path, Buffer.from(text)));

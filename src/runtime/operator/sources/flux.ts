@@ -1,9 +1,9 @@
-import { Archives, Offer } from './archives';
+import { Archives, ResolvedSource } from './archives';
 import { allowedUrl, isContentDigest, shownUrl } from './download';
 import { FLUX_GROUP, NamedReference } from '../../../contract/component';
 import { KubeClient, KubeObject, ObjectRef, UnknownKindError, describeRef } from '../../kube';
 import { HostAllowList } from '../hosts';
-import { Refusal, Waiting } from '../setback';
+import { failed, pending } from '../result';
 
 /** Newest first. Flux served some kinds as v1beta2 alone until 2.6. */
 const VERSIONS = ['v1', 'v1beta2'];
@@ -15,22 +15,22 @@ export type WatchedRead = (ref: ObjectRef) => Promise<KubeObject | undefined>;
 export class FluxSources {
   public constructor(private readonly client: KubeClient, private readonly archives: Archives, private readonly hosts: HostAllowList) {}
 
-  public async offer(kind: string, reference: Required<NamedReference>, read: WatchedRead): Promise<Offer> {
+  public async offer(kind: string, reference: Required<NamedReference>, read: WatchedRead): Promise<ResolvedSource> {
     const ref = { apiVersion: await this.servedVersion(kind), kind, ...reference };
     const source = await read(ref);
     const ready = source?.status?.conditions?.find(({ type }: { type: string }) => type === 'Ready');
     const { url, digest, revision } = source?.status?.artifact ?? {};
     if (!source || ready?.status !== 'True' || source.status.observedGeneration !== source.metadata.generation || !url) {
-      throw new Waiting('SourceNotReady', `Waiting for ${describeRef(ref)}, which ${source ? 'is not ready' : 'does not exist'}.`);
+      throw pending('SourceNotReady', `Waiting for ${describeRef(ref)}, which ${source ? 'is not ready' : 'does not exist'}.`);
     }
     if (!isContentDigest(digest ?? '')) {
-      throw new Refusal('InvalidSource', `The artifact of ${describeRef(ref)} has the digest '${digest ?? ''}', which cannot be checked. `
+      throw failed('InvalidSource', `The artifact of ${describeRef(ref)} has the digest '${digest ?? ''}', which cannot be checked. `
         + 'Run source-controller with --artifact-digest-algo=sha256, sha384 or sha512.');
     }
     const location = allowedUrl(url, this.hosts);
     const folder = `/${kind.toLowerCase()}/${reference.namespace}/${reference.name}/`;
     if (!isFileIn(folder, location)) {
-      throw new Refusal('InvalidSource', `The artifact of ${describeRef(ref)} is at ${shownUrl(location)}, which is not in its own folder ${folder}. `
+      throw failed('InvalidSource', `The artifact of ${describeRef(ref)} is at ${shownUrl(location)}, which is not in its own folder ${folder}. `
         + 'Let source-controller write the status.');
     }
     return {
@@ -49,7 +49,7 @@ export class FluxSources {
         }
       }
     }
-    throw new Waiting('SourceNotReady', `The cluster does not serve ${kind} in ${FLUX_GROUP}. Install Flux's source-controller.`);
+    throw pending('SourceNotReady', `The cluster does not serve ${kind} in ${FLUX_GROUP}. Install Flux's source-controller.`);
   }
 }
 

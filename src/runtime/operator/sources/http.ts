@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HttpRepository } from '../../../contract/component';
+import { Artifact, HttpRepository } from '../../../contract/component';
 import { HostAllowList } from '../hosts';
-import { Refusal, Waiting } from '../setback';
-import { Archives, Artifact, Offer } from './archives';
+import { failed, pending } from '../result';
+import { Archives, ResolvedSource } from './archives';
 import { Download, allowedUrl, contentDigest, isContentDigest, shownUrl } from './download';
 
 const CONCURRENT_POLLS = 8;
@@ -26,7 +26,7 @@ export class HttpSources {
   public constructor(private readonly archives: Archives, private readonly hosts: HostAllowList) {}
 
   /** @param pin the Component's `spec.digest` */
-  public async offer(repository: HttpRepository, pin?: string): Promise<Offer> {
+  public async offer(repository: HttpRepository, pin?: string): Promise<ResolvedSource> {
     const { url } = repository;
     allowedUrl(url, this.hosts);
     const key = httpSourceKey(repository);
@@ -36,12 +36,12 @@ export class HttpSources {
       return { artifact: { url: shownUrl(url), digest: pin, revision }, load: () => this.archives.verified(key, url, this.hosts, pin) };
     }
     const artifact = await this.latest(repository);
-    const load: Offer['load'] = () => this.archives.load(key, artifact.digest, url, async () => {
+    const load: ResolvedSource['load'] = () => this.archives.load(key, artifact.digest, url, async () => {
       const answer = await this.archives.fetch(url, this.hosts);
       const actual = artifactOf(repository, answer)?.digest ?? artifact.digest;
       if (actual !== artifact.digest) {
         this.polled.delete(key);
-        throw new Waiting('SourceNotReady', `${shownUrl(url)} changed from ${artifact.digest} to ${actual} while it was being fetched.`);
+        throw pending('SourceNotReady', `${shownUrl(url)} changed from ${artifact.digest} to ${actual} while it was being fetched.`);
       }
       return isContentDigest(actual) ? Archives.verify(answer.body, url, actual) : answer.body;
     });
@@ -100,7 +100,7 @@ export class HttpSources {
     // A presigned URL, for one, allows GET alone.
     const answer = await this.archives.fetch(url, this.hosts);
     if (digestHeader && !header(answer, digestHeader)) {
-      throw new Refusal('InvalidSource', `${shownUrl(url)} sends no ${digestHeader} header. Correct or remove digestHeader.`);
+      throw failed('InvalidSource', `${shownUrl(url)} sends no ${digestHeader} header. Correct or remove digestHeader.`);
     }
     return artifactOf(repository, answer, contentDigest(answer.body))!;
   }

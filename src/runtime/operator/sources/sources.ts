@@ -1,10 +1,10 @@
-import { Offer } from './archives';
+import { ResolvedSource } from './archives';
 import { Blueprints } from './blueprints';
 import { FluxSources, WatchedRead } from './flux';
 import { HttpSources, httpSourceKey } from './http';
 import { FLUX_SOURCES, FluxSourceField, NamedReference } from '../../../contract/component';
 import { Component, permitted, resolved } from '../controller/component';
-import { Refusal, Waiting } from '../setback';
+import { failed, pending } from '../result';
 
 /** The kind and name of a source that lives in the cluster. */
 function objectSource({ spec: { sourceRef } }: Component): { kind: string; reference: NamedReference } {
@@ -13,7 +13,7 @@ function objectSource({ spec: { sourceRef } }: Component): { kind: string; refer
   }
   const field = (Object.keys(FLUX_SOURCES) as FluxSourceField[]).find((each) => sourceRef[each]);
   if (!field) {
-    throw new Refusal('InvalidSpec', 'spec.sourceRef names no source that this operator knows. Upgrade the operator.');
+    throw failed('InvalidSpec', 'spec.sourceRef names no source that this operator knows. Upgrade the operator.');
   }
   return { kind: FLUX_SOURCES[field].kind, reference: sourceRef[field]! };
 }
@@ -37,18 +37,18 @@ export class Sources {
   ) {}
 
   /** Waits while the source is not at the digest and the revision that the Component is pinned to. */
-  public async offer(component: Component, read: WatchedRead): Promise<Offer> {
+  public async offer(component: Component, read: WatchedRead): Promise<ResolvedSource> {
     const offer = await this.current(component, read);
     for (const field of ['digest', 'revision'] as const) {
       const pin = component.spec[field];
       if (pin && pin !== offer.artifact[field]) {
-        throw new Waiting('SourceNotReady', `Waiting for the source to have ${field} ${pin}. It has ${offer.artifact[field]}.`);
+        throw pending('SourceNotReady', `Waiting for the source to have ${field} ${pin}. It has ${offer.artifact[field]}.`);
       }
     }
     return offer;
   }
 
-  private current(component: Component, read: WatchedRead): Promise<Offer> {
+  private current(component: Component, read: WatchedRead): Promise<ResolvedSource> {
     const { sourceRef: { httpRepository }, digest } = component.spec;
     if (httpRepository) {
       return this.kinds.http.offer(httpRepository, digest);

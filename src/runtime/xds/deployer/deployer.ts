@@ -6,7 +6,7 @@ import type { InventoryItem } from '../../../contract/apply';
 import { CONTROLLER_NAME, CONTROL_PLANE_NAME, proxyName } from '../../../contract/gateway';
 import { PARAMETERS_LABEL } from '../../../contract/proxy-parameters';
 import { ApplyEngine, type ApplyError } from '../../apply';
-import { Informer, type KubeClient, type KubeObject, type Outcome, WorkQueue, describeRef, keyOf, refOf } from '../../kube';
+import { Informer, type KubeClient, type KubeObject, type NextRun, WorkQueue, describeRef, keyOf, refOf } from '../../kube';
 import type { GatewayController } from '../controller';
 import type { DeploymentProblem, GatewayAddress, ManagedGateway } from '../managed-gateway';
 import { GATEWAY_TYPE, type ProxyKind, type ProxyObjects, controllerOf } from '../proxy-objects';
@@ -80,7 +80,7 @@ export class ProxyDeployer {
     }
   }
 
-  private async reconcile(key: string, parameters: Informer, signal: AbortSignal): Promise<Outcome | void> {
+  private async reconcile(key: string, parameters: Informer, signal: AbortSignal): Promise<NextRun | void> {
     const { controller, objects, settings } = this.options;
     const [namespace, name] = key.split('/');
     const gateway = controller.gateway(namespace, name);

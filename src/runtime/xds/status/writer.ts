@@ -3,7 +3,7 @@ import { GatewayFacts, gatewayStatus } from './gateway';
 import { gatewayClassStatus } from './gateway-class';
 import { routeStatus } from './route';
 import { CONTROLLER_NAME } from '../../../contract/gateway';
-import { KubeClient, Outcome, WorkQueue, isConflict, isForbidden, isNotFound, refOf } from '../../kube';
+import { KubeClient, NextRun, WorkQueue, isConflict, isForbidden, isNotFound, refOf } from '../../kube';
 import type { Logger } from '../../program';
 import type { Gateway, GatewayClass } from '../api/gateway';
 import { GATEWAY_GROUP } from '../api/meta';
@@ -55,7 +55,7 @@ export class StatusWriter {
     await Promise.all(Object.values(this.queues).map((queue) => queue.run(signal)));
   }
 
-  private async write(key: string, signal: AbortSignal): Promise<Outcome | void> {
+  private async write(key: string, signal: AbortSignal): Promise<NextRun | void> {
     const { client, translator, settle } = this.options;
     settle();
     const object = translator.inputs.peek<GatewayClass | Gateway | Route>(key);

@@ -15,7 +15,7 @@ test('zero means the default, and nothing is shorter than a second', () => {
   expect(intervals({ requeueInterval: '1ns' })).toMatchObject({ requeueMs: 1000, retryMs: 1000, timeoutMs: 1000 });
 });
 
-test('passes in between do not put off the thorough one', () => {
+test('passes in between do not put off the resync one', () => {
   expect(pacing.begin(intervals())).toBe(true);
   now = 500_000;
   expect(pacing.begin(intervals())).toBe(false);

@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
 import pino from 'pino';
 import { ApiError } from '../../../../src/runtime/kube';
-import { Sighting, Watches } from '../../../../src/runtime/operator/controller/watches';
+import { ObservedVersion, Watches } from '../../../../src/runtime/operator/controller/watches';
 
 const object = (name: string, resourceVersion: string) => ({ metadata: { namespace: 't', name, resourceVersion } });
 let streams: PassThrough[];
@@ -20,11 +20,11 @@ const client = {
   },
 };
 
-const seen = (name: string, resourceVersion?: string, more: object = {}): Sighting =>
+const seen = (name: string, resourceVersion?: string, more: object = {}): ObservedVersion =>
   ({ connection: { id: 'tenant', client: client as any }, apiVersion: 'v1', kind: 'ConfigMap', namespace: 't', name, resourceVersion, ...more });
 
-async function follow(component: string, ...sightings: Sighting[]) {
-  watches.follow(component, sightings);
+async function follow(component: string, ...observed: ObservedVersion[]) {
+  watches.follow(component, observed);
   await turn();
 }
 
@@ -51,9 +51,9 @@ test('our own write wakes nothing, even when the watch is behind it; a later one
   await follow('t/one', seen('a', '100'));
   await send('MODIFIED', 'a', '99');
   await send('MODIFIED', 'a', '100');
-  expect([woken, watches.vouchesFor(seen('a', '100'))]).toEqual([[], true]);
+  expect([woken, watches.showsUnchanged(seen('a', '100'))]).toEqual([[], true]);
   await send('MODIFIED', 'a', '101');
-  expect([woken, watches.vouchesFor(seen('a', '100'))]).toEqual([['t/one'], false]);
+  expect([woken, watches.showsUnchanged(seen('a', '100'))]).toEqual([['t/one'], false]);
 });
 
 test('what changed before the watch began is noticed', async () => {
@@ -84,7 +84,7 @@ test('a refused watch vouches for nothing, and is not asked for again at each pa
   client.list.mockClear().mockRejectedValueOnce(new ApiError('forbidden', 403));
   await follow('t/one', seen('absent'));
   await follow('t/one', seen('absent'));
-  expect([watches.vouchesFor(seen('absent')), watches.counts(), client.list.mock.calls.length]).toEqual([false, { open: 0, refused: 1 }, 1]);
+  expect([watches.showsUnchanged(seen('absent')), watches.counts(), client.list.mock.calls.length]).toEqual([false, { open: 0, refused: 1 }, 1]);
 });
 
 test('a refused watch is tried again by itself, and then tells what it missed', async () => {
@@ -101,7 +101,7 @@ test('a server that lists no usable versions does no harm', async () => {
   client.list.mockResolvedValueOnce({ items: [], resourceVersion: null });
   await follow('t/one', seen('a', '9'));
   await follow('t/one', seen('a', '9'));
-  expect([woken, watches.vouchesFor(seen('a', '9'))]).toEqual([[], false]);
+  expect([woken, watches.showsUnchanged(seen('a', '9'))]).toEqual([[], false]);
 });
 
 test('one namespace gets a quarter of the watches', async () => {

@@ -1,18 +1,18 @@
 import fc from 'fast-check';
-import { identityOf } from '../../../../src/runtime/operator/identity/identity';
-import { Refusal } from '../../../../src/runtime/operator/setback';
+import { impersonationOf } from '../../../../src/runtime/operator/identity/identity';
+import { ReconcileError } from '../../../../src/runtime/operator/result';
 
 const CLOSED = { defaultServiceAccount: 'deployer', users: [], groups: [] };
 
 test('an empty serviceAccountName means the default account, not the operator', () => {
-  expect(identityOf('team', { serviceAccountName: '' }, CLOSED)).toEqual({ user: 'system:serviceaccount:team:deployer', groups: [] });
+  expect(impersonationOf('team', { serviceAccountName: '' }, CLOSED)).toEqual({ user: 'system:serviceaccount:team:deployer', groups: [] });
 });
 
 test("another namespace's account needs a grant for this namespace", () => {
   const user = 'system:serviceaccount:shared:deployer';
   const policy = { users: [{ namespace: 'team', name: user }], groups: [] };
-  expect(identityOf('team', { impersonation: { user } }, policy)?.user).toBe(user);
-  expect(() => identityOf('other', { impersonation: { user } }, policy)).toThrow(`--allow-user 'other=${user}'`);
+  expect(impersonationOf('team', { impersonation: { user } }, policy)?.user).toBe(user);
+  expect(() => impersonationOf('other', { impersonation: { user } }, policy)).toThrow(`--allow-user 'other=${user}'`);
 });
 
 test("with empty allow-lists, no text yields anyone but one of the namespace's own accounts", () => {
@@ -22,9 +22,9 @@ test("with empty allow-lists, no text yields anyone but one of the namespace's o
   fc.assert(fc.property(fc.record({ serviceAccountName: text, impersonation }, { requiredKeys: [] }), (spec) => {
     let identity;
     try {
-      identity = identityOf('team', spec, CLOSED);
+      identity = impersonationOf('team', spec, CLOSED);
     } catch (error) {
-      return error instanceof Refusal;
+      return error instanceof ReconcileError;
     }
     return /^system:serviceaccount:team:[a-z.]+$/.test(identity!.user) && identity!.groups.length === 0;
   }), { seed: 4, numRuns: 3000 });
