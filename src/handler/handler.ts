@@ -16,6 +16,7 @@ import { byPath, logicalIdFor } from '../private/logical-ids';
 import { acknowledgeNag } from '../private/nag';
 import { ENTRY_ID_PREFIX, noteDeclaredBy } from '../private/own-entries';
 import { identifyPrincipal } from '../private/principals';
+import { withSortedKeys } from '../private/key-order';
 
 /** The function gives up, and says why, before CloudFormation stops waiting. */
 const FUNCTION_TIMEOUT = Duration.minutes(14);
@@ -93,6 +94,7 @@ export class ClusterHandler extends Construct {
       role: this.role,
       logGroup,
       environment: {
+        ...withSortedKeys(handle.settings.handlerEnvironment),
         [HANDLER_ENVIRONMENT.clusterName]: cluster.clusterName,
         ...(adminRole && { [HANDLER_ENVIRONMENT.adminRoleArn]: adminRole.roleArn }),
       },

@@ -1,4 +1,6 @@
-import { WorkQueue, sleep } from '../../../src/runtime/kube';
+import { WorkQueue } from '../../../src/runtime/kube';
+
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 beforeEach(() => jest.useFakeTimers({ now: 0 }));
 afterEach(() => jest.useRealTimers());

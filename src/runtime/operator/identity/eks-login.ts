@@ -1,4 +1,4 @@
-import { Connection } from './connections';
+import type { Connection } from './connections';
 import { serviceAccountOf } from './identity';
 import { EksLogin } from './kubeconfig';
 import { failed } from '../result';

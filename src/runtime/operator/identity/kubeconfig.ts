@@ -1,6 +1,7 @@
 import { KUBECONFIG_YAML, YamlError, YamlNode, plainData, readYaml } from '../../../contract/yaml';
 import { HostAllowList } from '../hosts';
 import { failed } from '../result';
+import { CLUSTER_NAME } from '../../../contract/cluster-name';
 
 /** What `aws eks get-token` would be asked for. The command itself is never run. */
 export interface EksLogin {
@@ -147,7 +148,7 @@ function eksLoginOf(exec: unknown, refuse: Refuse): EksLogin {
     refuse(`uses 'exec', which is not allowed: the operator runs no command. ${CREDENTIALS}. `
       + 'For EKS, give aws eks get-token with --cluster-name, --region, --role-arn and no env, which is built in');
   }
-  if (!/^[0-9A-Za-z][\w-]{0,99}$/.test(clusterName ?? '') || !/^[a-z]{2,4}(-[a-z]+)+-\d+$/.test(region ?? '')
+  if (!CLUSTER_NAME.test(clusterName ?? '') || !/^[a-z]{2,4}(-[a-z]+)+-\d+$/.test(region ?? '')
     || !/^arn:aws[a-z-]*:iam::\d{12}:role\/[!-~]+$/.test(roleArn ?? '')) {
     refuse("uses 'exec' with aws eks get-token, which needs a valid --cluster-name, --region and --role-arn here: "
       + "the operator's own AWS credentials are never used");
