@@ -1,7 +1,7 @@
 /** Shipped inside the package, because the constructs load them at synth. */
 export const BUNDLED_DEPENDENCIES: string[] = [
+  'encoding-japanese@2.4.0',
   'smol-toml@1.9.1',
-  'whatwg-encoding@3.1.1',
   'yaml@2.9.1',
 ];
 
@@ -39,7 +39,7 @@ export const DEV_DEPENDENCIES: string[] = [
   '@types/proxy-from-env@1.0.4',
   '@types/split2@4.2.3',
   '@aws-cdk/cloud-assembly-api@2.2.4',
-  '@types/whatwg-encoding@2.0.3',
+  '@types/encoding-japanese@2.2.1',
   'commander@14.0.3',
   'http-proxy-agent@7.0.2',
   'https-proxy-agent@7.0.6',

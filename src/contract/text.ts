@@ -1,12 +1,14 @@
-import { isUtf8 } from 'node:buffer';
-import { decode } from 'whatwg-encoding';
+import { detect } from 'encoding-japanese';
 
-/** Decodes a file as editors and shells save it: UTF-8, or UTF-16 with its byte-order mark, with any line ending. */
+const LABELS: Record<string, string> = { UTF16LE: 'utf-16le', UTF16BE: 'utf-16be' };
+
+/** Decodes a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
 export function decodeText(bytes: Uint8Array): string {
-  const text = decode(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), 'UTF-8');
-  const isDamaged = text.includes('\ufffd') && !isUtf8(bytes);
-  if (isDamaged || text.slice(0, 2).includes('\0')) {
-    throw new Error('it is not UTF-8 text. Save it as UTF-8');
+  // In YAML and JSON the first character tells the encoding.
+  const encoding = LABELS[String(detect(bytes.subarray(0, 2), ['UTF16LE', 'UTF16BE']))];
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+  } catch (cause) {
+    throw new Error('it is not UTF-8 or UTF-16 text. Save it as UTF-8', { cause });
   }
-  return text.replace(/\r\n?/g, '\n');
 }

@@ -141,7 +141,7 @@ describe('the file', () => {
     ['nothing', '', 'holds no ConfigMap named aws-auth'],
     ['a misspelt kind', clean.replace('ConfigMap', 'Configmap'), 'only {"kind":"Configmap","name":"aws-auth"}'],
     ['two of them', `${clean}---\n${clean}`, 'holds 2 ConfigMaps'],
-    ['deep nesting', '['.repeat(100_000), 'nested more than 200 levels'],
+    ['deep nesting', '['.repeat(100_000), 'nested more than 256 levels'],
     ['too many bytes', '#'.repeat(5 * 2 ** 20), 'larger than 4 MiB'],
   ])('is refused with %s', async (_, content, cause) => {
     expect(await cli('migrate', '--aws-auth', file(content))).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining(cause) });

@@ -29,12 +29,19 @@ test("scalars mean what they mean to Kubernetes' tools", () => {
   expect(parse('a: &base {x: 1}\nb: {<<: *base, z: 2}')).toEqual([{ a: { x: 1 }, b: { x: 1, z: 2 } }]);
 });
 
+test('a large value may be repeated in many objects, and an object of 200 levels may stand in a List', () => {
+  const [{ items }]: any[] = parse(`text: &text ${'x'.repeat(500_000)}\nitems: [${Array(100).fill('{data: *text}')}]`);
+  expect(items.map(({ data }) => data.length)).toEqual(Array(100).fill(500_000));
+  expect(parse(`kind: List\nitems: [${'{a: '.repeat(200)}1${'}'.repeat(200)}]`)).toHaveLength(1);
+});
+
 const bomb = Array.from({ length: 12 }, (_, level) => `l${level}: &l${level} [${Array(9).fill(level ? `*l${level - 1}` : 'x')}]`).join('\n');
 
 test.each([
   ['bad syntax', 'a: 1\npassword: "hunter2\n', /^app.yaml, line \d: this is not valid YAML: [a-z ]+$/],
   ['a missing separator', CLEAN + CLEAN, /line 11: the key 'apiVersion' is there twice/],
-  ['an alias bomb', bomb, /aliases expand to more than 16 MiB/],
+  ['an alias bomb', bomb, /aliases expand to more than 512 MiB/],
+  ['a smaller alias bomb', bomb.split('\n').slice(0, 8).join('\n'), /aliases expand to more than 10000 copies/],
   ['deep nesting', '['.repeat(20_000), /app.yaml, line 1: values are nested/],
   ['an empty file', '\n', /app.yaml is empty/],
   ['a Markdown fence', Buffer.from(`\`\`\`yaml\n${CLEAN}\`\`\``), /line 1: .*remove the ``` lines/],

@@ -29,21 +29,22 @@ describe.each(DIALECTS)('%s', (name) => {
   const utf16 = Buffer.from(`\ufeff${clean}`, 'utf16le');
 
   test('reads a file however it was saved', () => {
-    for (const input of [`\ufeff${clean.replaceAll('\n', '\r\n')}`, utf16, Buffer.from(utf16).swap16(), `---\n${clean}---\n`]) {
+    const wide = [utf16, Buffer.from(utf16).swap16()].flatMap((marked) => [marked, marked.subarray(2)]);
+    for (const input of [`\ufeff${clean.replaceAll('\n', '\r\n')}`, ...wide, `---\n${clean}---\n`]) {
       expect(read(input)).toEqual({ a: 'é', b: 'one\ntwo\n' });
     }
   });
 
   const bomb = Array.from({ length: 12 }, (_, level) => `- &l${level} [${Array(9).fill(level ? `*l${level - 1}` : 'x')}]`).join('\n');
-  const ladder = Array.from({ length: 210 }, (_, level) => `- &l${level} [${level ? `*l${level - 1}` : 'x'}]`).join('\n');
+  const ladder = Array.from({ length: 270 }, (_, level) => `- &l${level} [${level ? `*l${level - 1}` : 'x'}]`).join('\n');
   test.each([
     ['bad syntax', 'a: 1\npassword: "hunter2', 'line 2: this is not valid YAML'],
     ['an alias with no anchor', 'password: *hunter2', 'line 1: an alias has no anchor'],
     ['an alias bomb', bomb, 'aliases expand'],
-    ['deep nesting', '['.repeat(20_000), 'nested more than 200 levels'],
-    ['deep nesting by aliases', ladder, 'nested more than 200 levels'],
+    ['deep nesting', '['.repeat(20_000), 'nested more than 256 levels'],
+    ['deep nesting by aliases', ladder, 'nested more than 256 levels'],
     ['Latin-1', Buffer.from('a: hunter2\xe9', 'latin1'), 'not UTF-8'],
-    ['UTF-16 with no mark', Buffer.from('a: hunter2', 'utf16le'), 'Save it as UTF-8'],
+    ['half a character of UTF-16', Buffer.from('a: hunter2', 'utf16le').subarray(0, -1), 'Save it as UTF-8'],
     ['too much text', Buffer.alloc(yaml[name].maxBytes + 1), 'it is larger than'],
   ])('refuses %s, and quotes no value', (_, input, message) => {
     expect(() => read(input)).toThrow(YamlError);

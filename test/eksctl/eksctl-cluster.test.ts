@@ -276,7 +276,7 @@ describe('nothing is dropped in silence', () => {
     ['another region than the stack', HEAD.replace('eu-west-1', 'us-west-2'), /:5: metadata.region: .*stack is in eu-west-1/],
     ['Latin-1', Buffer.from(`${HEAD}# caf\xe9\n`, 'latin1'), /not UTF-8/],
     ['more than 1 MiB', HEAD + '#'.repeat(1024 * 1024), /larger than 1 MiB/],
-    ['deep nesting', `${HEAD}a: ${'['.repeat(500_000)}`, /nested more than 200 levels/],
+    ['deep nesting', `${HEAD}a: ${'['.repeat(500_000)}`, /nested more than 256 levels/],
     ['an alias inside itself', `${HEAD}a: &a [*a]`, /no anchor/],
     ['aliases that multiply', `${HEAD}l0: &l0 [a]\n${Array.from({ length: 9 }, (_, i) => `l${i + 1}: &l${i + 1} [${Array(9).fill(`*l${i}`)}]\n`).join('')}`,
       /aliases expand to more than 4 MiB/],

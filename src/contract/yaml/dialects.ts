@@ -1,6 +1,7 @@
 const MIB = 1024 * 1024;
 
-export const MAX_YAML_DEPTH = 200;
+/** A manifest may have 200 levels, and may stand in a `List`. */
+export const MAX_YAML_DEPTH = 256;
 /** What aliases may add to a text when they are written out, in characters. A dialect with larger texts may add that much. */
 export const MAX_ALIASED_SIZE = 4 * MIB;
 
@@ -9,6 +10,8 @@ export interface YamlDialect {
   readonly maxBytes: number;
   /** For a tenant's text. Parsing holds the thread that serves every tenant, and its time goes by tokens, not by bytes. */
   readonly maxLines?: number;
+  /** Aliases may add this much more, as long as the parser's own count finds that they do not multiply. */
+  readonly maxRepeatedSize?: number;
   /** `yaml-1.2`: `no` and `1_000` are text, and `0644` is decimal. `text`: everything but null is text. */
   readonly scalars?: 'yaml-1.2' | 'text';
   /** Digits that a number would change stay text: an account id with a leading zero, or an integer beyond 2^53. */
@@ -23,7 +26,8 @@ export interface YamlDialect {
   readonly mergeOverrides?: boolean;
 }
 
-export const MANIFEST_YAML: YamlDialect = { maxBytes: 16 * MIB, bigIntegers: true };
+/** A set of manifests becomes one string, and Node holds none longer than 512 MiB. */
+export const MANIFEST_YAML: YamlDialect = { maxBytes: 16 * MIB, maxRepeatedSize: 512 * MIB, bigIntegers: true };
 export const EKSCTL_YAML: YamlDialect = { maxBytes: MIB, idsAsText: true };
 /** An add-on's `configurationValues` are a string that eksctl hands to EKS unread, so `off` stays the word that a schema asks for. */
 export const ADDON_VALUES_YAML: YamlDialect = { maxBytes: MIB, idsAsText: true, scalars: 'yaml-1.2' };

@@ -1,4 +1,4 @@
-import { Alias, ParsedNode, Scalar, YAMLMap, isAlias, isMap, isScalar } from 'yaml';
+import { Alias, Document, ParsedNode, Scalar, YAMLMap, isAlias, isMap, isScalar } from 'yaml';
 import { MAX_ALIASED_SIZE, MAX_YAML_DEPTH, YamlDialect } from './dialects';
 import { YamlError } from './error';
 import { ScalarValue, plainScalar } from './scalars';
@@ -44,13 +44,30 @@ interface Anchor {
 const TYPED_TAG = /^tag:yaml\.org,2002:(int|float|bool|null)$/;
 const BINARY_TAG = 'tag:yaml.org,2002:binary';
 const MERGE_KEY = '<<';
+const MAX_ALIAS_COUNT = 10_000;
 
 /** The documents of a file, without the empty ones. Throws `YamlError`. */
 export function readYaml(input: string | Uint8Array, dialect: YamlDialect): YamlNode[] {
   const { documents, lineOf, check } = parseSyntax(yamlText(input, dialect), dialect);
   documents.forEach(check);
   const builder = new TreeBuilder(dialect, lineOf);
-  return documents.map(({ contents }) => builder.document(contents)).filter((node) => !isEmpty(node));
+  const nodes = documents.map(({ contents }) => builder.document(contents));
+  if (builder.aliasedSize > aliasLimit(dialect)) {
+    documents.forEach((document) => checkAliasCount(document, lineOf(document.range[0])));
+  }
+  return nodes.filter((node) => !isEmpty(node));
+}
+
+function aliasLimit({ maxBytes }: YamlDialect): number {
+  return Math.max(MAX_ALIASED_SIZE, maxBytes);
+}
+
+function checkAliasCount(document: Document.Parsed, line: number): void {
+  try {
+    document.toJS({ maxAliasCount: MAX_ALIAS_COUNT });
+  } catch {
+    throw new YamlError('limit', `its aliases expand to more than ${MAX_ALIAS_COUNT} copies of one value. Remove the ones that repeat`, line);
+  }
 }
 
 /** The plain data of a file that may hold only one document. Throws `YamlError`. */
@@ -82,9 +99,11 @@ export class TreeBuilder {
   /** Each alias that was met, for a caller that edits the text. */
   public readonly aliases: { alias: Alias.Parsed; target: ParsedNode; node: YamlNode }[] = [];
 
+  /** What they add when they are written out. */
+  public aliasedSize = 0;
+
   private readonly anchors = new Map<string, Anchor>();
   private size = 0;
-  private aliasedSize = 0;
   /** The greatest depth under the node that is being built. */
   private deepest = 0;
 
@@ -132,7 +151,7 @@ export class TreeBuilder {
     this.size += anchor.size;
     this.aliasedSize += anchor.size;
     this.deepest = Math.max(this.deepest, depth + anchor.height);
-    const limit = Math.max(MAX_ALIASED_SIZE, this.dialect.maxBytes);
+    const limit = this.dialect.maxRepeatedSize ?? aliasLimit(this.dialect);
     if (this.aliasedSize > limit) {
       throw new YamlError('limit', `its aliases expand to more than ${sizeInWords(limit)}. Remove the ones that repeat`, line);
     }

@@ -85,7 +85,7 @@ test.each([
   ['a list in place of text', [{ rolearn: `${A}:role/dev` }], 'Write "mapRoles: |"'],
   ['an alias with no anchor', row('dev', '  groups: *admins\n'), 'line 3: an alias has no anchor'],
   ['a control character', row('d\x1bv'), 'control character'],
-  ['deep nesting', '['.repeat(202) + ']'.repeat(202), '200 levels'],
+  ['deep nesting', '['.repeat(258) + ']'.repeat(258), '256 levels'],
   ['very deep nesting', '['.repeat(3000), 'cannot be read'],
   ['an alias bomb', `- &a0 x\n${bomb}`, 'aliases expand'],
   ['too much text', row('x'.repeat(600_000)), '1 MiB'],

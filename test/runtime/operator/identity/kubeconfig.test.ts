@@ -72,7 +72,7 @@ test.each([
   ['base64', Buffer.from(YAML).toString('base64'), 'encoded in base64 twice'],
   ['a missing context', YAML.replace('current-context: 012', 'current-context: gone'), 'has no current context'],
   ['too much text', `${YAML}#${' '.repeat(300_000)}`, 'is larger than'],
-  ['deep nesting', '['.repeat(15_000), 'nested more than 200 levels'],
+  ['deep nesting', '['.repeat(15_000), 'nested more than 256 levels'],
 ])('%s is refused without quoting a credential', (_, text, message) => {
   expect(() => read(text)).toThrow(message);
   expect(() => read(text)).not.toThrow('hunter2');
