@@ -1,5 +1,4 @@
 /** From the template to an eviction: the hook, the rule, the function's permissions and its way into the cluster. Budgets are in integ/handler. */
-import { isDeepStrictEqual } from 'node:util';
 import { STAGES, Scenario, importCluster } from './scenario';
 import { SelfManagedNodegroup } from '../../src';
 
@@ -8,23 +7,6 @@ const PODS = '/api/v1/namespaces/default/pods';
 let instances = 0;
 
 beforeAll(() => world.bed.plane.admin.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace: 'default', name: 'default' } }));
-
-function matches(pattern: object, event: object): boolean {
-  return Object.entries(pattern).every(([key, wanted]) => (Array.isArray(wanted) ? wanted.includes(event[key]) : matches(wanted, event[key])));
-}
-
-/** Does what EventBridge would, with the rules and permissions that the stack holds at this moment. */
-async function deliver(event: { detail: object }): Promise<void> {
-  const held = (type: string) => world.bed.cloudFormation.stack('Main').resources(type).filter(({ physicalId }) => physicalId !== undefined);
-  for (const { properties, attributes } of held('AWS::Events::Rule').filter((rule) => matches(rule.properties.EventPattern, event))) {
-    const [{ Arn, InputTransformer: { InputPathsMap, InputTemplate } }] = properties.Targets;
-    const permission = { Action: 'lambda:InvokeFunction', FunctionName: Arn, Principal: 'events.amazonaws.com', SourceArn: attributes.Arn };
-    if (held('AWS::Lambda::Permission').some((each) => isDeepStrictEqual(each.properties, permission))) {
-      const input = InputTemplate.replace(/<(\w+)>/g, (_, name) => JSON.stringify(event[InputPathsMap[name].slice('$.'.length)]));
-      await world.bed.lambda.invoke(Arn, JSON.parse(input));
-    }
-  }
-}
 
 /** Terminates a new instance of each group, and says what became of its pod, its node and its hook. */
 async function terminateOneOfEach(): Promise<object[]> {
@@ -36,7 +18,7 @@ async function terminateOneOfEach(): Promise<object[]> {
     const spec = { nodeName: name, terminationGracePeriodSeconds: 0, automountServiceAccountToken: false, containers: [{ name: 'c', image: 'i' }] };
     await admin.post(PODS, { metadata: { name }, spec });
     const action = autoScaling.terminate(group, name);
-    await deliver(action.event);
+    await world.bed.in({}).eventBridge.publish(action.event);
     outcomes.push({ pod: await admin.find(`${PODS}/${name}`), cordoned: (await admin.get(`/api/v1/nodes/${name}`)).spec.unschedulable, hook: action.result });
   }
   return outcomes;

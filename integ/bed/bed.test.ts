@@ -126,8 +126,8 @@ describe('CloudFormation', () => {
   });
 
   test('throws on a type that it does not know', async () => {
-    const directory = synth((app) => new cdk.CfnResource(new cdk.Stack(app, 'Stack'), 'Queue', { type: 'AWS::SQS::Queue' }));
-    await expect(bed.cloudFormation.deploy(directory)).rejects.toThrow('does not model AWS::SQS::Queue');
+    const directory = synth((app) => new cdk.CfnResource(new cdk.Stack(app, 'Stack'), 'Table', { type: 'AWS::DynamoDB::Table' }));
+    await expect(bed.cloudFormation.deploy(directory)).rejects.toThrow('does not model AWS::DynamoDB::Table');
   });
 });
 
@@ -187,12 +187,12 @@ describe('the authenticator', () => {
     const good = bearerToken(session, 'prod');
     const edited = (edit) => `k8s-aws-v1.${Buffer.from(edit(Buffer.from(good.slice(11), 'base64url').toString())).toString('base64url')}`;
     const bad = [
-      [`${good}=`, /padding/],
+      [`${good}=`, /illegal base64/],
       [bearerToken(session, 'test'), /signature/],
       [bearerToken(session, 'prod', new Date(Date.now() - 16 * 60_000)), /expired/],
-      [edited((url) => `${url}&x-id=GetCallerIdentity`), /unknown or repeated parameter/],
-      [edited((url) => url.replace('%3Bx-k8s-aws-id', '')), /does not sign/],
-      [edited((url) => url.replace('sts.us-east-1.amazonaws.com', '127.0.0.1')), /does not name STS/],
+      [edited((url) => `${url}&x-id=GetCallerIdentity`), /non-whitelisted query parameter/],
+      [edited((url) => url.replace('%3Bx-k8s-aws-id', '')), /did not sign/],
+      [edited((url) => url.replace('sts.us-east-1.amazonaws.com', '127.0.0.1')), /hostname/],
     ] as const;
     for (const [token, reason] of bad) {
       expect(await status(bed.plane.admin.withToken(token))).toBe(401);

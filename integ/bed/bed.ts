@@ -1,21 +1,20 @@
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
-import { Aws } from './aws';
+import { Aws, Cloud } from './aws';
 import { Authenticator } from './aws/authenticator';
-import { AutoScaling } from './aws/auto-scaling';
 import { AWS_AUTH } from './aws/aws-auth';
 import { bearerToken } from './aws/bearer-token';
-import { Eks } from './aws/eks';
-import { EksApi } from './aws/eks-api';
+import { EksCluster } from './aws/eks-cluster';
 import { Endpoint } from './aws/endpoint';
-import { Iam } from './aws/iam';
-import { Lambda } from './aws/lambda';
+import { Iam, Session } from './aws/iam';
 import { S3 } from './aws/s3';
+import { Environment, HOME, Operation } from './aws/service';
 import { Sts } from './aws/sts';
-import { CloudFormation, STOCK_EXECUTION_ROLE } from './cloudformation';
+import { CloudFormation, stockExecutionRole } from './cloudformation';
 import { CloudFormationApi } from './cloudformation/api';
 import { ControlPlane, ControlPlaneOptions, kubeconfigText } from './control-plane';
+import { IamSimulator } from './judges/iam-simulator';
 import { KubeClient } from './kube-client';
 
 const WEBHOOK_PATH = '/authenticate';
@@ -23,7 +22,7 @@ const BINDINGS = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
 const RBAC = 'rbac.authorization.k8s.io';
 
 /** A real control plane that authenticates as EKS does, with the models of AWS around it. */
-export class Bed implements Aws {
+export class Bed implements Cloud {
   public static async start(options: ControlPlaneOptions = {}): Promise<Bed> {
     const iam = new Iam();
     const endpoint = new Endpoint(iam);
@@ -48,13 +47,21 @@ export class Bed implements Aws {
     }
   }
 
-  public readonly eks: Eks;
   public readonly authenticator: Authenticator;
-  public readonly lambda: Lambda;
   public readonly s3 = new S3();
-  public readonly autoScaling = new AutoScaling();
-  public readonly parameters = new Map<string, string>();
   public readonly cloudFormation = new CloudFormation(this);
+  /** The models of the default environment. `in()` has the others. */
+  public readonly eks: Aws['eks'];
+  public readonly ec2: Aws['ec2'];
+  public readonly logs: Aws['logs'];
+  public readonly lambda: Aws['lambda'];
+  public readonly autoScaling: Aws['autoScaling'];
+  public readonly parameters: Aws['parameters'];
+  /** Those in use, by `ACCOUNT/REGION`. */
+  public readonly environments = new Map<string, Aws>();
+  /** Whether a new environment starts as `cdk bootstrap` leaves it. */
+  public bootstrapped = true;
+  private readonly simulator = new IamSimulator();
 
   /** `folder` is for a test's own files, such as assemblies. It goes with `stop()`. */
   private constructor(
@@ -63,44 +70,83 @@ export class Bed implements Aws {
     public readonly endpoint: Endpoint,
     public readonly folder: string,
   ) {
-    this.eks = new Eks(iam, plane);
-    this.authenticator = new Authenticator(iam, this.eks);
-    this.lambda = new Lambda(iam, endpoint, folder);
-    endpoint.services.set('iam', iam).set('sts', new Sts(iam)).set('eks', new EksApi(this.eks, iam)).set('s3', this.s3);
-    endpoint.services.set('autoscaling', this.autoScaling).set('cloudformation', new CloudFormationApi(this.cloudFormation.stacks));
+    const home = this.in(HOME);
+    this.eks = home.eks;
+    this.ec2 = home.ec2;
+    this.logs = home.logs;
+    this.lambda = home.lambda;
+    this.autoScaling = home.autoScaling;
+    this.parameters = home.parameters;
+    this.authenticator = new Authenticator(iam, endpoint, plane.admin, () => [...this.environments.values()].map(({ eks }) => eks));
+    endpoint.services.set('iam', iam).set('sts', new Sts(iam)).set('s3', this.s3);
+    endpoint.regional = (environment, name) => this.in(environment).services.get(name);
+    endpoint.review = (caller, operation, allowed) => this.askSimulator(caller, operation, allowed);
     endpoint.unsigned.set(WEBHOOK_PATH, (request) => this.authenticator.review(request));
   }
 
-  /** The variables with which a CLI or an SDK calls the models as this role or user. */
-  public environment(principalArn: string): Record<string, string> {
-    return this.endpoint.environment(this.iam.signIn(principalArn));
+  public in({ account = HOME.account, region = HOME.region }: Partial<Environment>): Aws {
+    const key = `${account}/${region}`;
+    if (!this.environments.has(key)) {
+      const aws = new Aws(this, { account, region });
+      aws.services.set('cloudformation', new CloudFormationApi(aws));
+      this.environments.set(key, aws);
+      this.bootstrap(aws);
+    }
+    return this.environments.get(key)!;
   }
 
-  /** A bearer token for this role or user. The default session name is an instance's, so that it also suits a node's role. */
-  public token(principalArn: string, sessionName: string = 'i-0123456789abcdef0', clusterName?: string): string {
-    return bearerToken(this.iam.signIn(principalArn, sessionName), clusterName ?? [...this.eks.clusters.keys()].at(-1) ?? '');
+  /** The variables with which a CLI or an SDK calls the models as this role or user. */
+  public environment(principalArn: string, region?: string): Record<string, string> {
+    return this.endpoint.environment(this.iam.signIn(principalArn), region);
+  }
+
+  /**
+   * A bearer token for this role or user. The default session name is an instance's, so that it also suits a node's role.
+   * The default cluster is the newest one of the default environment.
+   */
+  public token(principalArn: string, sessionName: string = 'i-0123456789abcdef0', cluster?: string | EksCluster): string {
+    const session = this.iam.signIn(principalArn, sessionName);
+    if (typeof cluster !== 'object') {
+      return bearerToken(session, cluster ?? [...this.eks.clusters.keys()].at(-1) ?? '');
+    }
+    const token = bearerToken(session, cluster.name);
+    this.authenticator.destinations.set(token, cluster);
+    return token;
   }
 
   /** Calls the API server as this role or user. Each call has a new token, because the API server remembers one for 10 s. */
-  public kubeAs(principalArn: string, sessionName?: string, clusterName?: string): KubeClient {
-    return this.plane.admin.withToken(() => this.token(principalArn, sessionName, clusterName));
+  public kubeAs(principalArn: string, sessionName?: string, cluster?: string | EksCluster): KubeClient {
+    return this.plane.admin.withToken(() => this.token(principalArn, sessionName, cluster));
+  }
+
+  /** Has the real authenticator read aws-auth, and returns a check that it still can once a function has run. */
+  public async beforeInvocation(): Promise<() => Promise<void>> {
+    // A test may have stopped the API server.
+    const errorNow = (): Promise<string | undefined> => this.authenticator.parseError().catch(() => undefined);
+    const before = await errorNow();
+    return async () => {
+      const after = await errorNow();
+      if (before === undefined && after !== undefined) {
+        this.endpoint.addFault(new Error(`A function wrote an aws-auth that aws-iam-authenticator cannot read: ${after}`));
+      }
+    };
   }
 
   /** Back to a freshly bootstrapped account, with no aws-auth and none but the stock ClusterRoleBindings. Other objects stay. */
   public async reset(): Promise<void> {
-    await this.lambda.reset();
-    [this.cloudFormation.stacks, this.eks.clusters, this.autoScaling.groups, this.parameters].forEach((each) => each.clear());
-    this.eks.propagationMs = 0;
+    for (const [key, aws] of this.environments) {
+      await aws.reset();
+      if (aws !== this.in(HOME)) {
+        this.environments.delete(key);
+      }
+    }
+    this.cloudFormation.events.length = 0;
+    this.authenticator.destinations.clear();
     this.endpoint.calls.length = 0;
     this.endpoint.beforeCall = undefined;
     this.authenticator.refusals.length = 0;
     this.iam.reset();
-    this.iam.addRole({
-      name: STOCK_EXECUTION_ROLE,
-      allow: ['*'],
-      trust: [{ Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { Service: 'cloudformation.amazonaws.com' } }],
-    });
-    this.parameters.set('/cdk-bootstrap/hnb659fds/version', '30');
+    this.bootstrap(this.in(HOME));
 
     const { admin } = this.plane;
     await admin.delete(AWS_AUTH);
@@ -118,9 +164,29 @@ export class Bed implements Aws {
 
   /** Throws if a model has met something that it does not know. */
   public async stop(): Promise<void> {
-    await Promise.all([this.lambda.reset(), this.plane.stop()]);
+    await Promise.all([...this.environments.values()].map(({ lambda }) => lambda.reset()).concat(this.plane.stop()));
+    this.authenticator.stop();
+    this.simulator.stop();
     this.endpoint.stop();
     fs.rmSync(this.folder, { recursive: true, force: true });
     this.endpoint.throwFaults();
+  }
+
+  private bootstrap(aws: Aws): void {
+    if (this.bootstrapped) {
+      const trust = [{ Effect: 'Allow' as const, Action: 'sts:AssumeRole', Principal: { Service: 'cloudformation.amazonaws.com' } }];
+      this.iam.addRole({ name: stockExecutionRole(aws), account: aws.account, allow: ['*'], trust });
+      aws.parameters.set('/cdk-bootstrap/hnb659fds/version', '30');
+    }
+  }
+
+  /** Each call of a function is judged twice: by the model of IAM, and by a simulator that we did not write. */
+  private async askSimulator(caller: Session, { action, resource, conditionKeys }: Operation, allowed: boolean): Promise<void> {
+    const functions = [...this.environments.values()].flatMap(({ lambda }) => [...lambda.functions.values()]);
+    if (functions.some(({ roleArn }) => roleArn === caller.principal.arn)) {
+      if (await this.simulator.allows(caller, action, resource!, conditionKeys) !== allowed) {
+        throw new Error(`The model ${allowed ? 'allows' : 'refuses'} ${action} on ${resource} by ${caller.arn}, and the IAM simulator does not.`);
+      }
+    }
   }
 }

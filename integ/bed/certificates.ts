@@ -36,7 +36,9 @@ export class CertificateAuthority {
 
   private sign(name: string, subject: string, extensions: string[], signer: string[]): KeyPair {
     const [keyFile, certFile, extensionsFile] = ['key', 'crt', 'ext'].map((suffix) => path.join(this.folder, `${name}.${suffix}`));
-    const key = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+    // EKS's CA has an RSA key, which makes its certificate too long for some of CloudFormation's limits.
+    const pair = name === 'ca' ? generateKeyPairSync('rsa', { modulusLength: 2048 }) : generateKeyPairSync('ec', { namedCurve: 'P-256' });
+    const key = pair.privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
     fs.writeFileSync(keyFile, key, { mode: 0o600 });
     fs.writeFileSync(extensionsFile, extensions.join('\n'));
     const openssl = (args: string[], input?: string): string =>

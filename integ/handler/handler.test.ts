@@ -6,6 +6,7 @@ import { AWS_AUTH, readAwsAuth } from '../bed/aws/aws-auth';
 import { Bed } from '../bed/bed';
 import { eventually } from '../bed/eventually';
 import { BedProcess } from '../bed/processes';
+import { tool } from '../bed/tools/installer';
 
 const A = 'arn:aws:iam::111122223333';
 const TYPE = 'Custom::EksAccessAwsAuth';
@@ -22,7 +23,7 @@ beforeAll(async () => {
   const admin = bed.iam.addRole({ name: 'admin', trust: [{ Effect: 'Allow', Action: 'sts:AssumeRole', Principal: { AWS: role.arn } }] });
   bed.eks.addCluster({ name: CLUSTER, mode: 'CONFIG_MAP', creatorArn: admin.arn });
   bed.autoScaling.addGroup('nodes').hooks.set('drain', undefined);
-  lambda = new BedProcess(process.execPath, [path.join(__dirname, 'runtime.cjs'), BUNDLE], {
+  lambda = new BedProcess(tool('node24'), [path.join(__dirname, 'runtime.cjs'), BUNDLE], {
     env: { ...bed.environment(role.arn), CLUSTER_NAME: CLUSTER, ADMIN_ROLE_ARN: admin.arn },
     logFile: path.join(bed.folder, 'handler.log'),
     ipc: true,

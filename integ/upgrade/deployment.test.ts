@@ -92,9 +92,11 @@ describe.each(RELEASES)('an app that was deployed with %s', (release) => {
       .map(({ logicalId, physicalId }) => `${stack}/${logicalId} ${physicalId}`));
     const entries = [...bed.eks.clusters.values()].flatMap((cluster) => [...cluster.entries.values()].map(({ arn }) => arn));
     const rolled = correctionsSince(release).flatMap(({ replacesNodes = [] }) => replacesNodes);
-    const launches = STACKS.flatMap((stack) => bed.cloudFormation.stack(stack).resources('AWS::EC2::LaunchTemplate'))
-      .filter(({ logicalId }) => !rolled.some((prefix) => logicalId.startsWith(prefix)))
-      .map(({ logicalId, attributes }) => `${logicalId} version ${attributes.LatestVersionNumber}`);
+    const kept = (type) => STACKS.flatMap((stack) => bed.cloudFormation.stack(stack).resources(type))
+      .filter(({ logicalId }) => !rolled.some((prefix) => logicalId.startsWith(prefix)));
+    const instances = kept('AWS::AutoScaling::AutoScalingGroup').flatMap(({ physicalId }) => bed.autoScaling.group(physicalId).instances.map(({ id }) => id));
+    const managed = kept('AWS::EKS::Nodegroup').map(({ physicalId }) => physicalId.split('/'))
+      .map(([cluster, name]) => `${name} rolled ${bed.eks.cluster(cluster).managed.get(name).rollouts} times`);
     const paths = [`${BOOKS}/secrets/ledger`, CA_SECRET, '/api/v1/namespaces/eks-access-gateway/services/xds-proxy-default'];
     const objects = await Promise.all(paths.map(async (each) => {
       const { metadata, data, status: live } = await admin.get(each);
@@ -102,7 +104,7 @@ describe.each(RELEASES)('an app that was deployed with %s', (release) => {
     }));
     const pods = (await admin.list('/api/v1/namespaces/web/pods')).map(({ metadata }) => `pod ${metadata.uid}`);
     const trusted = (await admin.get('/api/v1/namespaces/eks-access-gateway/configmaps/xds-proxy-default')).data['ca.crt'];
-    return [...resources, ...entries, ...launches, ...objects, ...pods, trusted];
+    return [...resources, ...entries, ...instances, ...managed, ...objects, ...pods, trusted];
   }
 
   const hooksRun = () => fs.readFileSync(auditLog, 'utf8').split('\n').filter(Boolean).map((line) => JSON.parse(line))

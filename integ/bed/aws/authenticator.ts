@@ -3,18 +3,28 @@ import { AWS_AUTH, AwsAuth, Mapping, readAwsAuth } from './aws-auth';
 import { verifyBearerToken } from './bearer-token';
 import { Eks } from './eks';
 import { EksCluster } from './eks-cluster';
+import { Endpoint } from './endpoint';
 import { Iam, Session } from './iam';
-import { AwsError, HttpRequest, HttpResponse } from './service';
+import { AwsError, HttpRequest, HttpResponse, jsonResult } from './service';
+import { IamAuthenticator } from '../judges/iam-authenticator';
+import { KubeClient } from '../kube-client';
 
-/** EKS's token webhook. It reads the entries and aws-auth afresh for each token. */
+const STS_PATH = '/presigned-sts';
+
+/** EKS's token webhook. The real aws-iam-authenticator verifies each token and parses aws-auth, and the entries are modelled. */
 export class Authenticator {
   /** Why each refused token was refused. */
   public readonly refusals: string[] = [];
+  /** The cluster that a token is sent to, where its name alone does not say. All clusters share one API server. */
+  public readonly destinations = new Map<string, EksCluster>();
   private readonly bindings: PolicyBindings;
-  private parsed?: { version: string; awsAuth: AwsAuth };
+  private readonly real: IamAuthenticator;
+  private parsed?: { version: string; awsAuth: AwsAuth; error?: string };
 
-  public constructor(private readonly iam: Iam, private readonly eks: Eks) {
-    this.bindings = new PolicyBindings(eks.plane.admin);
+  public constructor(private readonly iam: Iam, endpoint: Endpoint, private readonly admin: KubeClient, private readonly regions: () => Eks[]) {
+    this.bindings = new PolicyBindings(admin);
+    this.real = new IamAuthenticator(() => endpoint.url + STS_PATH);
+    endpoint.unsigned.set(STS_PATH, (request) => this.callerIdentity(request));
   }
 
   /** Answers the API server's TokenReview. */
@@ -27,34 +37,57 @@ export class Authenticator {
 
   /** What the live aws-auth means. */
   public async awsAuth(): Promise<AwsAuth> {
-    const map = await this.eks.plane.admin.find(AWS_AUTH);
+    return (await this.readLive()).awsAuth;
+  }
+
+  /** What the real parser finds wrong with the live aws-auth. */
+  public async parseError(): Promise<string | undefined> {
+    return (await this.readLive()).error;
+  }
+
+  public stop(): void {
+    this.real.stop();
+  }
+
+  private async readLive(): Promise<{ awsAuth: AwsAuth; error?: string }> {
+    const map = await this.admin.find(AWS_AUTH);
     const version = map?.metadata.resourceVersion ?? '';
-    if (!this.parsed || this.parsed.version !== version) {
-      this.parsed = { version, awsAuth: readAwsAuth(map?.data) };
-    }
-    return this.parsed.awsAuth;
+    const parsed = this.parsed && this.parsed.version === version ? this.parsed : { version, ...await this.real.parse(map?.data) };
+    this.parsed = parsed;
+    return parsed;
+  }
+
+  /** STS's side of a presigned GetCallerIdentity. */
+  private callerIdentity({ headers }: HttpRequest): HttpResponse {
+    const token = `k8s-aws-v1.${Buffer.from(String(headers['presigned-url'])).toString('base64url')}`;
+    const { arn, name, principal } = verifyBearerToken(this.iam, token, String(headers['x-k8s-aws-id']));
+    const result = { Arn: arn, Account: principal.account, UserId: name === undefined ? principal.id : `${principal.id}:${name}` };
+    return jsonResult({ GetCallerIdentityResponse: { GetCallerIdentityResult: result } });
   }
 
   private async authenticate(token: string): Promise<Mapping | undefined> {
+    const destination = this.destinations.get(token);
     let reason = 'There is no cluster.';
-    for (const cluster of this.eks.clusters.values()) {
-      try {
-        const session = verifyBearerToken(this.iam, token, cluster.name);
-        const { username, groups } = await this.map(cluster, session);
-        return { username: render(username, session), groups: groups.map((group) => render(group, session)) };
-      } catch (error) {
-        if (!(error instanceof AwsError)) {
-          throw error;
+    for (const eks of this.regions()) {
+      for (const cluster of [...eks.clusters.values()].filter((each) => each === (destination ?? each))) {
+        try {
+          const session = this.iam.session(await this.real.verify(token, cluster.name, eks.environment.region))!;
+          const { username, groups } = await this.map(eks, cluster, session);
+          return { username: render(username, session), groups: groups.map((group) => render(group, session)) };
+        } catch (error) {
+          if (!(error instanceof AwsError)) {
+            throw error;
+          }
+          reason = error.message;
         }
-        reason = error.message;
       }
     }
     this.refusals.push(reason);
     return undefined;
   }
 
-  private async map(cluster: EksCluster, { principal }: Session): Promise<Mapping> {
-    const inForce = (since: Date): boolean => since.getTime() + this.eks.propagationMs <= Date.now();
+  private async map(eks: Eks, cluster: EksCluster, { principal }: Session): Promise<Mapping> {
+    const inForce = (since: Date): boolean => since.getTime() + eks.propagationMs <= Date.now();
     // Read first: the entries and aws-auth must be judged as of one moment.
     const awsAuth = cluster.mode === 'API' ? readAwsAuth() : await this.awsAuth();
 

@@ -1,5 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { ACCOUNT, AwsError, HttpRequest, NotModelled, Operation, REGION, queryParameters, queryResult } from './service';
+import { BusEvent, busEvent } from './event-bridge';
+import { AwsError, Environment, HOME, HttpRequest, NotModelled, Operation, arnIn, queryParameters, queryResult } from './service';
+
+export interface Instance {
+  readonly id: string;
+  readonly imageId: string;
+  readonly userData: string;
+  /** Why it did not join the cluster, if it tried and failed. */
+  problem?: string;
+}
 
 export interface Group {
   readonly name: string;
@@ -9,26 +18,35 @@ export interface Group {
   tags: Record<string, string>;
   /** Its terminating hooks' metadata, by their names. */
   readonly hooks: Map<string, string | undefined>;
+  readonly launchHooks: Map<string, { metadata?: string; defaultResult: string }>;
+  launchTemplate?: { readonly id: string; readonly version: string };
+  readonly instances: Instance[];
+  readonly terminated: Instance[];
 }
 
 /** An instance that a lifecycle hook holds back. */
 export interface LifecycleAction {
   /** What EventBridge delivers. */
-  readonly event: { detail: Record<string, string | undefined> } & Record<string, unknown>;
+  readonly event: BusEvent;
   /** `CONTINUE` or `ABANDON`, once it has been completed. */
   result?: string;
 }
 
-/** Groups and their terminating hooks. No instance runs. Serves CompleteLifecycleAction and RecordLifecycleActionHeartbeat. */
+/** Groups and their hooks. `Fleet` launches their instances. Serves CompleteLifecycleAction and RecordLifecycleActionHeartbeat. */
 export class AutoScaling {
   public readonly groups = new Map<string, Group>();
-  /** The name of each launch template's instance profile, by the template's id. */
-  public readonly launchTemplates = new Map<string, string>();
+  /** Picks the instances that fail to boot, whatever their user data. */
+  public breaks?: (instance: Instance) => boolean;
   private readonly actions: LifecycleAction[] = [];
 
+  public constructor(private readonly environment: Environment = HOME) {}
+
   public addGroup(name: string): Group {
-    const arn = `arn:aws:autoscaling:${REGION}:${ACCOUNT}:autoScalingGroup:${randomUUID()}:autoScalingGroupName/${name}`;
-    const group = { name, arn, tags: {}, hooks: new Map() };
+    if (this.groups.has(name)) {
+      throw new AwsError('AlreadyExists', `AutoScalingGroup by this name already exists - ${name}`);
+    }
+    const arn = arnIn(this.environment, 'autoscaling', `autoScalingGroup:${randomUUID()}:autoScalingGroupName/${name}`);
+    const group = { name, arn, tags: {}, hooks: new Map(), launchHooks: new Map(), instances: [], terminated: [] };
     this.groups.set(name, group);
     return group;
   }
@@ -43,29 +61,24 @@ export class AutoScaling {
 
   /** Starts to terminate an instance of a group that has one hook. */
   public terminate(groupName: string, instanceId: string): LifecycleAction {
-    const { arn, hooks } = this.group(groupName);
-    if (hooks.size !== 1) {
-      throw new NotModelled(`a termination in a group with ${hooks.size} lifecycle hooks`);
+    const group = this.group(groupName);
+    if (group.hooks.size !== 1) {
+      throw new NotModelled(`a termination in a group with ${group.hooks.size} lifecycle hooks`);
     }
-    const [[LifecycleHookName, NotificationMetadata]] = hooks;
-    const event = {
-      'version': '0',
-      'id': randomUUID(),
-      'detail-type': 'EC2 Instance-terminate Lifecycle Action',
-      'source': 'aws.autoscaling',
-      'account': ACCOUNT,
-      'time': new Date().toISOString(),
-      'region': REGION,
-      'resources': [arn],
-      'detail': {
-        LifecycleActionToken: randomUUID(),
-        AutoScalingGroupName: groupName,
-        LifecycleHookName,
-        EC2InstanceId: instanceId,
-        LifecycleTransition: 'autoscaling:EC2_INSTANCE_TERMINATING',
-        NotificationMetadata,
-      },
-    };
+    const [[hook, metadata]] = group.hooks;
+    return this.hold(group, instanceId, 'TERMINATING', hook, metadata);
+  }
+
+  public hold(group: Group, instanceId: string, transition: 'LAUNCHING' | 'TERMINATING', hook: string, metadata?: string): LifecycleAction {
+    const type = `EC2 Instance-${transition === 'LAUNCHING' ? 'launch' : 'terminate'} Lifecycle Action`;
+    const event = busEvent(this.environment, 'aws.autoscaling', type, [group.arn], {
+      LifecycleActionToken: randomUUID(),
+      AutoScalingGroupName: group.name,
+      LifecycleHookName: hook,
+      EC2InstanceId: instanceId,
+      LifecycleTransition: `autoscaling:EC2_INSTANCE_${transition}`,
+      NotificationMetadata: metadata,
+    });
     this.actions.push({ event });
     return this.actions.at(-1)!;
   }

@@ -33,14 +33,15 @@ export function verifyBearerToken(iam: Iam, token: string, clusterName: string):
   check(token.length <= 4096, 'is over 4,096 bytes');
   check(token.startsWith(PREFIX) && /^[\w-]+$/.test(encoded) && URL.canParse(text), 'is not the prefix and a URL in base64url without padding');
   const url = new URL(text);
-  check([`https://sts.${REGION}.amazonaws.com/`, 'https://sts.amazonaws.com/'].includes(url.origin + url.pathname), 'does not name STS');
+  const host = /^https:\/\/sts\.(?:([a-z\d-]+)\.)?amazonaws\.com\/$/.exec(url.origin + url.pathname);
+  check(host !== null, 'does not name STS');
   const names = [...url.searchParams.keys()];
   check(names.every((name) => PARAMETERS.test(name)) && new Set(names).size === names.length, 'has an unknown or repeated parameter');
   const query = Object.fromEntries(url.searchParams);
   check(query.Action === 'GetCallerIdentity' && query.Version === '2011-06-15', 'is not for GetCallerIdentity');
   check(query['X-Amz-SignedHeaders'] === SIGNED_HEADERS, `does not sign exactly ${SIGNED_HEADERS}`);
   check(/^\d+$/.test(query['X-Amz-Expires']) && Number(query['X-Amz-Expires']) <= 900, 'has no X-Amz-Expires from 0 to 900');
-  check(query['X-Amz-Credential']?.endsWith(`/${REGION}/sts/aws4_request`), 'is signed for another region or service');
+  check(query['X-Amz-Credential']?.endsWith(`/${host![1] ?? 'us-east-1'}/sts/aws4_request`), 'is signed for another region or service');
   const date = query['X-Amz-Date'] ?? '';
   const signedAt = Date.parse(date.replace(/^(....)(..)(..)T(..)(..)(..)Z$/, '$1-$2-$3T$4:$5:$6Z'));
   check(Math.abs(Date.now() - signedAt) <= LIFETIME_MS, 'has expired');

@@ -27,9 +27,9 @@ export class EksApi {
     'GET updates/*': ['DescribeUpdate', ({ ids }) => ({ update: (this.updates.get(ids[0]) ?? notFound(ids[0])).update })],
     'GET node-groups': ['ListNodegroups', ({ cluster, query }) => this.page(query, 'nodegroups', managedNames(cluster, false))],
     'GET node-groups/*': ['DescribeNodegroup', ({ cluster, ids: [nodegroupName] }) => {
-      const { roleArn, type } = cluster.managed.get(nodegroupName) ?? notFound(nodegroupName);
+      const { roleArn, type, version } = cluster.managed.get(nodegroupName) ?? notFound(nodegroupName);
       const amiType = type === 'EC2_WINDOWS' ? 'WINDOWS_CORE_2022_x86_64' : 'AL2023_x86_64_STANDARD';
-      return { nodegroup: { nodegroupName, nodeRole: roleArn, amiType } };
+      return { nodegroup: { nodegroupName, nodeRole: roleArn, amiType, version } };
     }],
     'GET fargate-profiles': ['ListFargateProfiles', ({ cluster, query }) => this.page(query, 'fargateProfileNames', managedNames(cluster, true))],
     'GET fargate-profiles/*': ['DescribeFargateProfile', ({ cluster, ids: [name] }) =>
@@ -82,10 +82,11 @@ export class EksApi {
     if (root !== 'clusters' || name === undefined || !route) {
       throw new NotModelled(`EKS's ${method} ${pathname}`);
     }
+    const { environment } = this.eks;
     const ids = rest.filter((_, index) => index % 2);
     const resource = rest[0] === 'access-entries' && ids.length > 0
-      ? this.eks.clusters.get(name)?.entries.get(ids[0].toLowerCase())?.arn ?? entryArn(name, ids[0], '*')
-      : clusterArn(name);
+      ? this.eks.clusters.get(name)?.entries.get(ids[0].toLowerCase())?.arn ?? entryArn(name, ids[0], 'none', environment)
+      : clusterArn(name, environment);
     return operation(route[0], resource, () => route[1]({ caller, query, body, ids, cluster: this.eks.cluster(name) }));
   }
 
@@ -109,7 +110,7 @@ export class EksApi {
   }
 
   private describeCluster(cluster: EksCluster): object {
-    const { version = '1.34', serviceIpv4Cidr = '172.20.0.0/16' } = cluster.options;
+    const { version, serviceIpv6Cidr, options: { serviceIpv4Cidr = '172.20.0.0/16' } } = cluster;
     return {
       name: cluster.name,
       arn: cluster.arn,
@@ -119,7 +120,7 @@ export class EksApi {
       endpoint: this.eks.plane.server,
       certificateAuthority: { data: Buffer.from(this.eks.plane.ca).toString('base64') },
       accessConfig: { authenticationMode: cluster.mode },
-      kubernetesNetworkConfig: { ipFamily: 'ipv4', serviceIpv4Cidr },
+      kubernetesNetworkConfig: serviceIpv6Cidr ? { ipFamily: 'ipv6', serviceIpv6Cidr } : { ipFamily: 'ipv4', serviceIpv4Cidr },
       resourcesVpcConfig: { clusterSecurityGroupId: 'sg-0c1a5', endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
       tags: cluster.tags,
     };

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { AccessScope, POLICY_NAMES, POLICY_PREFIX } from './access-policies';
 import { Iam, Principal } from './iam';
-import { ACCOUNT, AwsError, NotModelled, REGION } from './service';
+import { AwsError, Environment, HOME, NotModelled, arnIn } from './service';
 
 export const MODES = ['CONFIG_MAP', 'API_AND_CONFIG_MAP', 'API'];
 
@@ -14,6 +14,19 @@ export const NODE_IDENTITIES: Record<string, { username: string; groups: string[
   EC2: { username: 'system:node:{{SessionName}}', groups: ['system:nodes'] },
 };
 
+/** The minor versions that EKS offers. */
+const MINORS = { oldest: 32, newest: 36 };
+const MAX_KUBELET_SKEW = 3;
+const ROLLBACK_WINDOW_MS = 7 * 24 * 3_600_000;
+
+export interface ManagedCompute {
+  readonly roleArn: string;
+  readonly type: string;
+  version?: string;
+  /** How many times an update has replaced its nodes. */
+  rollouts?: number;
+}
+
 export interface ClusterOptions {
   readonly name: string;
   readonly mode: string;
@@ -23,6 +36,8 @@ export interface ClusterOptions {
   readonly creatorIsAdmin?: boolean;
   readonly version?: string;
   readonly serviceIpv4Cidr?: string;
+  /** @default 'ipv4' */
+  readonly ipFamily?: string;
   readonly tags?: Record<string, string>;
 }
 
@@ -55,19 +70,28 @@ export class EksCluster {
   /** By the principal's ARN, in lower case. */
   public readonly entries = new Map<string, AccessEntry>();
   /** The roles of managed nodegroups and Fargate profiles, by the name of each. */
-  public readonly managed = new Map<string, { roleArn: string; type: string }>();
+  public readonly managed = new Map<string, ManagedCompute>();
+  /** For an IPv6 cluster, EKS chooses it. */
+  public readonly serviceIpv6Cidr?: string;
   public mode: string;
+  public version: string;
   public tags: Record<string, string>;
+  private upgradedAt = 0;
 
-  public constructor(private readonly iam: Iam, public readonly options: ClusterOptions) {
+  public constructor(private readonly iam: Iam, public readonly options: ClusterOptions, public readonly environment: Environment = HOME) {
     if (!MODES.includes(options.mode)) {
       throw invalid(`Unsupported authentication mode ${options.mode}`);
     }
     if (options.mode === 'CONFIG_MAP' && options.creatorIsAdmin === false) {
       throw invalid('bootstrapClusterCreatorAdminPermissions must be true if cluster authentication mode is set to CONFIG_MAP');
     }
+    if (options.ipFamily === 'ipv6' && options.serviceIpv4Cidr !== undefined) {
+      throw invalid('serviceIpv4Cidr cannot be specified when ipFamily is ipv6');
+    }
     this.name = options.name;
-    this.arn = clusterArn(options.name);
+    this.arn = clusterArn(options.name, environment);
+    this.version = options.version ?? '1.34';
+    this.serviceIpv6Cidr = options.ipFamily === 'ipv6' ? 'fd12:3456:789a::/108' : undefined;
     this.mode = options.mode;
     this.tags = { ...options.tags };
     this.addCreatorEntry();
@@ -86,6 +110,24 @@ export class EksCluster {
       this.addCreatorEntry();
       this.addManagedEntries();
     }
+  }
+
+  /** One minor version up, or back again within seven days. */
+  public changeVersion(version: string): void {
+    const step = minorOf(version) - minorOf(this.version);
+    const goesBack = step === -1 && Date.now() - this.upgradedAt < ROLLBACK_WINDOW_MS;
+    if (step !== 1 && !goesBack) {
+      throw invalid(`Unsupported Kubernetes minor version update from ${this.version} to ${version}`);
+    }
+    checkOffered(version);
+    for (const [name, { version: nodes = this.version, type }] of this.managed) {
+      const skew = minorOf(version) - minorOf(nodes);
+      if (type !== 'FARGATE_LINUX' && (skew < 0 || skew > MAX_KUBELET_SKEW)) {
+        throw invalid(`The nodegroup ${name} has the version ${nodes}, which a control plane of ${version} does not support`);
+      }
+    }
+    this.version = version;
+    this.upgradedAt = goesBack ? 0 : Date.now();
   }
 
   public addManagedEntries(): void {
@@ -122,7 +164,7 @@ export class EksCluster {
       throw invalid('The caller is not allowed to modify access entries with a principalArn value of a Service Linked Role');
     }
     const principal = this.iam.find(principalArn);
-    if (!principal || (type !== 'STANDARD' && (principal.kind !== 'role' || principal.account !== ACCOUNT))) {
+    if (!principal || (type !== 'STANDARD' && (principal.kind !== 'role' || principal.account !== this.environment.account))) {
       throw invalid('The specified principalArn is invalid: invalid principal.');
     }
     if (this.entries.has(principalArn.toLowerCase())) {
@@ -130,7 +172,7 @@ export class EksCluster {
     }
     checkIdentity(type, input);
     const entry = {
-      arn: entryArn(this.name, principal.arn, randomUUID()),
+      arn: entryArn(this.name, principal.arn, randomUUID(), this.environment),
       principal,
       type,
       createdAt: new Date(),
@@ -197,14 +239,25 @@ export class EksCluster {
   }
 }
 
-export function clusterArn(name: string): string {
-  return `arn:aws:eks:${REGION}:${ACCOUNT}:cluster/${name}`;
+export function minorOf(version: string): number {
+  return Number(/^1\.(\d+)$/.exec(version)?.[1]);
 }
 
-export function entryArn(clusterName: string, principalArn: string, id: string): string {
+export function checkOffered(version: string): void {
+  const minor = minorOf(version);
+  if (!(minor >= MINORS.oldest && minor <= MINORS.newest)) {
+    throw invalid(`unsupported Kubernetes version ${version}`);
+  }
+}
+
+export function clusterArn(name: string, environment: Environment = HOME): string {
+  return arnIn(environment, 'eks', `cluster/${name}`);
+}
+
+export function entryArn(clusterName: string, principalArn: string, id: string, environment: Environment = HOME): string {
   const [account, resource = ''] = principalArn.split(':').slice(4);
   const segments = resource.split('/');
-  return `arn:aws:eks:${REGION}:${ACCOUNT}:access-entry/${clusterName}/${segments[0]}/${account}/${segments.at(-1)}/${id}`;
+  return arnIn(environment, 'eks', `access-entry/${clusterName}/${segments[0]}/${account}/${segments.at(-1)}/${id}`);
 }
 
 export function defaultUsername({ kind, arn, account, name }: Principal): string {
@@ -229,6 +282,6 @@ function checkIdentity(type: string, { username, kubernetesGroups = [] }: EntryI
   }
 }
 
-function invalid(message: string): AwsError {
+export function invalid(message: string): AwsError {
   return new AwsError('InvalidParameterException', message);
 }

@@ -2,7 +2,7 @@ import { parse, stringify } from 'yaml';
 import { AWS_AUTH } from './aws-auth';
 import { ClusterOptions, EksCluster, NODE_IDENTITIES } from './eks-cluster';
 import { Iam } from './iam';
-import { AwsError } from './service';
+import { AwsError, Environment, HOME } from './service';
 import { ControlPlane } from '../control-plane';
 import { eventually } from '../eventually';
 
@@ -14,13 +14,13 @@ export class Eks {
   /** Small, so that a caller that reads one page is caught. */
   public pageSize = 3;
 
-  public constructor(private readonly iam: Iam, public readonly plane: ControlPlane) {}
+  public constructor(private readonly iam: Iam, public readonly plane: ControlPlane, public readonly environment: Environment = HOME) {}
 
   public addCluster(options: ClusterOptions): EksCluster {
     if (this.clusters.has(options.name)) {
       throw new AwsError('ResourceInUseException', `Cluster already exists with name: ${options.name}`, 409);
     }
-    const cluster = new EksCluster(this.iam, options);
+    const cluster = new EksCluster(this.iam, options, this.environment);
     this.clusters.set(options.name, cluster);
     return cluster;
   }
@@ -35,7 +35,7 @@ export class Eks {
 
   /** A managed nodegroup or, with the type `FARGATE_LINUX`, a Fargate profile. EKS authorizes its role in every way that the mode has. */
   public async addManagedCompute(cluster: EksCluster, name: string, roleArn: string, type: string = 'EC2_LINUX'): Promise<void> {
-    cluster.managed.set(name, { roleArn, type });
+    cluster.managed.set(name, { roleArn, type, version: cluster.version });
     cluster.addManagedEntries();
     const { username, groups } = NODE_IDENTITIES[type];
     await this.writeRow(cluster, roleArn, { username, groups: ['system:bootstrappers', ...groups] });

@@ -2,7 +2,7 @@ import * as http from 'node:http';
 import { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { Iam, Session } from './iam';
-import { AwsError, HttpRequest, HttpResponse, NotModelled, Operation, REGION, xml } from './service';
+import { AwsError, Environment, HttpRequest, HttpResponse, NotModelled, Operation, REGION, xml } from './service';
 
 export interface Service {
   route(request: HttpRequest, caller: Session): Operation;
@@ -19,8 +19,12 @@ export interface Call {
 
 /** One loopback address for every modelled service. It checks each request's signature and the caller's policies. */
 export class Endpoint {
-  /** By the name in a signature's scope. */
+  /** The services that are the same in every environment, by the name in a signature's scope. */
   public readonly services = new Map<string, Service>();
+  /** Finds the others. */
+  public regional?: (environment: Environment, name: string) => Service | undefined;
+  /** Gives a second opinion on whether a call was rightly allowed or refused, and throws if it was not. */
+  public review?: (caller: Session, operation: Operation, allowed: boolean) => Promise<void>;
   /** What needs no signature, by path: the token webhook and custom resources' response URLs. */
   public readonly unsigned = new Map<string, (request: HttpRequest) => HttpResponse | Promise<HttpResponse>>();
   public readonly calls: Call[] = [];
@@ -52,12 +56,16 @@ export class Endpoint {
     }
   }
 
+  public addFault(fault: unknown): void {
+    this.faults.push(fault);
+  }
+
   /** The variables that make an SDK or a CLI call the models with these credentials, and nothing else. */
-  public environment(session: Session): Record<string, string> {
+  public environment(session: Session, region: string = REGION): Record<string, string> {
     return {
       AWS_ENDPOINT_URL: this.url,
-      AWS_REGION: REGION,
-      AWS_DEFAULT_REGION: REGION,
+      AWS_REGION: region,
+      AWS_DEFAULT_REGION: region,
       AWS_ACCESS_KEY_ID: session.accessKeyId,
       AWS_SECRET_ACCESS_KEY: session.secretAccessKey,
       ...session.sessionToken ? { AWS_SESSION_TOKEN: session.sessionToken } : {},
@@ -95,15 +103,17 @@ export class Endpoint {
     const sessionToken = headers['x-amz-security-token'] as string | undefined;
     const session = this.iam.verify(request, { credential, signedHeaders, signature, date: String(headers['x-amz-date']), sessionToken });
     const [, , region, name] = credential.split('/');
-    const service = this.services.get(name);
-    if (!service || region !== REGION) {
-      throw new NotModelled(`the service ${name} in ${region}`);
+    const service = this.services.get(name) ?? this.regional?.({ account: session.principal.account, region }, name);
+    if (!service) {
+      throw new NotModelled(`the service ${name}`);
     }
-    const { action, resource, conditionKeys, run } = service.route(request, session);
+    const operation = service.route(request, session);
+    const { action, resource, conditionKeys, run } = operation;
     const call: Call = { action, resource, caller: session.principal.arn };
     this.calls.push(call);
     try {
       if (resource !== undefined) {
+        await this.review?.(session, operation, this.iam.permits(session, action, resource, conditionKeys));
         this.iam.authorize(session, action, resource, conditionKeys);
       }
       await this.beforeCall?.(call);
@@ -117,8 +127,8 @@ export class Endpoint {
 
 function errorResponse(request: HttpRequest, { code, message, status }: AwsError): HttpResponse {
   const scope = String(request.headers.authorization);
-  if (scope.includes('/eks/')) {
-    return { status, headers: { 'x-amzn-errortype': code }, body: JSON.stringify({ message }) };
+  if (scope.includes('/eks/') || request.headers['x-amz-target'] || request.headers.accept === 'application/json') {
+    return { status, headers: { 'x-amzn-errortype': code }, body: JSON.stringify({ __type: code, message }) };
   }
   const error = { Error: { Type: 'Sender', Code: code, Message: message } };
   return { status, body: xml(scope.includes('/s3/') ? error : { ErrorResponse: error }) };

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { ConditionKeys, Statement, allows, matches } from './policies';
+import { ConditionKeys, Statement, allows, covers } from './policies';
 import { ACCOUNT, AwsError, HttpRequest, NotModelled, Operation, onlyKnown, queryParameters, queryResult } from './service';
 import { signature } from './signature';
 
@@ -42,6 +42,8 @@ export interface Session {
   readonly secretAccessKey: string;
   readonly sessionToken?: string;
   readonly policy?: Statement[];
+  /** Set for a function's own code, and not for what Lambda does with the function's role. */
+  functionArn?: string;
 }
 
 /** The parts of a signature, from a header or from a presigned URL. */
@@ -57,8 +59,10 @@ export interface Signed {
 export class Iam {
   /** Small, so that a caller that reads one page is caught. */
   public pageSize = 3;
-  /** The name of each one's role, by its own name. */
+  /** The name of each one's role, by `ACCOUNT/NAME`. */
   public readonly instanceProfiles = new Map<string, string>();
+  /** The accounts' own managed policies, by ARN. Every principal that has one holds this very list. */
+  public readonly managedPolicies = new Map<string, Statement[]>();
   private readonly principals = new Map<string, Principal>();
   private readonly sessions = new Map<string, Session>();
 
@@ -99,6 +103,10 @@ export class Iam {
     return session;
   }
 
+  public session(accessKeyId: string): Session | undefined {
+    return this.sessions.get(accessKeyId);
+  }
+
   /** Who signed this request. */
   public verify(request: HttpRequest, signed: Signed): Session {
     const [accessKeyId, ...scope] = signed.credential.split('/');
@@ -114,7 +122,8 @@ export class Iam {
 
   public permits(session: Session, action: string, resource: string, keys: ConditionKeys = {}): boolean {
     const policies = [[...session.principal.policies.values()].flat(), ...session.policy ? [session.policy] : []];
-    return policies.every((each) => allows(each, action, { ...callerKeys(session), ...keys }, ({ Resource }) => matches(Resource, resource)));
+    const concerns = ({ Resource, NotResource }: Statement): boolean => covers(Resource, NotResource, resource);
+    return policies.every((each) => allows(each, action, { ...callerKeys(session), ...keys }, concerns));
   }
 
   public authorize(session: Session, action: string, resource: string, keys: ConditionKeys = {}): void {
@@ -127,6 +136,7 @@ export class Iam {
     this.principals.clear();
     this.sessions.clear();
     this.instanceProfiles.clear();
+    this.managedPolicies.clear();
   }
 
   public route(request: HttpRequest, caller: Session): Operation {
@@ -140,7 +150,7 @@ export class Iam {
       const end = start + Math.min(this.pageSize, Number(input.MaxItems ?? 100));
       const more = end < roles.length;
       const page = { Roles: roles.slice(start, end).map(describe), IsTruncated: more, Marker: more ? end : undefined };
-      return { action: 'iam:ListRoles', resource: `arn:aws:iam::${account}:role${prefix}`, run: () => queryResult(action, page) };
+      return { action: 'iam:ListRoles', resource: '*', run: () => queryResult(action, page) };
     }
     if (action !== 'GetRole' && action !== 'GetUser') {
       throw new NotModelled(`iam:${action}`);
@@ -173,13 +183,18 @@ export class Iam {
   }
 }
 
-export function callerKeys({ principal }: Session): ConditionKeys {
+export function callerKeys({ principal, functionArn }: Session): ConditionKeys {
   const tags = Object.entries(principal.tags).map(([key, value]) => [`aws:PrincipalTag/${key}`, value]);
-  return { 'aws:PrincipalArn': principal.arn, 'aws:PrincipalAccount': principal.account, ...Object.fromEntries(tags) };
+  return {
+    'aws:PrincipalArn': principal.arn,
+    'aws:PrincipalAccount': principal.account,
+    'lambda:SourceFunctionArn': functionArn,
+    ...Object.fromEntries(tags),
+  };
 }
 
 export function accessDenied(session: Session, action: string, resource: string): AwsError {
-  const code = action.startsWith('eks:') ? 'AccessDeniedException' : 'AccessDenied';
+  const code = /^(eks|logs|ssm):/.test(action) ? 'AccessDeniedException' : 'AccessDenied';
   return new AwsError(code, `User: ${session.arn} is not authorized to perform: ${action} on resource: ${resource}`, 403);
 }
 

@@ -1,20 +1,89 @@
-import { Authenticator } from './authenticator';
 import { AutoScaling } from './auto-scaling';
+import { Ec2 } from './ec2';
 import { Eks } from './eks';
-import { Endpoint } from './endpoint';
+import { EksApi } from './eks-api';
+import { Endpoint, Service } from './endpoint';
+import { EventBridge } from './event-bridge';
+import { Fleet } from './fleet';
 import { Iam } from './iam';
 import { Lambda } from './lambda';
+import { Logs } from './logs';
 import { S3 } from './s3';
+import { Environment } from './service';
+import type { Stack } from '../cloudformation/stack';
+import type { ControlPlane } from '../control-plane';
+import type { KubeClient } from '../kube-client';
 
-/** The models of one account in one region. */
-export interface Aws {
+/** What all accounts and regions share. */
+export interface Cloud {
+  readonly plane: ControlPlane;
   readonly endpoint: Endpoint;
   readonly iam: Iam;
-  readonly eks: Eks;
-  readonly authenticator: Authenticator;
   readonly s3: S3;
-  readonly lambda: Lambda;
-  readonly autoScaling: AutoScaling;
+  readonly folder: string;
+  readonly environments: Map<string, Aws>;
+  /** The models of an environment, which is bootstrapped at its first use. */
+  in(environment: Partial<Environment>): Aws;
+  kubeAs(principalArn: string, sessionName?: string, cluster?: string): KubeClient;
+  /** Runs before each invocation of a function, and returns what runs after it. */
+  beforeInvocation(): Promise<() => Promise<void>>;
+}
+
+/** The models of one account in one region. */
+export class Aws implements Environment {
+  public readonly account: string;
+  public readonly region: string;
+  public readonly endpoint: Endpoint;
+  public readonly iam: Iam;
+  public readonly s3: S3;
+  public readonly eks: Eks;
+  public readonly ec2: Ec2;
+  public readonly logs: Logs;
+  public readonly lambda: Lambda;
+  public readonly eventBridge: EventBridge;
+  public readonly autoScaling: AutoScaling;
+  public readonly fleet: Fleet;
   /** SSM's parameters, by name. */
-  readonly parameters: Map<string, string>;
+  public readonly parameters = new Map<string, string>();
+  /** CloudFormation's top-level stacks, by name. */
+  public readonly stacks = new Map<string, Stack>();
+  /** The regional APIs, by the name in a signature's scope. */
+  public readonly services = new Map<string, Service>();
+
+  public constructor(public readonly cloud: Cloud, { account, region }: Environment) {
+    this.account = account;
+    this.region = region;
+    this.endpoint = cloud.endpoint;
+    this.iam = cloud.iam;
+    this.s3 = cloud.s3;
+    this.eks = new Eks(this.iam, cloud.plane, { account, region });
+    this.ec2 = new Ec2(this.iam);
+    this.logs = new Logs(this);
+    this.lambda = new Lambda(this);
+    this.eventBridge = new EventBridge(this);
+    this.autoScaling = new AutoScaling({ account, region });
+    this.fleet = new Fleet(this);
+    this.services.set('eks', new EksApi(this.eks, this.iam)).set('autoscaling', this.autoScaling).set('logs', this.logs);
+  }
+
+  /** A parameter of the account, or one of AWS's own that names an image. */
+  public parameter(name: string): string | undefined {
+    return this.parameters.get(name) ?? this.ec2.latestImage(name);
+  }
+
+  /** What services do some minutes after a deployment has ended. */
+  public passTime(): void {
+    this.ec2.deleteUnusedInterfaces();
+    this.logs.lastWrites.splice(0).forEach((name) => this.logs.ensure(name));
+  }
+
+  public async reset(): Promise<void> {
+    await this.lambda.reset();
+    await this.fleet.reset();
+    this.ec2.reset();
+    const held = [this.stacks, this.eks.clusters, this.autoScaling.groups, this.parameters, this.logs.groups, this.eventBridge.rules];
+    held.forEach((each) => each.clear());
+    this.eks.propagationMs = 0;
+    this.autoScaling.breaks = undefined;
+  }
 }

@@ -1,6 +1,18 @@
 export const ACCOUNT = '111122223333';
 export const REGION = 'us-east-1';
 
+export interface Environment {
+  readonly account: string;
+  readonly region: string;
+}
+
+/** Where a test works unless it names another environment. */
+export const HOME: Environment = { account: ACCOUNT, region: REGION };
+
+export function arnIn({ account, region }: Environment, service: string, resource: string): string {
+  return `arn:aws:${service}:${region}:${account}:${resource}`;
+}
+
 /** What AWS itself would answer. In a deployment it fails the resource. */
 export class AwsError extends Error {
   public constructor(public readonly code: string, message: string, public readonly status: number = 400) {
@@ -50,6 +62,15 @@ export function onlyKnown(what: string, fields: object, known: string[]): void {
 export function queryParameters(request: HttpRequest): { action: string; input: Record<string, string> } {
   const { Action, Version, ...input } = Object.fromEntries(new URLSearchParams(request.body.toString()));
   return { action: Action, input };
+}
+
+/** The same, in the JSON protocol of CloudWatch Logs, SSM, ECR and Cloud Control. */
+export function jsonParameters(request: HttpRequest): { action: string; input: Record<string, any> } {
+  return { action: String(request.headers['x-amz-target']).split('.')[1], input: JSON.parse(request.body.toString()) };
+}
+
+export function jsonResult(result: object): HttpResponse {
+  return { headers: { 'content-type': 'application/x-amz-json-1.1' }, body: JSON.stringify(result) };
 }
 
 export function queryResult(action: string, result: object): HttpResponse {

@@ -1,29 +1,41 @@
 import { Stack } from './stack';
-import { AwsError, HttpRequest, NotModelled, Operation, onlyKnown, queryParameters, queryResult } from '../aws/service';
+import type { Aws } from '../aws';
+import { AwsError, HttpRequest, NotModelled, Operation, arnIn, onlyKnown, queryParameters, queryResult } from '../aws/service';
 
 /** Small, so that a caller that reads one page is caught. */
 const PAGE_SIZE = 5;
 
-/** Serves DescribeStacks, GetTemplate and ListStackResources, each for one stack. */
+/** Serves DescribeStacks, GetTemplate, ListStackResources and SignalResource, each for one stack. */
 export class CloudFormationApi {
-  public constructor(private readonly stacks: Map<string, Stack>) {}
+  private readonly stacks: Map<string, Stack>;
+
+  public constructor(private readonly aws: Aws) {
+    this.stacks = aws.stacks;
+  }
 
   public route(request: HttpRequest): Operation {
     const { action, input } = queryParameters(request);
-    onlyKnown(action, input, ['StackName', 'NextToken', 'TemplateStage']);
+    onlyKnown(action, input, ['StackName', 'NextToken', 'TemplateStage', 'LogicalResourceId', 'UniqueId', 'Status']);
     const answers: Record<string, (stack: Stack) => object> = {
-      DescribeStacks: ({ name, id, status, executionRoleArn, state: { source } }) => ({
+      DescribeStacks: ({ name, id, status, root, createdAt, updatedAt, executionRoleArn, state: { source } }) => ({
         Stacks: [{
           StackName: name,
           StackId: id,
           // The bed keeps a status for top-level stacks only.
-          StackStatus: this.stacks.has(name) ? status : 'CREATE_COMPLETE',
+          StackStatus: root?.status ?? status,
+          RootId: root?.id,
+          CreationTime: createdAt,
+          LastUpdatedTime: updatedAt,
           RoleARN: executionRoleArn,
           Parameters: Object.entries(source?.template.Parameters ?? {})
             .map(([ParameterKey, { Default }]) => ({ ParameterKey, ParameterValue: source!.parameters[ParameterKey] ?? Default })),
         }],
       }),
       GetTemplate: ({ state }) => ({ TemplateBody: JSON.stringify(state.source?.template).replace(/[^ -~]/gu, '?') }),
+      SignalResource: (stack) => {
+        stack.signal(input.LogicalResourceId, input.UniqueId, input.Status);
+        return {};
+      },
       ListStackResources: ({ state }) => {
         const start = Number(input.NextToken ?? 0);
         return {
@@ -36,12 +48,12 @@ export class CloudFormationApi {
     if (!answers[action] || !input.StackName) {
       throw new NotModelled(`cloudformation:${action} of ${input.StackName}`);
     }
+    const all = [...this.stacks.values()].flatMap((each) => [each, ...each.resources().flatMap(({ nested }) => nested ?? [])]);
+    const stack = all.find(({ name, id }) => [name, id].includes(input.StackName));
     return {
       action: `cloudformation:${action}`,
-      resource: '*',
+      resource: stack?.id ?? arnIn(this.aws, 'cloudformation', `stack/${input.StackName}/none`),
       run: () => {
-        const all = [...this.stacks.values()].flatMap((stack) => [stack, ...stack.resources().flatMap(({ nested }) => nested ?? [])]);
-        const stack = all.find(({ name, id }) => [name, id].includes(input.StackName));
         if (!stack) {
           throw new AwsError('ValidationError', `Stack with id ${input.StackName} does not exist`);
         }

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { S3 } from '../aws/s3';
-import { ACCOUNT, NotModelled, REGION } from '../aws/service';
+import { Environment, HOME, NotModelled } from '../aws/service';
 
 export interface StackArtifact {
   readonly name: string;
+  readonly environment: Environment;
   readonly templateFile: string;
   readonly executionRoleArn?: string;
   readonly tags: Record<string, string>;
@@ -25,18 +26,17 @@ export function publishAssembly(directory: string, s3: S3): StackArtifact[] {
     seen.add(id);
     const { type, properties, environment, dependencies = [] } = artifacts[id];
     dependencies.forEach(visit);
-    if (type === 'cdk:asset-manifest') {
-      publishFiles(directory, properties.file, s3);
-    } else if (type === 'cdk:cloud-assembly') {
+    if (type === 'cdk:cloud-assembly') {
       stacks.push(...publishAssembly(path.join(directory, properties.directoryName), s3));
     } else if (type === 'aws:cloudformation:stack') {
-      if (environment.replace('unknown-account', ACCOUNT).replace('unknown-region', REGION) !== `aws://${ACCOUNT}/${REGION}`) {
-        throw new NotModelled(`${environment}: its one environment is aws://${ACCOUNT}/${REGION}`);
-      }
+      const [account, region] = environment.replace('unknown-account', HOME.account).replace('unknown-region', HOME.region).split('/').slice(2);
+      const manifests = dependencies.map((each: string) => artifacts[each]).filter((each: any) => each?.type === 'cdk:asset-manifest');
+      manifests.forEach((manifest: any) => publishFiles(directory, manifest.properties.file, s3, { account, region }));
       stacks.push({
         name: properties.stackName ?? id,
+        environment: { account, region },
         templateFile: path.join(directory, properties.templateFile),
-        executionRoleArn: properties.cloudFormationExecutionRoleArn && fillIn(properties.cloudFormationExecutionRoleArn),
+        executionRoleArn: properties.cloudFormationExecutionRoleArn && fillIn(properties.cloudFormationExecutionRoleArn, { account, region }),
         tags: properties.tags ?? {},
       });
     }
@@ -45,16 +45,16 @@ export function publishAssembly(directory: string, s3: S3): StackArtifact[] {
   return stacks;
 }
 
-function publishFiles(directory: string, manifest: string, s3: S3): void {
+function publishFiles(directory: string, manifest: string, s3: S3, environment: Environment): void {
   for (const { source, destinations } of Object.values<any>(readJson(path.join(directory, manifest)).files ?? {})) {
     for (const { bucketName, objectKey } of Object.values<any>(destinations)) {
-      s3.publish(fillIn(bucketName), objectKey, path.resolve(directory, source.path));
+      s3.publish(fillIn(bucketName, environment), objectKey, path.resolve(directory, source.path));
     }
   }
 }
 
-function fillIn(text: string): string {
-  return text.replaceAll('${AWS::Partition}', 'aws').replaceAll('${AWS::AccountId}', ACCOUNT).replaceAll('${AWS::Region}', REGION);
+function fillIn(text: string, { account, region }: Environment): string {
+  return text.replaceAll('${AWS::Partition}', 'aws').replaceAll('${AWS::AccountId}', account).replaceAll('${AWS::Region}', region);
 }
 
 function readJson(file: string): any {

@@ -1,12 +1,17 @@
 import { StackArtifact, publishAssembly } from './assembly';
-import { Run, RunOptions, Step, failureOf } from './run';
-import { Stack } from './stack';
-import { readTemplate } from './template';
-import { Aws } from '../aws';
-import { ACCOUNT, REGION } from '../aws/service';
+import { same } from './resource';
+import { ResourceEvent, Run, RunOptions, Step, failureOf } from './run';
+import { Importer, Stack } from './stack';
+import { Template, readTemplate, validationError } from './template';
+import type { Cloud } from '../aws';
+import { Environment, HOME } from '../aws/service';
 
 /** The role that `cdk bootstrap` makes for CloudFormation. It trusts nobody else. */
-export const STOCK_EXECUTION_ROLE = `cdk-hnb659fds-cfn-exec-role-${ACCOUNT}-${REGION}`;
+export function stockExecutionRole({ account, region }: Environment): string {
+  return `cdk-hnb659fds-cfn-exec-role-${account}-${region}`;
+}
+
+export const STOCK_EXECUTION_ROLE = stockExecutionRole(HOME);
 
 export interface DeployOptions extends RunOptions {
   /** @default - every stack of the assembly */
@@ -14,6 +19,15 @@ export interface DeployOptions extends RunOptions {
   /** As `cdk deploy --role-arn`. It is the creator of any new cluster. */
   readonly roleArn?: string;
   readonly parameters?: Record<string, string>;
+  /** As `cdk deploy --import-existing-resources`. */
+  readonly importExisting?: boolean;
+}
+
+/** One stack's part of a deployment. */
+export interface StackInput extends Omit<StackArtifact, 'templateFile'> {
+  readonly template: Template;
+  /** The physical id of each resource to import, by its logical id. Such a deployment may change nothing else. */
+  readonly imports?: Record<string, string>;
 }
 
 export class DeploymentError extends Error {
@@ -25,41 +39,67 @@ export class DeploymentError extends Error {
 
 /** Deploys cloud assemblies onto the models. Each method returns the steps that it took, or throws a `DeploymentError`. */
 export class CloudFormation {
-  public readonly stacks = new Map<string, Stack>();
+  /** Every event that a custom resource has been sent, oldest first. */
+  public readonly events: ResourceEvent[] = [];
 
-  public constructor(private readonly aws: Aws) {}
+  public constructor(private readonly cloud: Cloud) {}
 
+  /** The stacks of the default environment. */
+  public get stacks(): Map<string, Stack> {
+    return this.cloud.in(HOME).stacks;
+  }
+
+  /** The first stack of that name, in any environment. */
   public stack(name: string): Stack {
-    const stack = this.stacks.get(name);
+    const all = [...this.cloud.environments.values()].flatMap(({ stacks }) => [...stacks.values()]);
+    const stack = all.find((each) => each.name === name || each.id === name);
     if (!stack) {
-      throw new Error(`There is no stack ${name}. There are: ${[...this.stacks.keys()].join(', ')}.`);
+      throw new Error(`There is no stack ${name}. There are: ${all.map((each) => each.name).join(', ')}.`);
     }
     return stack;
+  }
+
+  /** Delivers an event again, as Lambda may for six hours. CloudFormation ignores the answer. */
+  public async redeliver(event: ResourceEvent): Promise<void> {
+    const [region, account] = event.ServiceToken.split(':').slice(3);
+    await failureOf(() => this.cloud.in({ account, region }).lambda.invoke(event.ServiceToken, event));
+    this.cloud.endpoint.throwFaults();
+  }
+
+  /** As `cdk import`. `imports` has the physical id of each resource, by its logical id. */
+  public async import(directory: string, stackName: string, imports: Record<string, string>, options: DeployOptions = {}): Promise<Step[]> {
+    const run = this.start(options);
+    const artifact = publishAssembly(directory, this.cloud.s3).find(({ name }) => name === stackName)!;
+    await this.deployStack({ ...artifact, template: readTemplate(artifact.templateFile), imports }, options, run);
+    return run.steps;
   }
 
   /** As `cdk deploy --all --app DIRECTORY`. It also throws when a clean-up leaves a resource behind, which CloudFormation only logs. */
   public async deploy(directory: string, options: DeployOptions = {}): Promise<Step[]> {
     const run = this.start(options);
-    const artifacts = publishAssembly(directory, this.aws.s3);
+    const artifacts = publishAssembly(directory, this.cloud.s3);
     const unknown = options.stacks?.find((name) => !artifacts.some((artifact) => artifact.name === name));
     if (unknown) {
       throw new Error(`${directory} has no stack ${unknown}.`);
     }
     for (const artifact of artifacts.filter(({ name }) => options.stacks?.includes(name) ?? true)) {
-      await this.deployStack(artifact, options, run);
+      await this.deployStack({ ...artifact, template: readTemplate(artifact.templateFile) }, options, run);
     }
     return run.steps;
   }
 
   public async destroy(name: string, options: RunOptions = {}): Promise<Step[]> {
     const [stack, run] = [this.stack(name), this.start(options)];
-    run.phase = 'delete';
+    const { status } = stack;
+    run.begin('delete');
+    stack.status = 'DELETE_IN_PROGRESS';
     const failure = await failureOf(() => stack.delete(run));
     if (failure) {
       // A refusal to start, as for an export in use, leaves the stack as it was.
-      this.finish(stack, run.steps.length > 0 ? 'DELETE_FAILED' : stack.status, [failure.message], run);
+      this.finish(stack, run.steps.length > 0 ? 'DELETE_FAILED' : status, [failure.message], run);
     }
-    this.stacks.delete(name);
+    stack.aws.stacks.delete(stack.name);
+    stack.aws.passTime();
     return run.steps;
   }
 
@@ -70,54 +110,85 @@ export class CloudFormation {
     return run.steps;
   }
 
-  private async deployStack({ name, templateFile, executionRoleArn, tags }: StackArtifact, options: DeployOptions, run: Run): Promise<void> {
-    const template = readTemplate(templateFile);
-    const existing = this.stacks.get(name);
+  public async deployStack(input: StackInput, options: DeployOptions, run: Run = this.start(options)): Promise<void> {
+    const { name, template, executionRoleArn, tags, imports } = input;
+    const aws = this.cloud.in(input.environment);
+    const existing = aws.stacks.get(name);
+    if (imports) {
+      checkImportOnly(template, existing?.state.source?.template, imports);
+    }
     if (existing?.status.endsWith('_FAILED')) {
       this.finish(existing, existing.status, ['The stack cannot be updated in this state.'], run);
     }
-    const stack = existing ?? new Stack(name, this.aws, this.stacks);
-    this.stacks.set(name, stack);
-    stack.executionRoleArn = options.roleArn ?? executionRoleArn ?? this.aws.iam.named('role', STOCK_EXECUTION_ROLE)!.arn;
+    const stack = existing ?? new Stack(name, aws);
+    aws.stacks.set(name, stack);
+    stack.executionRoleArn = options.roleArn ?? executionRoleArn ?? `arn:aws:iam::${aws.account}:role/${stockExecutionRole(aws)}`;
     stack.tags = tags;
 
-    run.phase = 'deploy';
-    const failure = await failureOf(() => stack.apply(template, options.parameters ?? {}, run));
+    run.begin('deploy');
+    stack.status = existing ? 'UPDATE_IN_PROGRESS' : 'CREATE_IN_PROGRESS';
+    const failure = await failureOf(() => stack.apply(template, options.parameters ?? {}, run, importerOf(input, options)));
     if (!failure) {
-      run.phase = 'clean-up';
+      run.begin('clean-up');
+      stack.status = 'UPDATE_COMPLETE_CLEANUP_IN_PROGRESS';
       this.finish(stack, existing ? 'UPDATE_COMPLETE' : 'CREATE_COMPLETE', await stack.cleanUp(run), run);
     } else if (existing) {
       const [status, errors] = await this.rollBackUpdate(stack, run, []);
       this.finish(stack, status, [failure.message, ...errors], run);
     } else {
-      run.phase = 'rollback clean-up';
+      run.begin('rollback clean-up');
+      stack.status = 'ROLLBACK_IN_PROGRESS';
       const stuck = await failureOf(() => stack.delete(run));
       if (!stuck) {
         // The cdk CLI deletes a stack in ROLLBACK_COMPLETE before it tries again.
-        this.stacks.delete(name);
+        aws.stacks.delete(name);
       }
       this.finish(stack, stuck ? 'ROLLBACK_FAILED' : 'ROLLBACK_COMPLETE', [failure.message, ...stuck ? [stuck.message] : []], run);
     }
   }
 
   private async rollBackUpdate(stack: Stack, run: Run, skip: string[]): Promise<[status: string, errors: string[]]> {
-    run.phase = 'rollback';
+    run.begin('rollback');
+    stack.status = 'UPDATE_ROLLBACK_IN_PROGRESS';
     const stuck = await failureOf(() => stack.rollBack(run, skip));
     if (stuck) {
       return ['UPDATE_ROLLBACK_FAILED', [stuck.message]];
     }
-    run.phase = 'rollback clean-up';
+    run.begin('rollback clean-up');
+    stack.status = 'UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS';
     return ['UPDATE_ROLLBACK_COMPLETE', await stack.cleanUp(run)];
   }
 
   private start(options: RunOptions): Run {
-    return new Run(options, () => this.aws.endpoint.throwFaults());
+    return new Run(options, () => this.cloud.endpoint.throwFaults(), this.events);
   }
 
   private finish(stack: Stack, status: string, errors: string[], run: Run): void {
     stack.status = status;
+    stack.aws.passTime();
     if (errors.length > 0) {
       throw new DeploymentError(stack.name, status, errors, run.steps);
     }
+  }
+}
+
+function importerOf({ imports }: StackInput, { importExisting }: DeployOptions): Importer {
+  return (resource, type, context) => {
+    if (imports || !importExisting) {
+      return imports?.[resource.logicalId];
+    }
+    const physicalId = resource.deletionPolicy?.startsWith('Retain') ? type.identifier?.(resource.properties) : undefined;
+    return physicalId !== undefined && type.read!({ ...resource, physicalId }, context) ? physicalId : undefined;
+  };
+}
+
+function checkImportOnly({ Resources: wanted, Outputs }: Template, deployed: Template | undefined, imports: Record<string, string>): void {
+  const unprotected = Object.keys(imports).find((id) => wanted[id]?.DeletionPolicy === undefined);
+  if (unprotected) {
+    throw validationError(`The following resources to import [${unprotected}] must have DeletionPolicy attribute specified in the template.`);
+  }
+  const changed = Object.keys({ ...wanted, ...deployed?.Resources }).filter((id) => !(id in imports) && !same(wanted[id], deployed?.Resources[id]));
+  if (changed.length > 0 || !same(Outputs, deployed?.Outputs)) {
+    throw validationError(`Update, create or delete operations cannot be executed during import operations: [${changed.join(', ') || 'Outputs'}]`);
   }
 }

@@ -1,5 +1,6 @@
+import { cidrBlocks } from './cidr';
 import { Template, validationError } from './template';
-import { ACCOUNT, NotModelled, REGION } from '../aws/service';
+import { NotModelled } from '../aws/service';
 
 /** What a template's expressions can see. */
 export interface Scope {
@@ -8,13 +9,11 @@ export interface Scope {
   ref(name: string): unknown;
   attribute(logicalId: string, name: string): unknown;
   importValue(name: string): string;
-  stackOutput(stackName: string, outputName: string): string;
+  stackOutput(reference: { StackName: string; OutputName: string; Region?: string; RoleArn?: string }): string;
   ssmParameter(name: string): string;
 }
 
 const PSEUDO_PARAMETERS: Record<string, unknown> = {
-  'AWS::AccountId': ACCOUNT,
-  'AWS::Region': REGION,
   'AWS::Partition': 'aws',
   'AWS::URLSuffix': 'amazonaws.com',
   'AWS::NoValue': undefined,
@@ -41,10 +40,12 @@ const FUNCTIONS: Record<string, (args: any, scope: Scope) => unknown> = {
   },
   'Fn::FindInMap': ([map, first, second, options], { template }) => template.Mappings?.[map]?.[first]?.[second]
     ?? options?.DefaultValue ?? fail(`Template error: Unable to get mapping for ${map}::${first}::${second}`),
-  'Fn::GetAZs': () => ['a', 'b', 'c', 'd'].map((zone) => REGION + zone),
+  'Fn::GetAZs': (region, scope) => ['a', 'b', 'c', 'd'].map((zone) => (region || scope.ref('AWS::Region')) + zone),
+  'Fn::Cidr': ([block, count, bits]) => cidrBlocks(block, Number(count), Number(bits)),
   'Fn::ImportValue': (name, scope) => scope.importValue(name),
-  'Fn::GetStackOutput': ({ StackName, OutputName }, scope) => scope.stackOutput(StackName, OutputName),
+  'Fn::GetStackOutput': (reference, scope) => scope.stackOutput(reference),
   'Fn::Equals': ([a, b]) => String(a) === String(b),
+  'Fn::Contains': ([list, value]) => list.includes(value),
   'Fn::Not': ([condition]) => !condition,
   'Fn::And': (conditions) => conditions.every(Boolean),
   'Fn::Or': (conditions) => conditions.some(Boolean),
@@ -91,6 +92,15 @@ export function evaluateProperties(properties: unknown, scope: Scope): Record<st
 
 export function holds(condition: string | undefined, scope: Scope): boolean {
   return condition === undefined || evaluate(scope.template.Conditions?.[condition] ?? fail(`Unresolved condition ${condition}`), scope);
+}
+
+export function checkRules({ Rules = {} }: Template, scope: Scope): void {
+  for (const { RuleCondition = true, Assertions } of Object.values(Rules)) {
+    const broken = evaluate(RuleCondition, scope) && Assertions.find(({ Assert }) => !evaluate(Assert, scope));
+    if (broken) {
+      fail(`Parameter validation failed: assertion error: ${broken.AssertDescription}`);
+    }
+  }
 }
 
 function fail(message: string): never {

@@ -16,6 +16,8 @@ export interface Resource {
   readonly dependsOn: string[];
   readonly deletionPolicy?: string;
   readonly updateReplacePolicy?: string;
+  /** Its `CreationPolicy` and `UpdatePolicy`, evaluated. */
+  readonly policies?: { readonly creation?: Properties; readonly update?: Properties };
   /** The stack behind an `AWS::CloudFormation::Stack`. */
   nested?: Stack;
 }
@@ -32,6 +34,10 @@ export interface Context {
 export interface ResourceType {
   /** The dotted paths of the properties whose change replaces the resource. */
   readonly createOnly?: string[];
+  /** The physical id that these properties give, if they give one. Only a type with this and `read` can be imported. */
+  identifier?(properties: Properties): string | undefined;
+  /** Sets the attributes of the resource that has its `physicalId`, and returns whether there is one. It changes nothing. */
+  read?(resource: Resource, context: Context): boolean;
   /** Sets `physicalId` as soon as there is something to delete. */
   create(resource: Resource, context: Context): Promise<void>;
   /** Setting another `physicalId` makes the update a replacement. */
@@ -40,17 +46,16 @@ export interface ResourceType {
   delete(resource: Resource, context: Context): Promise<void>;
 }
 
-export interface SimpleType {
-  readonly createOnly?: string[];
+export interface SimpleType extends Pick<ResourceType, 'createOnly' | 'identifier' | 'read'> {
   /** Creates it if it has no `physicalId`, and otherwise updates it. */
   put(resource: Resource, context: Context, old?: Properties): unknown;
   remove?(resource: Resource, context: Context): unknown;
 }
 
 /** A type whose every operation is one step. */
-export function inOneStep({ createOnly, put, remove }: SimpleType): ResourceType {
+export function inOneStep({ put, remove, ...traits }: SimpleType): ResourceType {
   return {
-    createOnly,
+    ...traits,
     create: (resource, context) => context.step('create', () => put(resource, context)),
     update: (resource, old, context) => context.step('update', () => put(resource, context, old)),
     delete: (resource, context) => context.step('delete', () => remove?.(resource, context)),

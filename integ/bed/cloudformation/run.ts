@@ -15,7 +15,12 @@ export interface Step {
   error?: string;
 }
 
+/** What CloudFormation sends to a custom resource's function. */
+export type ResourceEvent = { readonly RequestType: string; readonly ServiceToken: string } & Record<string, any>;
+
 export interface RunOptions {
+  /** Lambda delivers an event `twice`, or so `late` that CloudFormation has given up. `redeliver()` then sends a late one. */
+  readonly deliver?: (event: ResourceEvent) => 'twice' | 'late' | undefined;
   /** Runs after each step, failed or not. What it throws ends the run. */
   readonly onStep?: (step: Step) => void | Promise<void>;
   /** Fails a step: `before` it has any effect, or `after` it has had all of it, as when an answer is lost. */
@@ -27,15 +32,38 @@ export interface RunOptions {
   readonly order?: 'forward' | 'backward' | number;
 }
 
+/** When CloudFormation last began a phase. The bed is quicker than AWS, where no two phases begin in one second. */
+let phaseStartMs = 0;
+
+/** CloudFormation's clock. It is the real one, unless that would be behind the last phase's. */
+export function now(): Date {
+  return new Date(Math.max(Date.now(), phaseStartMs));
+}
+
 /** The steps of one `deploy` or `destroy`. They run one at a time, so that a test can look between any two. */
 export class Run {
   public readonly steps: Step[] = [];
   public phase: Phase = 'deploy';
+  private signed = false;
   private random: number;
 
   /** `check` throws if a model has met something that it does not know. */
-  public constructor(private readonly options: RunOptions, private readonly check: () => void) {
+  public constructor(public readonly options: RunOptions, private readonly check: () => void, public readonly events: ResourceEvent[]) {
     this.random = Number(options.order) + 1;
+  }
+
+  public begin(phase: Phase): void {
+    this.phase = phase;
+    this.signed = false;
+  }
+
+  /** The time in this phase's response URLs. */
+  public signingTime(): Date {
+    if (!this.signed) {
+      phaseStartMs = Math.max(Date.now(), phaseStartMs + 1000);
+      this.signed = true;
+    }
+    return new Date(phaseStartMs);
   }
 
   public readonly pick = (count: number): number => {

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { Scope, evaluate, evaluateProperties, holds } from './intrinsics';
+import { Scope, checkRules, evaluate, evaluateProperties, holds } from './intrinsics';
 import { Context, Properties, Resource, ResourceType, same } from './resource';
-import { Run, failureOf } from './run';
+import { Run, failureOf, now } from './run';
 import { Template, dependenciesOf, inOrder, validationError } from './template';
 import { resourceType } from './types';
-import { Aws } from '../aws';
-import { ACCOUNT, NotModelled, REGION } from '../aws/service';
+import type { Aws } from '../aws';
+import { NotModelled, arnIn } from '../aws/service';
 
 const CLEAN_UP_ATTEMPTS = 3;
-const IMAGE_PARAMETER = /^\/aws\/service\/(eks\/optimized-ami|bottlerocket|ami-windows-latest)\/.+\/image_id$/;
+const MAX_EXPORT_LENGTH = 1024;
+const MAX_PARAMETER_BYTES = 4096;
 
 /** What a stack holds, and what it shares with other stacks. */
 interface State {
@@ -28,17 +29,26 @@ interface Change {
   readonly made: Resource[];
 }
 
+/** Says which resources exist already: each one's physical id, or `undefined` to create it. */
+export type Importer = (resource: Resource, type: ResourceType, context: Context) => string | undefined;
+
 /** One stack, and CloudFormation's rules for changing it. */
 export class Stack {
   public readonly id: string;
   public status = 'REVIEW_IN_PROGRESS';
+  public readonly createdAt = now();
+  public updatedAt?: Date;
+  /** The top-level stack of a nested one. */
+  public root?: Stack;
   public executionRoleArn = '';
   public tags: Record<string, string> = {};
   public state = emptyState();
+  /** The signals that each resource has had while it waits, by its logical id and then by their unique ids. */
+  public readonly signals = new Map<string, Map<string, string>>();
   private change?: Change;
 
-  public constructor(public readonly name: string, private readonly aws: Aws, private readonly topLevel: Map<string, Stack>) {
-    this.id = `arn:aws:cloudformation:${REGION}:${ACCOUNT}:stack/${name}/${randomUUID()}`;
+  public constructor(public readonly name: string, public readonly aws: Aws) {
+    this.id = arnIn(aws, 'cloudformation', `stack/${name}/${randomUUID()}`);
   }
 
   /** Its resources and its nested stacks', of one type or of all. */
@@ -48,20 +58,30 @@ export class Stack {
   }
 
   public nest(name: string): Stack {
-    return Object.assign(new Stack(name, this.aws, this.topLevel), { executionRoleArn: this.executionRoleArn, tags: this.tags });
+    return Object.assign(new Stack(name, this.aws), { executionRoleArn: this.executionRoleArn, tags: this.tags, root: this.root ?? this });
+  }
+
+  public signal(logicalId: string, uniqueId: string, status: string): void {
+    const signals = this.signals.get(logicalId);
+    if (!signals) {
+      throw validationError(`Resource ${logicalId} of stack ${this.name} is not waiting for a signal.`);
+    }
+    signals.set(uniqueId, status);
   }
 
   /** Creates and updates, and deletes nothing. Follow it with `cleanUp`, or with `rollBack` and then `cleanUp`. */
-  public async apply(template: Template, parameters: Record<string, string>, run: Run): Promise<void> {
+  public async apply(template: Template, parameters: Record<string, string>, run: Run, importer?: Importer): Promise<void> {
     const change = newChange(this.state);
     this.change = change;
+    this.updatedAt = this.state.source && now();
     this.state = { ...emptyState(), source: { template, parameters } };
     const scope = this.scope(template, parameters);
+    checkRules(template, scope);
     const wanted = Object.keys(template.Resources).filter((id) => holds(template.Resources[id].Condition, scope));
     const dependencies = new Map(wanted.map((id) => [id, dependenciesOf(template.Resources[id], template)]));
     for (const logicalId of inOrder(wanted, (id) => dependencies.get(id)!, run.pick)) {
       const definition = template.Resources[logicalId];
-      await this.put(change, run, {
+      await this.put(change, run, importer, {
         logicalId,
         type: definition.Type,
         properties: evaluateProperties(definition.Properties, scope),
@@ -69,12 +89,13 @@ export class Stack {
         dependsOn: dependencies.get(logicalId)!,
         deletionPolicy: definition.DeletionPolicy,
         updateReplacePolicy: definition.UpdateReplacePolicy,
+        policies: evaluate({ creation: definition.CreationPolicy ?? {}, update: definition.UpdatePolicy ?? {} }, scope),
       });
     }
     for (const [name, output] of Object.entries(template.Outputs ?? {}).filter(([, each]) => holds(each.Condition, scope))) {
       this.state.outputs[name] = evaluate(output.Value, scope);
       if (output.Export) {
-        this.state.exports[evaluate(output.Export.Name, scope)] = this.state.outputs[name];
+        this.export(evaluate(output.Export.Name, scope), this.state.outputs[name]);
       }
     }
     this.checkExports(change.before.exports, this.state.exports);
@@ -128,20 +149,25 @@ export class Stack {
     }
   }
 
-  private async put(change: Change, run: Run, resource: Resource): Promise<void> {
+  private async put(change: Change, run: Run, importer: Importer | undefined, resource: Resource): Promise<void> {
     const type = resourceType(resource.type);
     const old = change.before.resources.get(resource.logicalId);
     if (old && old.type !== resource.type) {
       throw validationError(`Update of resource type is not permitted: ${resource.logicalId}`);
     }
-    if (!old || replaces(type, old.properties, resource.properties)) {
+    const context = this.context(resource, run);
+    const importedId = old ? undefined : importer?.(resource, type, context);
+    if (importedId !== undefined) {
+      // Not among those made: a rollback lets an imported resource go, and does not delete it.
+      await context.step('import', () => this.import(resource, importedId, context));
+    } else if (!old || replaces(type, old.properties, resource.properties)) {
       change.made.push(resource);
-      await type.create(resource, this.context(resource, run));
+      await type.create(resource, context);
     } else {
       Object.assign(resource, { physicalId: old.physicalId, attributes: old.attributes, nested: old.nested });
       if (resource.nested || !same(old.properties, resource.properties)) {
         change.sent.set(resource.logicalId, resource.properties);
-        await type.update(resource, old.properties, this.context(resource, run));
+        await type.update(resource, old.properties, context);
       }
       if (resource.physicalId !== old.physicalId) {
         change.sent.delete(resource.logicalId);
@@ -149,6 +175,37 @@ export class Stack {
       }
     }
     this.state.resources.set(resource.logicalId, resource);
+  }
+
+  private import(resource: Resource, physicalId: string, context: Context): void {
+    const type = resourceType(resource.type);
+    if (!type.read) {
+      throw new NotModelled(`the import of ${resource.type}`);
+    }
+    const holder = [...this.aws.stacks.values()]
+      .find((stack) => stack.resources(resource.type).some((each) => each.physicalId === physicalId));
+    const held = holder ?? ([...this.change!.before.resources.values()].some((each) => each.physicalId === physicalId) ? this : undefined);
+    if (held) {
+      throw validationError(`${physicalId} already exists in stack ${held.id}`);
+    }
+    resource.physicalId = physicalId;
+    if (!type.read(resource, context)) {
+      throw validationError(`Resource of type '${resource.type}' with identifier '${physicalId}' was not found.`);
+    }
+  }
+
+  private export(name: string, value: string): void {
+    const other = [...this.aws.stacks.values()].find((stack) => stack !== this && name in stack.state.exports);
+    if (other || name in this.state.exports) {
+      throw validationError(`Export with name ${name} is already exported by stack ${(other ?? this).name}`);
+    }
+    if (!/^[\w:-]{1,255}$/.test(name) || typeof value !== 'string' || value === '') {
+      throw validationError(`Cannot export output ${name}. The name or the value is not valid.`);
+    }
+    if (value.length > MAX_EXPORT_LENGTH) {
+      throw validationError(`Cannot export output ${name} with length ${value.length}. Max length of ${MAX_EXPORT_LENGTH} exceeded.`);
+    }
+    this.state.exports[name] = value;
   }
 
   private async remove(resource: Resource, policy: string | undefined, run: Run): Promise<void> {
@@ -159,7 +216,7 @@ export class Stack {
   }
 
   private checkExports(before: Record<string, string>, after: Record<string, string>): void {
-    for (const other of [...this.topLevel.values()].filter((stack) => stack !== this)) {
+    for (const other of [...this.aws.stacks.values()].filter((stack) => stack !== this)) {
       const used = Object.keys(before).find((name) => before[name] !== after[name] && other.state.imports.has(name));
       if (used) {
         throw validationError(`Export ${used} cannot be ${used in after ? 'updated' : 'deleted'} as it is in use by ${other.name}`);
@@ -178,13 +235,19 @@ export class Stack {
       }
       return value;
     };
-    const ssmParameter = (name: string): string => {
-      const image = IMAGE_PARAMETER.test(name) ? 'ami-0123456789abcdef0' : undefined;
-      return found(this.aws.parameters.get(name) ?? image, `No parameter ${name} in SSM`);
-    };
-    const values = new Map<string, unknown>([['AWS::StackName', this.name], ['AWS::StackId', this.id]]);
+    const { account, region, cloud } = this.aws;
+    const ssmParameter = (name: string): string => found(this.aws.parameter(name), `No parameter ${name} in SSM`);
+    const values = new Map<string, unknown>(Object.entries({
+      'AWS::StackName': this.name,
+      'AWS::StackId': this.id,
+      'AWS::AccountId': account,
+      'AWS::Region': region,
+    }));
     for (const [name, { Type, Default }] of Object.entries(template.Parameters ?? {})) {
       const text = found(given[name] ?? Default, `Parameters: [${name}] must have values`);
+      if (Buffer.byteLength(String(text)) > MAX_PARAMETER_BYTES) {
+        throw validationError(`The parameter ${name} is longer than ${MAX_PARAMETER_BYTES} bytes.`);
+      }
       const value = Type.startsWith('AWS::SSM::Parameter::Value<') ? ssmParameter(text) : String(text);
       values.set(name, Type.includes('List') ? value.split(',') : value);
     }
@@ -202,9 +265,12 @@ export class Stack {
       },
       importValue: (name) => {
         this.state.imports.add(name);
-        return found([...this.topLevel.values()].find((stack) => name in stack.state.exports), `No export named ${name} found`).state.exports[name];
+        return found([...this.aws.stacks.values()].find((stack) => name in stack.state.exports), `No export named ${name} found`).state.exports[name];
       },
-      stackOutput: (stack, output) => found(this.topLevel.get(stack)?.state.outputs[output], `The stack ${stack} has no output ${output}`),
+      stackOutput: ({ StackName, OutputName, Region = region, RoleArn }) => {
+        const { stacks } = cloud.in({ account: RoleArn?.split(':')[4] ?? account, region: Region });
+        return found(stacks.get(StackName)?.state.outputs[OutputName], `The stack ${StackName} has no output ${OutputName}`);
+      },
     };
   }
 }

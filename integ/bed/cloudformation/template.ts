@@ -8,31 +8,43 @@ export interface ResourceDefinition {
   readonly Condition?: string;
   readonly DeletionPolicy?: string;
   readonly UpdateReplacePolicy?: string;
+  readonly CreationPolicy?: unknown;
+  readonly UpdatePolicy?: unknown;
 }
 
 export interface Template {
   readonly Parameters?: Record<string, { Type: string; Default?: string }>;
   readonly Mappings?: Record<string, any>;
   readonly Conditions?: Record<string, unknown>;
+  readonly Rules?: Record<string, { RuleCondition?: unknown; Assertions: { Assert: unknown; AssertDescription?: string }[] }>;
   readonly Resources: Record<string, ResourceDefinition>;
   readonly Outputs?: Record<string, { Value: unknown; Condition?: string; Export?: { Name: unknown } }>;
 }
 
-const MOST_BYTES = 1_000_000;
-const MOST_ITEMS = { Resources: 500, Parameters: 200, Outputs: 200, Mappings: 200 };
+const MAX_BYTES = 1_000_000;
+const MAX_ITEMS = { Resources: 500, Parameters: 200, Outputs: 200, Mappings: 200 };
 
 export function readTemplate(file: string): Template {
-  const bytes = fs.readFileSync(file);
+  return parseTemplate(fs.readFileSync(file));
+}
+
+export function parseTemplate(bytes: Buffer): Template {
   const template = JSON.parse(bytes.toString());
-  // The CDK's one rule checks the bootstrap version.
-  onlyKnown(file, template, [...Object.keys(MOST_ITEMS), 'Conditions', 'Rules', 'Description', 'Metadata', 'AWSTemplateFormatVersion']);
-  if (bytes.length > MOST_BYTES) {
-    throw validationError(`Template may not exceed ${MOST_BYTES} bytes in size.`);
+  onlyKnown('a template', template, [...Object.keys(MAX_ITEMS), 'Conditions', 'Rules', 'Description', 'Metadata', 'AWSTemplateFormatVersion']);
+  if (bytes.length > MAX_BYTES) {
+    throw validationError(`Template may not exceed ${MAX_BYTES} bytes in size.`);
   }
-  for (const [section, most] of Object.entries(MOST_ITEMS)) {
+  for (const [section, most] of Object.entries(MAX_ITEMS)) {
     if (Object.keys(template[section] ?? {}).length > most) {
       throw validationError(`Template format error: ${section} may not number more than ${most}`);
     }
+  }
+  const misnamed = Object.keys(MAX_ITEMS).flatMap((section) => Object.keys(template[section] ?? {})).find((id) => !/^[A-Za-z0-9]{1,255}$/.test(id));
+  if (misnamed !== undefined) {
+    throw validationError(`Template format error: the name ${misnamed} is not 1 to 255 letters and digits.`);
+  }
+  if (Buffer.byteLength(template.Description ?? '') > 1024) {
+    throw validationError("Template format error: 'Description' length is greater than 1024.");
   }
   if (Object.keys(template.Resources ?? {}).length === 0) {
     throw validationError('Template format error: At least one Resources member must be defined.');

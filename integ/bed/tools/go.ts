@@ -1,4 +1,8 @@
 import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { Installer, REPOSITORY, link } from './installer';
 
 /** Runs `go` in a module. Go's own cache makes a repeated build quick; the first needs the module proxy, so it cannot run isolated. */
 export function go(module: string, args: string[]): void {
@@ -6,4 +10,17 @@ export function go(module: string, args: string[]): void {
   if (result.status !== 0) {
     throw new Error(`'go ${args.join(' ')}' failed in ${module}${result.error ? ` (${result.error.message}). Install Go 1.26 or later` : ''}.`);
   }
+}
+
+/** An installer for a Go module of this repository. It builds without optimization, which halves the time and shares go vet's cache. */
+export function goInstaller(program: string, module: string): Installer {
+  const source = path.join(REPOSITORY, module);
+  return {
+    programs: [program],
+    fingerprint: () => createHash('sha256').update(fs.readdirSync(source).map((file) => fs.readFileSync(path.join(source, file))).join()).digest('hex'),
+    install(folder: string): void {
+      go(source, ['build', '-buildvcs=false', '-gcflags=all=-dwarf=false -N -l', '-o', path.join(folder, program), '.']);
+      link(path.join(folder, program));
+    },
+  };
 }

@@ -3,8 +3,8 @@ import { AwsError, HttpRequest } from '../../aws/service';
 import { Context, Properties, Resource, ResourceType, generatedName } from '../resource';
 import { failureOf } from '../run';
 
-const MOST_EVENT_BYTES = 262_144;
-const MOST_RESPONSE_BYTES = 4096;
+const MAX_EVENT_BYTES = 262_144;
+const MAX_RESPONSE_BYTES = 4096;
 
 export const customResource: ResourceType = {
   async create(resource, context) {
@@ -43,37 +43,44 @@ export const customResource: ResourceType = {
   }),
 };
 
-async function send(type: string, resource: Resource, { aws, stack }: Context, old?: Properties): Promise<Properties> {
+async function send(type: string, resource: Resource, { aws, stack, run }: Context, old?: Properties): Promise<Properties> {
   const path = `/responses/${randomUUID()}`;
+  const signedAt = run.signingTime().toISOString().replace(/[-:]|\.\d+/g, '');
+  const query = `?X-Amz-Algorithm=AWS4-HMAC-SHA256&X-Amz-Date=${signedAt}&X-Amz-SignedHeaders=host&X-Amz-Expires=7200&X-Amz-Signature=a%2Bb`;
   const identifiers = { StackId: stack.id, RequestId: randomUUID(), LogicalResourceId: resource.logicalId };
   const event = {
     ...identifiers,
     RequestType: type,
     ResourceType: resource.type,
     ServiceToken: resource.properties.ServiceToken,
-    ResponseURL: `${aws.endpoint.url}${path}?Signature=a%2Bb`,
+    ResponseURL: `${aws.endpoint.url}${path}${query}`,
     PhysicalResourceId: type === 'Create' ? undefined : resource.physicalId,
     ResourceProperties: asStrings(resource.properties),
     OldResourceProperties: old && asStrings(old),
   };
-  if (Buffer.byteLength(JSON.stringify(event)) > MOST_EVENT_BYTES) {
-    throw failed(`The payload is too large for the Event invocation type (limit ${MOST_EVENT_BYTES} bytes)`);
+  if (Buffer.byteLength(JSON.stringify(event)) > MAX_EVENT_BYTES) {
+    throw failed(`The payload is too large for the Event invocation type (limit ${MAX_EVENT_BYTES} bytes)`);
   }
   let response: HttpRequest | undefined;
   aws.endpoint.unsigned.set(path, (request) => {
     // As S3 treats a presigned URL.
-    if (request.method !== 'PUT' || request.url.search !== '?Signature=a%2Bb' || request.headers['content-length'] === undefined) {
+    if (request.method !== 'PUT' || request.url.search !== query || request.headers['content-length'] === undefined) {
       throw new AwsError('SignatureDoesNotMatch', 'The response must be a PUT, with a length, to the URL as it was given.', 403);
     }
     response ??= request;
     return { body: '' };
   });
-  const crash = await failureOf(() => aws.lambda.invoke(event.ServiceToken, event));
-  aws.endpoint.unsigned.delete(path);
+  run.events.push(event);
+  const delivery = run.options.deliver?.(event);
+  const invoke = (): Promise<AwsError | undefined> => failureOf(() => aws.lambda.invoke(event.ServiceToken, event));
+  const crash = delivery === 'late' ? undefined : await invoke();
+  if (delivery === 'twice') {
+    await invoke();
+  }
   if (!response) {
     throw failed(`CloudFormation did not receive a response from your Custom Resource. ${crash?.message ?? ''}`);
   }
-  if (response.body.length > MOST_RESPONSE_BYTES) {
+  if (response.body.length > MAX_RESPONSE_BYTES) {
     throw failed('Response object is too long.');
   }
   const answer = JSON.parse(response.body.toString());

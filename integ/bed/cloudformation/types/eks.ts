@@ -1,5 +1,6 @@
-import { defaultUsername } from '../../aws/eks-cluster';
-import { AwsError, REGION, onlyKnown } from '../../aws/service';
+import type { Aws } from '../../aws';
+import { checkOffered, defaultUsername, invalid } from '../../aws/eks-cluster';
+import { AwsError, onlyKnown } from '../../aws/service';
 import { Context, Properties, Resource, ResourceType, generatedName, inOneStep, same, tagsOf } from '../resource';
 import { validationError } from '../template';
 
@@ -8,9 +9,15 @@ const cluster = inOneStep({
     'Name', 'RoleArn', 'EncryptionConfig', 'OutpostConfig', 'BootstrapSelfManagedAddons', 'KubernetesNetworkConfig.IpFamily',
     'KubernetesNetworkConfig.ServiceIpv4Cidr', 'AccessConfig.BootstrapClusterCreatorAdminPermissions',
   ],
+  identifier: ({ Name }) => Name,
+  read: (resource, { aws }) => aws.eks.clusters.has(resource.physicalId!) && describeCluster(resource, aws),
   put(resource, context, old) {
-    const { aws: { eks }, stack } = context;
-    const { Name, Version, AccessConfig, KubernetesNetworkConfig } = resource.properties;
+    const { aws, stack, run } = context;
+    const { eks } = aws;
+    const { Name, Version, AccessConfig, KubernetesNetworkConfig, Logging } = resource.properties;
+    if (!old) {
+      checkNewCluster(resource.properties, aws);
+    }
     const mode = AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP';
     resource.physicalId ??= eks.addCluster({
       name: Name ?? generatedName(resource, context),
@@ -19,11 +26,21 @@ const cluster = inOneStep({
       creatorIsAdmin: AccessConfig?.BootstrapClusterCreatorAdminPermissions,
       version: Version,
       serviceIpv4Cidr: KubernetesNetworkConfig?.ServiceIpv4Cidr,
+      ipFamily: KubernetesNetworkConfig?.IpFamily,
     }).name;
     const live = eks.cluster(resource.physicalId);
     // Assumed, not observed: the resource asks for a mode only when its template changes it, and the cluster is not in it yet.
     if (old && mode !== (old.AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP') && mode !== live.mode) {
       live.changeMode(mode);
+    }
+    if (old && Version !== undefined && Version !== old.Version && Version !== live.version) {
+      if (run.phase === 'rollback') {
+        throw invalid(`Unsupported Kubernetes minor version update from ${live.version} to ${Version}`);
+      }
+      live.changeVersion(Version);
+    }
+    if (Logging?.ClusterLogging?.EnabledTypes?.length > 0) {
+      aws.logs.ensure(`/aws/eks/${live.name}/cluster`);
     }
     live.tags = {
       ...stack.tags,
@@ -32,26 +49,56 @@ const cluster = inOneStep({
       'aws:cloudformation:stack-id': stack.id,
       'aws:cloudformation:logical-id': resource.logicalId,
     };
-    resource.attributes = {
-      Arn: live.arn,
-      Endpoint: eks.plane.server,
-      CertificateAuthorityData: Buffer.from(eks.plane.ca).toString('base64'),
-      ClusterSecurityGroupId: 'sg-0c1a5',
-      EncryptionConfigKeyArn: '',
-      OpenIdConnectIssuerUrl: `https://oidc.eks.${REGION}.amazonaws.com/id/BED`,
-    };
+    describeCluster(resource, aws);
   },
-  remove({ physicalId }, { aws: { eks } }) {
+  remove({ physicalId, properties }, { aws: { eks, logs } }) {
     if (eks.clusters.get(physicalId!)?.managed.size) {
       throw new AwsError('ResourceInUseException', 'Cluster has nodegroups attached', 409);
     }
     eks.clusters.delete(physicalId!);
+    // EKS delivers the last logs late, and makes the group again if the stack has deleted it by then.
+    if (properties.Logging?.ClusterLogging?.EnabledTypes?.length > 0) {
+      logs.lastWrites.push(`/aws/eks/${physicalId}/cluster`);
+    }
   },
 });
+
+function checkNewCluster({ Version = '1.34', RoleArn, KubernetesNetworkConfig, ResourcesVpcConfig }: Properties, { iam, ec2, account }: Aws): void {
+  checkOffered(Version);
+  if (iam.find(RoleArn)?.account !== account) {
+    throw invalid(`Role with arn: ${RoleArn}, could not be assumed because it does not exist or the trusted entity is not correct`);
+  }
+  // Of a subnet that no stack made, the bed knows nothing.
+  const ipv4Only = ResourcesVpcConfig.SubnetIds.find((id: string) => ec2.subnets.get(id)?.ipv6 === false);
+  if (KubernetesNetworkConfig?.IpFamily === 'ipv6' && ipv4Only) {
+    throw invalid(`Subnet ${ipv4Only} must have an IPv6 CIDR block`);
+  }
+}
+
+function describeCluster(resource: Resource, { eks, region }: Aws): true {
+  const { arn, serviceIpv6Cidr } = eks.cluster(resource.physicalId!);
+  resource.attributes = {
+    'Arn': arn,
+    'Endpoint': eks.plane.server,
+    'CertificateAuthorityData': Buffer.from(eks.plane.ca).toString('base64'),
+    'ClusterSecurityGroupId': 'sg-0c1a5',
+    'EncryptionConfigKeyArn': '',
+    'KubernetesNetworkConfig.ServiceIpv6Cidr': serviceIpv6Cidr,
+    'OpenIdConnectIssuerUrl': `https://oidc.eks.${region}.amazonaws.com/id/BED`,
+  };
+  return true;
+}
 
 /** The entry and each of its policies are separate calls, with a moment between them. */
 const accessEntry: ResourceType = {
   createOnly: ['ClusterName', 'PrincipalArn', 'Type'],
+  identifier: ({ ClusterName, PrincipalArn }) => `${PrincipalArn}|${ClusterName}`,
+  read(resource, { aws }) {
+    const [principalArn, clusterName] = resource.physicalId!.split('|');
+    const entry = aws.eks.clusters.get(clusterName)?.entries.get(principalArn.toLowerCase());
+    resource.attributes = { AccessEntryArn: entry?.arn };
+    return entry !== undefined;
+  },
   async create(resource, context) {
     const { ClusterName, PrincipalArn, Type, Username, KubernetesGroups } = resource.properties;
     await context.step('create', () => {
@@ -106,27 +153,7 @@ function checkEntrySchema({ type, properties }: Resource): void {
   }
 }
 
-const nodegroup = inOneStep({
-  createOnly: ['ClusterName', 'NodegroupName', 'NodeRole', 'AmiType', 'InstanceTypes', 'Subnets'],
-  async put(resource, context) {
-    const { eks } = context.aws;
-    const { ClusterName, NodegroupName = generatedName(resource, context), NodeRole, AmiType } = resource.properties;
-    if (resource.physicalId === undefined) {
-      await eks.addManagedCompute(eks.cluster(ClusterName), NodegroupName, NodeRole, /^WINDOWS/.test(AmiType) ? 'EC2_WINDOWS' : 'EC2_LINUX');
-      resource.physicalId = `${ClusterName}/${NodegroupName}`;
-      resource.attributes = { Arn: `${eks.cluster(ClusterName).arn.replace(':cluster/', ':nodegroup/')}/${NodegroupName}/bed`, NodegroupName };
-    }
-  },
-  async remove({ properties, attributes }, { aws: { eks } }) {
-    const [live, name] = [eks.clusters.get(properties.ClusterName), attributes.NodegroupName as string];
-    if (live?.managed.has(name)) {
-      await eks.removeManagedCompute(live, name);
-    }
-  },
-});
-
 export const EKS_TYPES: Record<string, ResourceType> = {
   'AWS::EKS::Cluster': cluster,
   'AWS::EKS::AccessEntry': accessEntry,
-  'AWS::EKS::Nodegroup': nodegroup,
 };

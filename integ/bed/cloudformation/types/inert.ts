@@ -1,9 +1,9 @@
-import { ACCOUNT, REGION } from '../../aws/service';
+import { Environment, arnIn } from '../../aws/service';
 import { Properties, ResourceType, generatedName, inOneStep } from '../resource';
 
-type Attributes = (id: string, properties: Properties) => Record<string, unknown>;
+type Attributes = (id: string, properties: Properties, environment: Environment) => Record<string, unknown>;
 
-const arn = (service: string, kind: string): Attributes => (id) => ({ Arn: `arn:aws:${service}:${REGION}:${ACCOUNT}:${kind}${id}` });
+const arn = (service: string, kind: string): Attributes => (id, _, environment) => ({ Arn: arnIn(environment, service, kind + id) });
 
 /** Types that have no bearing on access. They take their turn and have attributes, and do nothing. */
 const ATTRIBUTES: Record<string, Attributes | undefined> = {
@@ -15,19 +15,17 @@ const ATTRIBUTES: Record<string, Attributes | undefined> = {
   'AWS::EC2::NatGateway': undefined,
   'AWS::EC2::Route': undefined,
   'AWS::EC2::RouteTable': undefined,
-  'AWS::EC2::SecurityGroup': (id) => ({ GroupId: id }),
   'AWS::EC2::SecurityGroupEgress': undefined,
   'AWS::EC2::SecurityGroupIngress': undefined,
-  'AWS::EC2::Subnet': (_, { AvailabilityZone }) => ({ AvailabilityZone }),
   'AWS::EC2::SubnetRouteTableAssociation': undefined,
-  'AWS::EC2::VPC': (id, { CidrBlock }) => ({ CidrBlock, DefaultSecurityGroup: `sg-${id}` }),
+  'AWS::EC2::VPCCidrBlock': undefined,
+  'AWS::EC2::VPCEndpoint': undefined,
   'AWS::EC2::VPCGatewayAttachment': undefined,
   'AWS::EKS::Addon': arn('eks', 'addon/'),
-  'AWS::Events::Rule': arn('events', 'rule/'),
+  'AWS::IAM::OIDCProvider': (_, { Url }, { account }) => ({ Arn: `arn:aws:iam::${account}:oidc-provider/${Url.replace('https://', '')}` }),
+  'AWS::KMS::Alias': undefined,
   'AWS::KMS::Key': arn('kms', 'key/'),
   'AWS::Lambda::EventInvokeConfig': undefined,
-  'AWS::Lambda::Permission': undefined,
-  'AWS::Logs::LogGroup': arn('logs', 'log-group:'),
   'Custom::VpcRestrictDefaultSG': undefined,
 };
 
@@ -36,7 +34,7 @@ export const INERT_TYPES: Record<string, ResourceType> = Object.fromEntries(Obje
   inOneStep({
     put(resource, context) {
       resource.physicalId ??= generatedName(resource, context);
-      resource.attributes = attributes?.(resource.physicalId, resource.properties) ?? {};
+      resource.attributes = attributes?.(resource.physicalId, resource.properties, context.aws) ?? {};
     },
   }),
 ]));
