@@ -35,7 +35,8 @@ export function addPackages(project: awscdk.AwsCdkConstructLibrary): void {
     task.env('npm_config_ignore_scripts', 'true');
   }
 
-  const suite = project.addTask('integ:package', { description: 'Install the packages in new apps outside the checkout, and check what they synthesize' });
+  const suite = project.addTask('integ:package', { description: 'Install the packages in new apps outside the checkout, and deploy them' });
+  suite.spawn(project.tasks.tryFind('tools')!);
   suite.spawn(contents);
   suite.exec('bash integ/package/run.sh', { receiveArgs: true });
 }

@@ -49,6 +49,7 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
     'jest --config integ/jest.config.json --testPathIgnorePatterns /node_modules/ --testPathPatterns integ/images/');
   onTheBed('conformance', 'Run the Gateway API conformance suite on the test bed', 'tsx integ/conformance/main.ts');
   onTheBed('bench', 'Run the benchmarks', 'tsx integ/bench/main.ts');
+  onTheBed('sandbox', 'Start a stand-in for an AWS account, into which the cdk CLI can deploy any app', 'tsx integ/sandbox/main.ts');
   onTheBed('demo:cluster', 'Deploy the examples onto the test bed, and show them at work', 'tsx integ/demo/main.ts');
 
   const aws = project.addTask('integ:aws', { description: 'Run the integ-runner apps of integ/aws' });

@@ -108,7 +108,11 @@ func addPlatform(stack awscdk.Stack, cluster access.IAccessManagedCluster) {
 		Values:    &map[string]any{"replicas": 2, "image": "node:24-slim", "greeting": "Hello from " + *stack.Region()},
 	})
 
-	edge := access.NewXdsGateway(stack, jsii.String("Edge"), &access.XdsGatewayProps{Cluster: cluster})
+	edgeProps := &access.XdsGatewayProps{Cluster: cluster}
+	if folder, ok := stack.Node().TryGetContext(jsii.String("gatewayApiCrds")).(string); ok {
+		edgeProps.CrdsPath = &folder
+	}
+	edge := access.NewXdsGateway(stack, jsii.String("Edge"), edgeProps)
 	route := edge.AddHttpRoute(jsii.String("Web"), &access.GatewayHttpRouteOptions{
 		Namespace: jsii.String("shop"),
 		Rules: &[]*access.GatewayRouteRule{

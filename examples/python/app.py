@@ -100,7 +100,7 @@ def add_platform(stack: cdk.Stack, cluster: IAccessManagedCluster) -> None:
         values={"replicas": 2, "image": "node:24-slim", "greeting": f"Hello from {stack.region}"},
     )
 
-    edge = XdsGateway(stack, "Edge", cluster=cluster)
+    edge = XdsGateway(stack, "Edge", cluster=cluster, crds_path=stack.node.try_get_context("gatewayApiCrds"))
     rule = GatewayRouteRule(backends=[GatewayRouteBackend(service_name="web", port=80)])
     edge.add_http_route("Web", namespace="shop", rules=[rule]).node.add_dependency(web)
 

@@ -21,12 +21,17 @@ const WEBHOOK_PATH = '/authenticate';
 const BINDINGS = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
 const RBAC = 'rbac.authorization.k8s.io';
 
+export interface BedOptions extends ControlPlaneOptions {
+  /** Where the models of AWS listen. @default - a free port */
+  readonly endpointPort?: number;
+}
+
 /** A real control plane that authenticates as EKS does, with the models of AWS around it. */
 export class Bed implements Cloud {
-  public static async start(options: ControlPlaneOptions = {}): Promise<Bed> {
+  public static async start(options: BedOptions = {}): Promise<Bed> {
     const iam = new Iam();
     const endpoint = new Endpoint(iam);
-    await endpoint.start();
+    await endpoint.start(options.endpointPort);
     const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'eks-access-aws-'));
     const webhook = path.join(folder, 'webhook.kubeconfig');
     fs.writeFileSync(webhook, kubeconfigText({ server: endpoint.url + WEBHOOK_PATH }, {}));
@@ -48,7 +53,7 @@ export class Bed implements Cloud {
   }
 
   public readonly authenticator: Authenticator;
-  public readonly s3 = new S3();
+  public readonly s3: S3;
   public readonly cloudFormation = new CloudFormation(this);
   /** The models of the default environment. `in()` has the others. */
   public readonly eks: Aws['eks'];
@@ -70,6 +75,7 @@ export class Bed implements Cloud {
     public readonly endpoint: Endpoint,
     public readonly folder: string,
   ) {
+    this.s3 = new S3(folder);
     const home = this.in(HOME);
     this.eks = home.eks;
     this.ec2 = home.ec2;
@@ -88,7 +94,7 @@ export class Bed implements Cloud {
     const key = `${account}/${region}`;
     if (!this.environments.has(key)) {
       const aws = new Aws(this, { account, region });
-      aws.services.set('cloudformation', new CloudFormationApi(aws));
+      aws.services.set('cloudformation', new CloudFormationApi(aws, this.cloudFormation));
       this.environments.set(key, aws);
       this.bootstrap(aws);
     }
@@ -146,6 +152,7 @@ export class Bed implements Cloud {
     this.endpoint.beforeCall = undefined;
     this.authenticator.refusals.length = 0;
     this.iam.reset();
+    this.s3.buckets.clear();
     this.bootstrap(this.in(HOME));
 
     const { admin } = this.plane;

@@ -27,6 +27,8 @@ export interface ControlPlaneOptions {
   readonly serverNames?: string[];
   /** @default - the API server's own URL */
   readonly issuer?: string;
+  /** The API server's. @default - a free one */
+  readonly port?: number;
 }
 
 export interface TokenOptions {
@@ -39,7 +41,7 @@ export interface TokenOptions {
 /** A real etcd, kube-apiserver and, if asked, kube-controller-manager on loopback. */
 export class ControlPlane {
   public static async start(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-    const plane = new ControlPlane(options, await freePort(), await freePort());
+    const plane = new ControlPlane(options, options.port ?? await freePort(), await freePort());
     try {
       await plane.startEtcd();
       await plane.startApiServer();

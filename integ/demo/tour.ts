@@ -1,25 +1,17 @@
 /** Deploys the examples onto a bed and plays the scenes. It runs inside the bed's namespaces, as a child of main.ts. */
 import * as fs from 'node:fs';
-import * as net from 'node:net';
+import * as os from 'node:os';
 import * as path from 'node:path';
 import { App } from 'aws-cdk-lib';
 import { PEOPLE, gatewayAddress, showGateway, showPeople, showTenant } from './scenes';
 import { addExamples } from '../../examples/stacks';
 import { ACCOUNT } from '../bed/aws/service';
 import { Bed } from '../bed/bed';
+import { kubeconfigText } from '../bed/control-plane';
+import { Outside } from '../bed/isolated';
 import { BedNode } from '../bed/node';
-import { REPOSITORY } from '../bed/tools/installer';
+import { REPOSITORY, tool } from '../bed/tools/installer';
 import { gatewayApiCrds } from '../bed/tools/installers/gateway-api-crds';
-
-/** Where a connection from outside leads. */
-export type Door = 'api' | 'gateway';
-
-/** Sent when the scenes are over: the admin's credentials, in PEM. */
-export interface Standing {
-  readonly ca: string;
-  readonly cert: string;
-  readonly key: string;
-}
 
 async function timed<T>(what: string, work: () => T | Promise<T>): Promise<T> {
   const start = Date.now();
@@ -44,24 +36,24 @@ function synth(outdir: string): { directory: string; stacks: string[] } {
   return { directory: app.synth().directory, stacks };
 }
 
-/** Serves connections from outside until it is told to stop. */
-function stand(bed: Bed, gateway: string): Promise<void> {
-  const targets = { api: { host: '127.0.0.1', port: bed.plane.port }, gateway: { host: gateway, port: 80 } };
-  return new Promise((resolve) => {
-    process.on('message', (door: Door | 'stop', handle) => {
-      if (door === 'stop') {
-        resolve();
-      } else if (handle instanceof net.Socket) {
-        const inner = net.connect(targets[door]).on('error', () => handle.destroy());
-        handle.on('error', () => inner.destroy()).pipe(inner).pipe(handle);
-      }
-    });
-    const { cert, key } = bed.plane.adminKeyPair;
-    process.send!({ ca: bed.plane.ca, cert, key } satisfies Standing);
-  });
+/** Lets the user in from outside. */
+async function keep({ plane }: Bed, outside: Outside): Promise<void> {
+  const api = await outside.forward({ host: '127.0.0.1', port: plane.port });
+  const gateway = await outside.forward({ host: await gatewayAddress(plane.admin), port: 80 });
+  const kubeconfig = path.join(os.tmpdir(), 'kubeconfig');
+  const { cert, key } = plane.adminKeyPair;
+  const cluster = { 'server': `https://127.0.0.1:${api}`, 'certificate-authority-data': btoa(plane.ca) };
+  fs.writeFileSync(kubeconfig, kubeconfigText(cluster, { 'client-certificate-data': btoa(cert), 'client-key-data': btoa(key) }), { mode: 0o600 });
+  process.stdout.write(`
+The cluster stays up until Ctrl-C. In another terminal:
+
+  export KUBECONFIG=${kubeconfig}
+  ${tool('kubectl')} get components,gateways,pods --all-namespaces
+  curl http://127.0.0.1:${gateway}/
+`);
 }
 
-async function tour(): Promise<void> {
+async function tour(outside: Outside): Promise<void> {
   process.stdout.write('Kubernetes and Envoy are real here. CloudFormation, EKS, IAM and the node are models.\n\n');
   const bed = await timed('Starting a control plane', () => Bed.start({ controllers: true }));
   const node = await BedNode.start(bed.plane);
@@ -78,14 +70,16 @@ async function tour(): Promise<void> {
   } catch (cause) {
     throw new Error(`${(cause as Error).message}\n\nThe pods:\n${node.describe()}`, { cause });
   }
-  await stand(bed, await gatewayAddress(bed.plane.admin));
+  if (process.argv.includes('--keep')) {
+    await keep(bed, outside);
+    return;
+  }
   await node.stop();
   await bed.stop();
+  process.exit(0);
 }
 
-// With this process the namespaces end, and all that runs in them.
-process.on('disconnect', () => process.exit(1));
-tour().then(() => process.exit(0), (error: Error) => {
+tour(new Outside()).catch((error: Error) => {
   process.stderr.write(`\n${error.message}\n`);
   process.exit(1);
 });

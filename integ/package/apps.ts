@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { buildSync } from 'esbuild';
 
 export interface Outcome {
   readonly status: number | null;
@@ -31,6 +32,13 @@ export function succeed(...command: Parameters<typeof run>): string {
 /** Runs the real cdk CLI. */
 export function cdk(cwd: string, ...args: string[]): string {
   return succeed(cwd, path.join(CHECKOUT, 'node_modules/.bin/cdk'), [...args, '--no-notices', '--no-lookups']);
+}
+
+/** Writes a TypeScript app of the checkout as a CommonJS one that loads the installed package. */
+export function installExample(app: string, source: string, name: string): void {
+  const outfile = path.join(app, name);
+  buildSync({ entryPoints: [path.join(CHECKOUT, source)], outfile, bundle: true, platform: 'node', packages: 'external', tsconfigRaw: '{}' });
+  fs.cpSync(path.join(CHECKOUT, 'examples/web'), path.join(app, 'web'), { recursive: true });
 }
 
 export function templatesIn(assembly: string): string[] {

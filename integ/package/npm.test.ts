@@ -1,14 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { buildSync } from 'esbuild';
-import { APPS, CHECKOUT, EXAMPLE_ASSETS, assetsIn, cdk, run, succeed, templatesIn } from './apps';
-
-/** Writes a TypeScript app of the checkout as a CommonJS one that loads the installed package. */
-function install(app: string, source: string, name: string) {
-  const outfile = path.join(app, name);
-  buildSync({ entryPoints: [path.join(CHECKOUT, source)], outfile, bundle: true, platform: 'node', packages: 'external', tsconfigRaw: '{}' });
-  fs.cpSync(path.join(CHECKOUT, 'examples/web'), path.join(app, 'web'), { recursive: true });
-}
+import { APPS, CHECKOUT, EXAMPLE_ASSETS, assetsIn, cdk, installExample, run, succeed, templatesIn } from './apps';
 
 const filesIn = (folder: string) => fs.readdirSync(folder, { recursive: true, withFileTypes: true })
   .filter((entry) => entry.isFile()).map((entry) => path.relative(folder, path.join(entry.parentPath, entry.name))).sort();
@@ -17,7 +9,7 @@ describe.each(['packed', 'git'])('the %s package', (kind) => {
   const app = path.join(APPS, kind);
 
   test('synthesizes the examples with the cdk CLI', () => {
-    install(app, 'examples/app.ts', 'app.js');
+    installExample(app, 'examples/app.ts', 'app.js');
     cdk(app, 'synth', '--app', 'node app.js', '--quiet');
     expect(templatesIn(path.join(app, 'cdk.out')).map((file) => path.basename(file).split('.')[0])).toEqual(['Access', 'AwsAuth', 'Platform']);
     expect(assetsIn(path.join(app, 'cdk.out'))).toEqual(EXAMPLE_ASSETS);
@@ -52,7 +44,7 @@ describe('the templates', () => {
   const LINT_OPTIONS = ['--ignore-checks', 'W3005'];
 
   test.each([['examples/app.ts', 'examples'], ['integ/package/every-option.ts', 'options']])('of %s pass strict validation and cfn-lint', (source, out) => {
-    install(app, source, `${out}.js`);
+    installExample(app, source, `${out}.js`);
     succeed(app, process.execPath, [`${out}.js`], { ...strict, CDK_OUTDIR: out });
     expect(cfnLint(templatesIn(path.join(app, out)))).toEqual({ status: 0, output: '' });
   });

@@ -82,7 +82,7 @@ if [[ " $* " == *' npm '* ]]; then
   git_install=$!
 fi
 
-suites=()
+suites=(integ/package/deploy.test.ts)
 for kind; do
   echo "Installing the $kind package (at $SECONDS s)"
   ("install_$kind")

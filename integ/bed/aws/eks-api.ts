@@ -121,7 +121,7 @@ export class EksApi {
       certificateAuthority: { data: Buffer.from(this.eks.plane.ca).toString('base64') },
       accessConfig: { authenticationMode: cluster.mode },
       kubernetesNetworkConfig: serviceIpv6Cidr ? { ipFamily: 'ipv6', serviceIpv6Cidr } : { ipFamily: 'ipv4', serviceIpv4Cidr },
-      resourcesVpcConfig: { clusterSecurityGroupId: 'sg-0c1a5', endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
+      resourcesVpcConfig: { clusterSecurityGroupId: cluster.securityGroupId, endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
       tags: cluster.tags,
     };
   }

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { AccessScope, POLICY_NAMES, POLICY_PREFIX } from './access-policies';
 import { Iam, Principal } from './iam';
 import { AwsError, Environment, HOME, NotModelled, arnIn } from './service';
@@ -67,6 +67,8 @@ export class EksCluster {
   public readonly name: string;
   public readonly arn: string;
   public readonly createdAt = new Date();
+  /** The group that EKS makes for it. */
+  public readonly securityGroupId: string;
   /** By the principal's ARN, in lower case. */
   public readonly entries = new Map<string, AccessEntry>();
   /** The roles of managed nodegroups and Fargate profiles, by the name of each. */
@@ -90,6 +92,7 @@ export class EksCluster {
     }
     this.name = options.name;
     this.arn = clusterArn(options.name, environment);
+    this.securityGroupId = `sg-${createHash('sha256').update(this.arn).digest('hex').slice(0, 17)}`;
     this.version = options.version ?? '1.34';
     this.serviceIpv6Cidr = options.ipFamily === 'ipv6' ? 'fd12:3456:789a::/108' : undefined;
     this.mode = options.mode;

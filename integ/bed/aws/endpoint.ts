@@ -31,6 +31,9 @@ export class Endpoint {
   /** Runs before each authorized call. Throw an `AwsError` from it to throttle or fail the call. */
   public beforeCall?: (call: Call) => void | Promise<void>;
 
+  /** Takes each fault at once, so that `throwFaults()` has none. */
+  public onFault?: (fault: unknown) => void;
+
   private readonly faults: unknown[] = [];
   private readonly server = http.createServer({ keepAliveTimeout: 0 }, (incoming, outgoing) => void this.serve(incoming, outgoing));
 
@@ -40,8 +43,8 @@ export class Endpoint {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
-  public start(): Promise<void> {
-    return new Promise((resolve) => this.server.listen({ host: '127.0.0.1', port: 0, backlog: 2048 }, resolve));
+  public start(port: number = 0): Promise<void> {
+    return new Promise((resolve) => this.server.listen({ host: '127.0.0.1', port, backlog: 2048 }, resolve));
   }
 
   public stop(): void {
@@ -57,7 +60,11 @@ export class Endpoint {
   }
 
   public addFault(fault: unknown): void {
-    this.faults.push(fault);
+    if (this.onFault) {
+      this.onFault(fault);
+    } else {
+      this.faults.push(fault);
+    }
   }
 
   /** The variables that make an SDK or a CLI call the models with these credentials, and nothing else. */
@@ -86,9 +93,9 @@ export class Endpoint {
       response = await (this.unsigned.get(request.url.pathname)?.(request) ?? this.call(request));
     } catch (error) {
       if (!(error instanceof AwsError)) {
-        this.faults.push(error);
+        this.addFault(error);
       }
-      response = errorResponse(request, error instanceof AwsError ? error : new AwsError('NotModelled', String(error), 501));
+      response = errorResponse(request, error instanceof AwsError ? error : new AwsError('NotModelled', (error as Error).message, 501));
     }
     outgoing.writeHead(response.status ?? 200, response.headers).end(response.body);
   }
@@ -131,5 +138,8 @@ function errorResponse(request: HttpRequest, { code, message, status }: AwsError
     return { status, headers: { 'x-amzn-errortype': code }, body: JSON.stringify({ __type: code, message }) };
   }
   const error = { Error: { Type: 'Sender', Code: code, Message: message } };
+  if (scope.includes('/ec2/')) {
+    return { status, body: xml({ Response: { Errors: error } }) };
+  }
   return { status, body: xml(scope.includes('/s3/') ? error : { ErrorResponse: error }) };
 }

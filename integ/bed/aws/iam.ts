@@ -78,6 +78,10 @@ export class Iam {
     this.principals.delete(nameKey(principal.kind, principal.name, principal.account));
   }
 
+  public all(): Principal[] {
+    return [...this.principals.values()];
+  }
+
   public named(kind: string, name: string, account: string = ACCOUNT): Principal | undefined {
     return this.principals.get(nameKey(kind, name, account));
   }

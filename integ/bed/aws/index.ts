@@ -1,5 +1,9 @@
 import { AutoScaling } from './auto-scaling';
+import { CloudControl } from './cloud-control';
+import { cloudTrail } from './cloud-trail';
 import { Ec2 } from './ec2';
+import { Ec2Api } from './ec2-api';
+import { Ecr } from './ecr';
 import { Eks } from './eks';
 import { EksApi } from './eks-api';
 import { Endpoint, Service } from './endpoint';
@@ -10,6 +14,8 @@ import { Lambda } from './lambda';
 import { Logs } from './logs';
 import { S3 } from './s3';
 import { Environment } from './service';
+import { Ssm } from './ssm';
+import type { Resource } from '../cloudformation/resource';
 import type { Stack } from '../cloudformation/stack';
 import type { ControlPlane } from '../control-plane';
 import type { KubeClient } from '../kube-client';
@@ -38,6 +44,7 @@ export class Aws implements Environment {
   public readonly s3: S3;
   public readonly eks: Eks;
   public readonly ec2: Ec2;
+  public readonly ecr: Ecr;
   public readonly logs: Logs;
   public readonly lambda: Lambda;
   public readonly eventBridge: EventBridge;
@@ -58,12 +65,20 @@ export class Aws implements Environment {
     this.s3 = cloud.s3;
     this.eks = new Eks(this.iam, cloud.plane, { account, region });
     this.ec2 = new Ec2(this.iam);
+    this.ecr = new Ecr(this);
     this.logs = new Logs(this);
     this.lambda = new Lambda(this);
     this.eventBridge = new EventBridge(this);
     this.autoScaling = new AutoScaling({ account, region });
     this.fleet = new Fleet(this);
     this.services.set('eks', new EksApi(this.eks, this.iam)).set('autoscaling', this.autoScaling).set('logs', this.logs);
+    this.services.set('ecr', this.ecr).set('ssm', new Ssm(this)).set('ec2', new Ec2Api(this));
+    this.services.set('cloudcontrolapi', new CloudControl(this)).set('cloudtrail', cloudTrail);
+  }
+
+  /** The resources of a type that the environment's stacks hold. */
+  public deployed(type: string): Resource[] {
+    return [...this.stacks.values()].flatMap((stack) => stack.resources(type));
   }
 
   /** A parameter of the account, or one of AWS's own that names an image. */
@@ -81,6 +96,7 @@ export class Aws implements Environment {
     await this.lambda.reset();
     await this.fleet.reset();
     this.ec2.reset();
+    this.ecr.repositories.clear();
     const held = [this.stacks, this.eks.clusters, this.autoScaling.groups, this.parameters, this.logs.groups, this.eventBridge.rules];
     held.forEach((each) => each.clear());
     this.eks.propagationMs = 0;

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Aws } from '.';
-import { AwsError, arnIn } from './service';
+import { AwsError, NotModelled, arnIn } from './service';
 import { BedProcess } from '../processes';
 import { REPOSITORY, tool } from '../tools/installer';
 
@@ -18,8 +18,8 @@ export interface Permission {
 
 export interface FunctionOptions {
   readonly name: string;
-  /** The folder that holds the code. */
-  readonly code: string;
+  /** The folder that holds the code. A function without one can be deployed, and not invoked. */
+  readonly code?: string;
   readonly handler: string;
   readonly roleArn: string;
   readonly timeoutSeconds: number;
@@ -90,6 +90,9 @@ export class Lambda {
     const target = this.functions.get(arn);
     if (!target) {
       throw new AwsError('ResourceNotFoundException', `Function not found: ${arn}`, 404);
+    }
+    if (target.code === undefined) {
+      throw new NotModelled(`the function ${target.name}: it runs only Node.js functions from an asset, without layers`);
     }
     const instance = [...this.instances].find(([, { of, busy }]) => of === target && !busy)?.[0] ?? this.coldStart(target);
     const state = this.instances.get(instance)!;

@@ -66,7 +66,7 @@ export function queryParameters(request: HttpRequest): { action: string; input: 
 
 /** The same, in the JSON protocol of CloudWatch Logs, SSM, ECR and Cloud Control. */
 export function jsonParameters(request: HttpRequest): { action: string; input: Record<string, any> } {
-  return { action: String(request.headers['x-amz-target']).split('.')[1], input: JSON.parse(request.body.toString()) };
+  return { action: String(request.headers['x-amz-target']).split('.').at(-1)!, input: JSON.parse(request.body.toString()) };
 }
 
 export function jsonResult(result: object): HttpResponse {
@@ -77,15 +77,17 @@ export function queryResult(action: string, result: object): HttpResponse {
   return { body: xml({ [`${action}Response`]: { [`${action}Result`]: result } }) };
 }
 
-export function xml(value: unknown): string {
+/** `item` is the element around each item of a list. */
+export function xml(value: unknown, item: string = 'member'): string {
   if (Array.isArray(value)) {
-    return value.map((member) => xml({ member })).join('');
+    return value.map((each) => xml({ [item]: each }, item)).join('');
   }
   if (value instanceof Date) {
     return value.toISOString();
   }
   if (typeof value === 'object' && value !== null) {
-    return Object.entries(value).filter(([, inner]) => inner !== undefined).map(([name, inner]) => `<${name}>${xml(inner)}</${name}>`).join('');
+    const present = Object.entries(value).filter(([, inner]) => inner !== undefined);
+    return present.map(([name, inner]) => `<${name}>${xml(inner, item)}</${name}>`).join('');
   }
   return String(value).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 }

@@ -4,7 +4,7 @@ import { ResourceEvent, Run, RunOptions, Step, failureOf } from './run';
 import { Importer, Stack } from './stack';
 import { Template, readTemplate, validationError } from './template';
 import type { Cloud } from '../aws';
-import { Environment, HOME } from '../aws/service';
+import { Environment, HOME, NotModelled } from '../aws/service';
 
 /** The role that `cdk bootstrap` makes for CloudFormation. It trusts nobody else. */
 export function stockExecutionRole({ account, region }: Environment): string {
@@ -21,6 +21,8 @@ export interface DeployOptions extends RunOptions {
   readonly parameters?: Record<string, string>;
   /** As `cdk deploy --import-existing-resources`. */
   readonly importExisting?: boolean;
+  /** With `false`, as `cdk deploy --no-rollback`, a failed stack waits for `continueRollback()`. */
+  readonly rollback?: boolean;
 }
 
 /** One stack's part of a deployment. */
@@ -83,7 +85,15 @@ export class CloudFormation {
       throw new Error(`${directory} has no stack ${unknown}.`);
     }
     for (const artifact of artifacts.filter(({ name }) => options.stacks?.includes(name) ?? true)) {
-      await this.deployStack({ ...artifact, template: readTemplate(artifact.templateFile) }, options, run);
+      const { stacks } = this.cloud.in(artifact.environment);
+      try {
+        await this.deployStack({ ...artifact, template: readTemplate(artifact.templateFile) }, options, run);
+      } finally {
+        // The cdk CLI deletes such a stack before it tries again.
+        if (stacks.get(artifact.name)?.status === 'ROLLBACK_COMPLETE') {
+          stacks.delete(artifact.name);
+        }
+      }
     }
     return run.steps;
   }
@@ -92,21 +102,21 @@ export class CloudFormation {
     const [stack, run] = [this.stack(name), this.start(options)];
     const { status } = stack;
     run.begin('delete');
-    stack.status = 'DELETE_IN_PROGRESS';
-    const failure = await failureOf(() => stack.delete(run));
+    stack.enter('DELETE_IN_PROGRESS');
+    const failure = await run.failureOf(() => stack.delete(run));
     if (failure) {
       // A refusal to start, as for an export in use, leaves the stack as it was.
       this.finish(stack, run.steps.length > 0 ? 'DELETE_FAILED' : status, [failure.message], run);
     }
     stack.aws.stacks.delete(stack.name);
-    stack.aws.passTime();
+    this.finish(stack, 'DELETE_COMPLETE', [], run);
     return run.steps;
   }
 
-  /** As `aws cloudformation continue-update-rollback --resources-to-skip`. */
+  /** As `cdk rollback`, with `--orphan` for each of `skip`. */
   public async continueRollback(name: string, skip: string[] = [], options: RunOptions = {}): Promise<Step[]> {
     const [stack, run] = [this.stack(name), this.start(options)];
-    this.finish(stack, ...await this.rollBackUpdate(stack, run, skip), run);
+    this.finish(stack, ...await this.rollBack(stack, stack.status === 'CREATE_FAILED' ? 'CREATE' : 'UPDATE', run, skip), run);
     return run.steps;
   }
 
@@ -117,6 +127,9 @@ export class CloudFormation {
     if (imports) {
       checkImportOnly(template, existing?.state.source?.template, imports);
     }
+    if (existing && /^(CREATE|UPDATE)_FAILED$/.test(existing.status)) {
+      throw new NotModelled(`an update of ${name}, which is ${existing.status}. Roll it back first`);
+    }
     if (existing?.status.endsWith('_FAILED')) {
       this.finish(existing, existing.status, ['The stack cannot be updated in this state.'], run);
     }
@@ -125,37 +138,39 @@ export class CloudFormation {
     stack.executionRoleArn = options.roleArn ?? executionRoleArn ?? `arn:aws:iam::${aws.account}:role/${stockExecutionRole(aws)}`;
     stack.tags = tags;
 
+    const operation = stack.status === 'REVIEW_IN_PROGRESS' ? 'CREATE' : 'UPDATE';
     run.begin('deploy');
-    stack.status = existing ? 'UPDATE_IN_PROGRESS' : 'CREATE_IN_PROGRESS';
-    const failure = await failureOf(() => stack.apply(template, options.parameters ?? {}, run, importerOf(input, options)));
+    stack.enter(`${operation}_IN_PROGRESS`, 'User Initiated');
+    const failure = await run.failureOf(() => stack.apply(template, options.parameters ?? {}, run, importerOf(input, options)));
     if (!failure) {
       run.begin('clean-up');
-      stack.status = 'UPDATE_COMPLETE_CLEANUP_IN_PROGRESS';
-      this.finish(stack, existing ? 'UPDATE_COMPLETE' : 'CREATE_COMPLETE', await stack.cleanUp(run), run);
-    } else if (existing) {
-      const [status, errors] = await this.rollBackUpdate(stack, run, []);
-      this.finish(stack, status, [failure.message, ...errors], run);
-    } else {
-      run.begin('rollback clean-up');
-      stack.status = 'ROLLBACK_IN_PROGRESS';
-      const stuck = await failureOf(() => stack.delete(run));
-      if (!stuck) {
-        // The cdk CLI deletes a stack in ROLLBACK_COMPLETE before it tries again.
-        aws.stacks.delete(name);
+      if (operation === 'UPDATE') {
+        stack.enter('UPDATE_COMPLETE_CLEANUP_IN_PROGRESS');
       }
-      this.finish(stack, stuck ? 'ROLLBACK_FAILED' : 'ROLLBACK_COMPLETE', [failure.message, ...stuck ? [stuck.message] : []], run);
+      this.finish(stack, `${operation}_COMPLETE`, await stack.cleanUp(run), run);
+    } else if (options.rollback === false) {
+      this.finish(stack, `${operation}_FAILED`, [failure.message], run);
+    } else {
+      const [status, errors] = await this.rollBack(stack, operation, run, [], failure.message);
+      this.finish(stack, status, [failure.message, ...errors], run);
     }
   }
 
-  private async rollBackUpdate(stack: Stack, run: Run, skip: string[]): Promise<[status: string, errors: string[]]> {
+  private async rollBack(stack: Stack, operation: string, run: Run, skip: string[], reason?: string): Promise<[status: string, errors: string[]]> {
+    if (operation === 'CREATE') {
+      run.begin('rollback clean-up');
+      stack.enter('ROLLBACK_IN_PROGRESS', reason);
+      const left = await run.failureOf(() => stack.delete(run));
+      return left ? ['ROLLBACK_FAILED', [left.message]] : ['ROLLBACK_COMPLETE', []];
+    }
     run.begin('rollback');
-    stack.status = 'UPDATE_ROLLBACK_IN_PROGRESS';
-    const stuck = await failureOf(() => stack.rollBack(run, skip));
+    stack.enter('UPDATE_ROLLBACK_IN_PROGRESS', reason);
+    const stuck = await run.failureOf(() => stack.rollBack(run, skip));
     if (stuck) {
       return ['UPDATE_ROLLBACK_FAILED', [stuck.message]];
     }
     run.begin('rollback clean-up');
-    stack.status = 'UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS';
+    stack.enter('UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS');
     return ['UPDATE_ROLLBACK_COMPLETE', await stack.cleanUp(run)];
   }
 
@@ -164,7 +179,7 @@ export class CloudFormation {
   }
 
   private finish(stack: Stack, status: string, errors: string[], run: Run): void {
-    stack.status = status;
+    stack.enter(status, errors[0]);
     stack.aws.passTime();
     if (errors.length > 0) {
       throw new DeploymentError(stack.name, status, errors, run.steps);

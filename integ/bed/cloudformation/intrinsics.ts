@@ -1,5 +1,6 @@
 import { cidrBlocks } from './cidr';
 import { Template, validationError } from './template';
+import { ZONES } from '../aws/ec2-api';
 import { NotModelled } from '../aws/service';
 
 /** What a template's expressions can see. */
@@ -40,7 +41,7 @@ const FUNCTIONS: Record<string, (args: any, scope: Scope) => unknown> = {
   },
   'Fn::FindInMap': ([map, first, second, options], { template }) => template.Mappings?.[map]?.[first]?.[second]
     ?? options?.DefaultValue ?? fail(`Template error: Unable to get mapping for ${map}::${first}::${second}`),
-  'Fn::GetAZs': (region, scope) => ['a', 'b', 'c', 'd'].map((zone) => (region || scope.ref('AWS::Region')) + zone),
+  'Fn::GetAZs': (region, scope) => ZONES.map((zone) => (region || scope.ref('AWS::Region')) + zone),
   'Fn::Cidr': ([block, count, bits]) => cidrBlocks(block, Number(count), Number(bits)),
   'Fn::ImportValue': (name, scope) => scope.importValue(name),
   'Fn::GetStackOutput': (reference, scope) => scope.stackOutput(reference),

@@ -78,3 +78,9 @@ export function same(a: unknown, b: unknown): boolean {
     : value;
   return JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
 }
+
+/** The dotted paths of the changes between two sets of properties that replace a resource. */
+export function replacingProperties(type: ResourceType, old: Properties, wanted: Properties): string[] {
+  const at = (properties: Properties, path: string): unknown => path.split('.').reduce((value, key) => value?.[key], properties);
+  return (type.createOnly ?? []).filter((path) => !same(at(old, path), at(wanted, path)));
+}

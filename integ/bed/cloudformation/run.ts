@@ -1,4 +1,4 @@
-import { AwsError } from '../aws/service';
+import { AwsError, NotModelled } from '../aws/service';
 
 export type Phase = 'deploy' | 'clean-up' | 'rollback' | 'rollback clean-up' | 'delete';
 
@@ -30,6 +30,8 @@ export interface RunOptions {
    * @default 'forward'
    */
   readonly order?: 'forward' | 'backward' | number;
+  /** Told of what the bed does not model, which then fails the stack. Without it, that ends the run. */
+  readonly onNotModelled?: (fault: NotModelled) => void;
 }
 
 /** When CloudFormation last began a phase. The bed is quicker than AWS, where no two phases begin in one second. */
@@ -73,6 +75,19 @@ export class Run {
     this.random = (this.random * 48_271) % 2_147_483_647;
     return this.random % count;
   };
+
+  /** Why a whole phase failed, if it did. */
+  public async failureOf(phase: () => unknown): Promise<Error | undefined> {
+    try {
+      return await failureOf(phase);
+    } catch (error) {
+      if (!(error instanceof NotModelled) || !this.options.onNotModelled) {
+        throw error;
+      }
+      this.options.onNotModelled(error);
+      return error;
+    }
+  }
 
   public async step(about: Omit<Step, 'index' | 'phase'>, work: () => unknown): Promise<void> {
     const step: Step = { index: this.steps.length, phase: this.phase, ...about };

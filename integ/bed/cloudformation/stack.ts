@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { Scope, checkRules, evaluate, evaluateProperties, holds } from './intrinsics';
-import { Context, Properties, Resource, ResourceType, same } from './resource';
-import { Run, failureOf, now } from './run';
+import { Context, Properties, Resource, ResourceType, replacingProperties, same } from './resource';
+import { Run, now } from './run';
+import { ParameterValue, parameterValues, scopeOf } from './scope';
+import { StackEvents } from './stack-events';
 import { Template, dependenciesOf, inOrder, validationError } from './template';
 import { resourceType } from './types';
 import type { Aws } from '../aws';
@@ -9,7 +11,6 @@ import { NotModelled, arnIn } from '../aws/service';
 
 const CLEAN_UP_ATTEMPTS = 3;
 const MAX_EXPORT_LENGTH = 1024;
-const MAX_PARAMETER_BYTES = 4096;
 
 /** What a stack holds, and what it shares with other stacks. */
 interface State {
@@ -17,7 +18,7 @@ interface State {
   readonly outputs: Record<string, string>;
   readonly exports: Record<string, string>;
   readonly imports: Set<string>;
-  source?: { readonly template: Template; readonly parameters: Record<string, string> };
+  source?: { readonly template: Template; readonly parameters: Record<string, string>; readonly values: Record<string, ParameterValue> };
 }
 
 /** A create or an update that can still be undone. */
@@ -35,7 +36,9 @@ export type Importer = (resource: Resource, type: ResourceType, context: Context
 /** One stack, and CloudFormation's rules for changing it. */
 export class Stack {
   public readonly id: string;
+  public readonly events: StackEvents;
   public status = 'REVIEW_IN_PROGRESS';
+  public terminationProtection = false;
   public readonly createdAt = now();
   public updatedAt?: Date;
   /** The top-level stack of a nested one. */
@@ -49,6 +52,21 @@ export class Stack {
 
   public constructor(public readonly name: string, public readonly aws: Aws) {
     this.id = arnIn(aws, 'cloudformation', `stack/${name}/${randomUUID()}`);
+    this.events = new StackEvents(name, this.id);
+  }
+
+  public get parameterValues(): Record<string, ParameterValue> {
+    return this.state.source?.values ?? {};
+  }
+
+  public enter(status: string, reason?: string): void {
+    this.status = status;
+    this.events.ofStack(status, reason);
+  }
+
+  /** What a template's expressions would see now. `imports` collects the exports that they use. */
+  public scope(template: Template, parameters: Record<string, string>, imports: Set<string> = new Set()): Scope {
+    return scopeOf(this, template, parameterValues(template, parameters, this.aws), imports);
   }
 
   /** Its resources and its nested stacks', of one type or of all. */
@@ -74,8 +92,8 @@ export class Stack {
     const change = newChange(this.state);
     this.change = change;
     this.updatedAt = this.state.source && now();
-    this.state = { ...emptyState(), source: { template, parameters } };
-    const scope = this.scope(template, parameters);
+    this.state = { ...emptyState(), source: { template, parameters, values: parameterValues(template, parameters, this.aws) } };
+    const scope = this.scope(template, parameters, this.state.imports);
     checkRules(template, scope);
     const wanted = Object.keys(template.Resources).filter((id) => holds(template.Resources[id].Condition, scope));
     const dependencies = new Map(wanted.map((id) => [id, dependenciesOf(template.Resources[id], template)]));
@@ -130,7 +148,7 @@ export class Stack {
     for (const resource of dependentsFirst(unused, run)) {
       const policy = current.has(resource.logicalId) ? resource.updateReplacePolicy : resource.deletionPolicy;
       for (let attempt = 1; attempt <= CLEAN_UP_ATTEMPTS; attempt++) {
-        const failure = await failureOf(() => this.remove(resource, policy, run));
+        const failure = await run.failureOf(() => this.remove(resource, policy, run));
         if (!failure) {
           break;
         }
@@ -160,7 +178,7 @@ export class Stack {
     if (importedId !== undefined) {
       // Not among those made: a rollback lets an imported resource go, and does not delete it.
       await context.step('import', () => this.import(resource, importedId, context));
-    } else if (!old || replaces(type, old.properties, resource.properties)) {
+    } else if (!old || replacingProperties(type, old.properties, resource.properties).length > 0) {
       change.made.push(resource);
       await type.create(resource, context);
     } else {
@@ -224,54 +242,11 @@ export class Stack {
     }
   }
 
-  private context({ logicalId, type }: Resource, run: Run): Context {
-    return { aws: this.aws, stack: this, run, step: (action, work) => run.step({ stack: this.name, logicalId, type, action }, work) };
-  }
-
-  private scope(template: Template, given: Record<string, string>): Scope {
-    const found = <T>(value: T | undefined, problem: string): T => {
-      if (value === undefined) {
-        throw validationError(problem);
-      }
-      return value;
-    };
-    const { account, region, cloud } = this.aws;
-    const ssmParameter = (name: string): string => found(this.aws.parameter(name), `No parameter ${name} in SSM`);
-    const values = new Map<string, unknown>(Object.entries({
-      'AWS::StackName': this.name,
-      'AWS::StackId': this.id,
-      'AWS::AccountId': account,
-      'AWS::Region': region,
-    }));
-    for (const [name, { Type, Default }] of Object.entries(template.Parameters ?? {})) {
-      const text = found(given[name] ?? Default, `Parameters: [${name}] must have values`);
-      if (Buffer.byteLength(String(text)) > MAX_PARAMETER_BYTES) {
-        throw validationError(`The parameter ${name} is longer than ${MAX_PARAMETER_BYTES} bytes.`);
-      }
-      const value = Type.startsWith('AWS::SSM::Parameter::Value<') ? ssmParameter(text) : String(text);
-      values.set(name, Type.includes('List') ? value.split(',') : value);
-    }
-    const resource = (id: string): Resource => found(this.state.resources.get(id), `Template format error: Unresolved resource dependencies [${id}]`);
-    return {
-      template,
-      ssmParameter,
-      ref: (name) => values.get(name) ?? resource(name).physicalId,
-      attribute: (logicalId, name) => {
-        const { type, attributes } = resource(logicalId);
-        if (!(name in attributes) && !/^(Custom|AWS::CloudFormation)::/.test(type)) {
-          throw new NotModelled(`the attribute ${name} of ${type}`);
-        }
-        return found(attributes[name], `Vendor response doesn't contain ${name} attribute for ${logicalId}`);
-      },
-      importValue: (name) => {
-        this.state.imports.add(name);
-        return found([...this.aws.stacks.values()].find((stack) => name in stack.state.exports), `No export named ${name} found`).state.exports[name];
-      },
-      stackOutput: ({ StackName, OutputName, Region = region, RoleArn }) => {
-        const { stacks } = cloud.in({ account: RoleArn?.split(':')[4] ?? account, region: Region });
-        return found(stacks.get(StackName)?.state.outputs[OutputName], `The stack ${StackName} has no output ${OutputName}`);
-      },
-    };
+  private context(resource: Resource, run: Run): Context {
+    const { logicalId, type } = resource;
+    const { events } = this.root ?? this;
+    const step: Context['step'] = (action, work) => events.around(resource, action, () => run.step({ stack: this.name, logicalId, type, action }, work));
+    return { aws: this.aws, stack: this, run, step };
   }
 }
 
@@ -281,11 +256,6 @@ function emptyState(): State {
 
 function newChange(before: State): Change {
   return { before, sent: new Map(), made: [] };
-}
-
-function replaces(type: ResourceType, old: Properties, wanted: Properties): boolean {
-  const at = (properties: Properties, path: string): unknown => path.split('.').reduce((value, key) => value?.[key], properties);
-  return (type.createOnly ?? []).some((path) => !same(at(old, path), at(wanted, path)));
 }
 
 function dependentsFirst(resources: Resource[], run: Run): Resource[] {

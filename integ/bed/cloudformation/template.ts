@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { parse } from 'yaml';
 import { AwsError, onlyKnown } from '../aws/service';
 
 export interface ResourceDefinition {
@@ -29,7 +30,9 @@ export function readTemplate(file: string): Template {
 }
 
 export function parseTemplate(bytes: Buffer): Template {
-  const template = JSON.parse(bytes.toString());
+  const text = bytes.toString();
+  // The CLI sends a small template as YAML. The YAML parser would take long over a large one in JSON.
+  const template = text.trimStart().startsWith('{') ? JSON.parse(text) : parse(text);
   onlyKnown('a template', template, [...Object.keys(MAX_ITEMS), 'Conditions', 'Rules', 'Description', 'Metadata', 'AWSTemplateFormatVersion']);
   if (bytes.length > MAX_BYTES) {
     throw validationError(`Template may not exceed ${MAX_BYTES} bytes in size.`);

@@ -11,7 +11,7 @@ $ast = [Management.Automation.Language.Parser]::ParseInput([Console]::In.ReadToE
 $parameters = @{}
 $call = $ast.FindAll({ $args[0] -is [Management.Automation.Language.CommandAst] -and
   $args[0].CommandElements[0].Extent.Text -like '*Start-EKSBootstrap.ps1*' }, $true) | Select-Object -Last 1
-for ($i = 1; $call -and $i -lt $call.CommandElements.Count; $i += 2) {
+for ($i = 1; -not $errors -and $call -and $i -lt $call.CommandElements.Count; $i += 2) {
   $parameters[$call.CommandElements[$i].ParameterName] = $call.CommandElements[$i + 1].SafeGetValue()
 }
 @{ errors = @($errors | ForEach-Object Message); parameters = $parameters } | ConvertTo-Json -EscapeHandling EscapeNonAscii

@@ -8,7 +8,7 @@ import { eventually } from '../eventually';
 import { KubeObject } from '../kube-client';
 import { NodeApi, keyOf, pause, podPath } from './api';
 import { serveDns } from './dns';
-import { Image, Images } from './images';
+import { DockerAsset, Image, Images } from './images';
 import { serveLogs } from './log-server';
 import { Network } from './network';
 import { BedPod, NodeContext, PodWorker } from './pod';
@@ -84,6 +84,11 @@ export class BedNode {
   /** `programs` is the folder of what the assets' Dockerfiles compile. The default is the bed's own. */
   public addAssembly(directory: string, programs?: string): void {
     this.context.images.addAssembly(directory, programs);
+  }
+
+  /** One Docker asset, whose directory is absolute. */
+  public addAsset(asset: DockerAsset): void {
+    this.context.images.addAsset('/', asset);
   }
 
   public pod(namespace: string, name: string): BedPod {

@@ -58,7 +58,8 @@ export class Images {
     return this.added.get(name) ?? BUILT_IN[name]();
   }
 
-  private addAsset(directory: string, { source, destinations }: DockerAsset, programs?: string): void {
+  /** `directory` is what the asset's own is relative to. */
+  public addAsset(directory: string, { source, destinations }: DockerAsset, programs?: string): void {
     const context = path.resolve(directory, source.directory);
     const build = (): Image =>
       imageFromDockerfile(context, source.dockerFile ?? 'Dockerfile', source.dockerBuildArgs ?? {}, (base) => this.pull(base), programs);
@@ -66,7 +67,7 @@ export class Images {
   }
 }
 
-interface DockerAsset {
+export interface DockerAsset {
   readonly source: { directory: string; dockerFile?: string; dockerBuildArgs?: Record<string, string> };
   readonly destinations: Record<string, { imageTag: string }>;
 }

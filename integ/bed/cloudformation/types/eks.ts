@@ -76,12 +76,12 @@ function checkNewCluster({ Version = '1.34', RoleArn, KubernetesNetworkConfig, R
 }
 
 function describeCluster(resource: Resource, { eks, region }: Aws): true {
-  const { arn, serviceIpv6Cidr } = eks.cluster(resource.physicalId!);
+  const { arn, serviceIpv6Cidr, securityGroupId } = eks.cluster(resource.physicalId!);
   resource.attributes = {
     'Arn': arn,
     'Endpoint': eks.plane.server,
     'CertificateAuthorityData': Buffer.from(eks.plane.ca).toString('base64'),
-    'ClusterSecurityGroupId': 'sg-0c1a5',
+    'ClusterSecurityGroupId': securityGroupId,
     'EncryptionConfigKeyArn': '',
     'KubernetesNetworkConfig.ServiceIpv6Cidr': serviceIpv6Cidr,
     'OpenIdConnectIssuerUrl': `https://oidc.eks.${region}.amazonaws.com/id/BED`,

@@ -26,6 +26,7 @@ const ATTRIBUTES: Record<string, Attributes | undefined> = {
   'AWS::KMS::Alias': undefined,
   'AWS::KMS::Key': arn('kms', 'key/'),
   'AWS::Lambda::EventInvokeConfig': undefined,
+  'AWS::S3::BucketPolicy': undefined,
   'Custom::VpcRestrictDefaultSG': undefined,
 };
 
@@ -38,3 +39,14 @@ export const INERT_TYPES: Record<string, ResourceType> = Object.fromEntries(Obje
     },
   }),
 ]));
+
+/** Has every attribute. */
+export const PLACEHOLDER = inOneStep({
+  put(resource, context) {
+    const id = resource.physicalId ?? generatedName(resource, context);
+    const service = resource.type.split('::')[1].toLowerCase();
+    const valueOf = (name: string): string => name.endsWith('Arn') ? arnIn(context.aws, service, id) : `${id}-${name}`;
+    resource.physicalId = id;
+    resource.attributes = new Proxy({}, { has: () => true, get: (_, name) => valueOf(String(name)) });
+  },
+});

@@ -1,5 +1,5 @@
 /** Functions, with what invokes them and where they log. */
-import { AwsError, NotModelled, arnIn } from '../../aws/service';
+import { AwsError, arnIn } from '../../aws/service';
 import { ResourceType, generatedName, inOneStep } from '../resource';
 
 const MAX_PATTERN_LENGTH = 2048;
@@ -10,13 +10,11 @@ const lambdaFunction = inOneStep({
     const { lambda, s3 } = context.aws;
     const { FunctionName, Runtime, Layers, Code, Handler, Role, Timeout = 3, MemorySize } = resource.properties;
     const { Environment, LoggingConfig, VpcConfig } = resource.properties;
-    if (!/^nodejs/.test(Runtime) || Layers || !Code.S3Key) {
-      throw new NotModelled(`${resource.logicalId}: it runs Node.js functions from an asset, without layers`);
-    }
+    const runs = /^nodejs/.test(Runtime) && !Layers && Code.S3Key;
     const name = resource.physicalId ?? FunctionName ?? generatedName(resource, context);
     const Arn = await lambda.put({
       name,
-      code: s3.source(`${Code.S3Bucket}/${Code.S3Key}`),
+      code: runs ? s3.unzipped(`${Code.S3Bucket}/${Code.S3Key}`) : undefined,
       handler: Handler,
       roleArn: Role,
       timeoutSeconds: Timeout,

@@ -95,7 +95,10 @@ public final class ExampleApp {
                 .values(Map.of("replicas", 2, "image", "node:24-slim", "greeting", "Hello from " + stack.getRegion()))
                 .build());
 
-        XdsGateway edge = XdsGateway.Builder.create(stack, "Edge").cluster(cluster).build();
+        XdsGateway edge = XdsGateway.Builder.create(stack, "Edge")
+                .cluster(cluster)
+                .crdsPath((String) stack.getNode().tryGetContext("gatewayApiCrds"))
+                .build();
         GatewayRouteRule rule = GatewayRouteRule.builder()
                 .backends(List.of(GatewayRouteBackend.builder().serviceName("web").port(80).build()))
                 .build();
