@@ -90,5 +90,10 @@ for kind; do
 done
 [[ -z $git_install ]] || wait "$git_install"
 
+if [[ " $* " == *' npm '* ]]; then
+  echo "Running the constructs' unit tests on ${RECENT_CDK[0]} (at $SECONDS s)"
+  bash integ/bed/isolate.sh npx jest --config integ/package/recent-cdk.jest.cjs --maxWorkers=2
+fi
+
 echo "Checking the apps (at $SECONDS s)"
 PACKAGES="$*" bash integ/bed/isolate.sh npx jest --config integ/jest.config.json --testPathIgnorePatterns /node_modules/ --testPathPatterns "${suites[@]}"

@@ -31,6 +31,6 @@ export function nodesDeployLater(source: NodeSource, construct: IConstruct, clus
 /** A dependency of a construct holds for everything in it, so its scopes' dependencies count too. */
 function dependenciesOf(construct: IConstruct): IConstruct[] {
   const parts = construct.node.findAll();
-  const ofResources = parts.filter(CfnResource.isCfnResource).flatMap((resource) => resource.obtainResourceDependencies());
+  const ofResources = parts.filter(CfnResource.isCfnResource).flatMap((resource) => resource.obtainDependencies());
   return [...[...construct.node.scopes, ...parts].flatMap((each) => each.node.dependencies), ...ofResources];
 }
