@@ -10,6 +10,7 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
     receiveArgs: true,
   });
   project.preCompileTask.spawn(bundle);
+  project.compileTask.exec('tsx projenrc/defer-imports.ts');
   project.testTask.prependSpawn(bundle);
   // An install from a git URL runs this, and has nothing to load without it.
   project.setScript('prepare', 'projen bundle && projen compile');

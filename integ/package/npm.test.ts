@@ -17,7 +17,7 @@ describe.each(['packed', 'git'])('the %s package', (kind) => {
 
   test('holds the library, the programs and nothing else', () => {
     const files = filesIn(path.join(app, 'node_modules/cdk-eks-access'));
-    const shipped = /^(lib\/(?!runtime|cli).*\.(js|d\.ts)|assets\/\w+\/.*|node_modules\/(yaml|smol-toml)\/.*)$/;
+    const shipped = /^(lib\/(?!runtime|cli).*\.(js|d\.ts)|assets\/\w+\/.*|node_modules\/(yaml|smol-toml|encoding-japanese)\/.*)$/;
     // Only the packages of the other languages read the translations, and a git install makes none.
     expect(files.filter((file) => !shipped.test(file) && file !== '.jsii.tabl.json')).toEqual(['.jsii', 'LICENSE', 'README.md', 'package.json']);
     expect(files.filter((file) => /(\.test\.|_test\.go|testdata)/.test(file))).toEqual([]);
@@ -28,8 +28,16 @@ describe.each(['packed', 'git'])('the %s package', (kind) => {
     expect(run(app, path.join(app, 'node_modules/.bin', command), ['--help'])).toEqual({ status: 0, output: expect.stringContaining(`Usage: ${command}`) });
   });
 
+  test('gives an ES module its names, and loads only the modules that an app uses', () => {
+    const esm = "import { AccessPolicy, XdsGateway } from 'cdk-eks-access'; console.log(AccessPolicy.name, XdsGateway.name)";
+    expect(succeed(app, process.execPath, ['--input-type=module', '--eval', esm])).toBe('AccessPolicy XdsGateway\n');
+    const loaded = succeed(app, process.execPath, ['--print', "require('cdk-eks-access').AccessPolicy.view(); Object.keys(require.cache).join('\\n')"]);
+    expect(loaded).toContain('cdk-eks-access/lib/access/policy.js');
+    expect(loaded).not.toMatch(/cdk-eks-access\/lib\/(gateway|operator|eksctl|review)\//);
+  });
+
   test('loads no Kubernetes or AWS client, and has a handler of at most 3 MB', () => {
-    const { output } = run(app, process.execPath, ['--print', "require('cdk-eks-access'); Object.keys(require.cache).join('\\n')"]);
+    const { output } = run(app, process.execPath, ['--print', "Object.values(require('cdk-eks-access')); Object.keys(require.cache).join('\\n')"]);
     expect(output).toContain('cdk-eks-access/lib/index.js');
     expect(output).not.toMatch(/@kubernetes|@aws-sdk|cdk-eks-access\/assets/);
     expect(fs.statSync(path.join(app, 'node_modules/cdk-eks-access/assets/handler/index.js')).size).toBeLessThan(3_000_000);
