@@ -16,9 +16,14 @@ export interface EntryClaim {
   readonly state: EntryState;
 }
 
+export interface EarlierState extends EntryState {
+  /** Set if there is nothing to put back: an owner created the entry, or has asked for its deletion. */
+  readonly absent?: boolean;
+}
+
 export interface EntryRecord {
   /** The entry before its first owner. Absent: it is not adopted. */
-  readonly earlier?: EntryState;
+  readonly earlier?: EarlierState;
   /** The oldest first. */
   readonly claims: EntryClaim[];
 }
@@ -48,7 +53,7 @@ export function readEntryRecord(principalArn: string, tags: Record<string, strin
   return { earlier: parts.has(EARLIER) ? decode(EARLIER) : undefined, claims: claims.sort((a, b) => a.order - b.order) };
 }
 
-export function earlierTags(state: EntryState): Record<string, string> {
+export function earlierTags(state: EarlierState): Record<string, string> {
   return encode(EARLIER, state);
 }
 

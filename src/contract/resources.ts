@@ -26,6 +26,9 @@ export const HANDLER_ENVIRONMENT = {
   adminRoleArn: 'ADMIN_ROLE_ARN',
 } as const;
 
+/** The CDK context whose value, whenever it changes, makes the handler write each row and adopted entry and look each permission set up again. */
+export const REFRESH_CONTEXT = 'cdk-eks-access:refresh';
+
 export const RESOURCE_TYPES = {
   awsAuth: 'Custom::EksAccessAwsAuth',
   adoptedEntry: 'Custom::EksAccessAdoptedEntry',
@@ -38,6 +41,8 @@ export interface CommonProperties {
   readonly ClusterName: string;
   /** How many seconds CloudFormation waits for the answer. */
   readonly ServiceTimeout?: string;
+  /** The value of `REFRESH_CONTEXT`. It means nothing, and only causes an Update. */
+  readonly Refresh?: string;
 }
 
 export interface AwsAuthRowProperties {
@@ -73,6 +78,8 @@ export interface AdoptedEntryProperties extends CommonProperties {
   readonly KubernetesGroups?: string[];
   readonly AccessPolicies?: AccessPolicyProperties[];
   readonly Tags?: { readonly Key: string; readonly Value: string }[];
+  /** Set if the app owns the entry, which is then created if it is missing. Absent: it is borrowed, and put back on removal. */
+  readonly OnRemoval?: 'Delete' | 'Retain';
 }
 
 /** Finds the role of an IAM Identity Center permission set in this account. Its attribute is `Arn`, path included. */

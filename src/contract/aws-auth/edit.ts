@@ -22,6 +22,10 @@ export interface RowRequest {
 export interface AwsAuthChange {
   /** What an owner needs, with each principal once. It gives up whatever else it had claimed. */
   readonly claim?: { readonly owner: Owner; readonly rows: RowRequest[]; readonly accounts: string[] };
+  /** The owner that `claim` replaces. If the record has lost it, it is put back, so that a rollback takes nothing from it. */
+  readonly predecessor?: { readonly owner: Owner; readonly rows: RowRequest[] };
+  /** Principals that lose the admins' group unless a claim wants it, whatever the record says of their rows. */
+  readonly formerAdmins?: string[];
   /** Picks the owners that give up everything. */
   readonly release?: (owner: Owner) => boolean;
   /** The role that makes the change, where a row would replace its rights as the cluster's creator. It never gets one that is not an admin's. */
@@ -35,6 +39,7 @@ export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): Aws
   const claimant = change.claim && ownerId(change.claim.owner);
   const stays = (owner: Owner) => ownerId(owner) !== claimant && !change.release?.(owner);
   try {
+    restoreClaims(ownership, change);
     editRows(draft, ownership, change, stays);
     editAccounts(draft, ownership, change, stays);
     const data = draft.finish(ownership.blanks);
@@ -48,17 +53,32 @@ export function editAwsAuth(content: AwsAuthContent, change: AwsAuthChange): Aws
   }
 }
 
-function editRows(draft: Draft, { rows }: Ownership, { claim, adminArn }: AwsAuthChange, stays: (owner: Owner) => boolean): void {
+function restoreClaims({ rows }: Ownership, { predecessor }: AwsAuthChange): void {
+  for (const { arn, username, groups } of predecessor?.rows ?? []) {
+    const { owner } = predecessor!;
+    const record = rows.get(arn.toLowerCase()) ?? { arn, claims: [] };
+    if (!record.claims.some((claim) => ownerId(claim.owner) === ownerId(owner))) {
+      rows.set(arn.toLowerCase(), { ...record, claims: [...record.claims, { owner, username, groups }] });
+    }
+  }
+}
+
+function editRows(draft: Draft, { rows }: Ownership, change: AwsAuthChange, stays: (owner: Owner) => boolean): void {
+  const { claim, adminArn } = change;
+  const formerAdmins = new Set(change.formerAdmins?.map((arn) => arn.toLowerCase()));
   const requests = new Map(claim?.rows.map((row) => [row.arn.toLowerCase(), row]));
   const losing = [...rows].filter(([, record]) => !record.claims.every(({ owner }) => stays(owner))).map(([key]) => key);
-  for (const key of new Set([...losing, ...requests.keys()])) {
+  for (const key of new Set([...losing, ...requests.keys(), ...formerAdmins])) {
     const request = requests.get(key);
-    const record = rows.get(key) ?? { arn: request!.arn, claims: [] };
+    const record = rows.get(key) ?? { arn: request?.arn ?? key, claims: [] };
     const principal = new PrincipalRows(draft, record, key === adminArn?.toLowerCase());
     const claims = record.claims.filter(({ owner }) => stays(owner));
     if (request) {
       claims.push({ owner: claim!.owner, username: request.username, groups: request.groups });
       principal.admit(claims.at(-1)!);
+    }
+    if (formerAdmins.has(key)) {
+      principal.reclaimAdminsGroup();
     }
     rows.set(key, principal.follow(claims, request !== undefined));
     if (claims.length === 0) {

@@ -46,6 +46,16 @@ export class PrincipalRows {
     this.admitUsername(claim);
   }
 
+  /** Counts the admins' group as added by us wherever it is. Nobody else has a reason to write it, so the record must have lost it. */
+  public reclaimAdminsGroup(): void {
+    for (const row of this.rows.filter((each) => each !== this.own && each.groups.includes(CLUSTER_ADMINS_GROUP))) {
+      const addition = this.additions.get(row) ?? { at: this.rows.indexOf(row), username: row.username, groups: [] };
+      if (!this.staysAdmin) {
+        this.additions.set(row, { ...addition, groups: [...addition.groups, CLUSTER_ADMINS_GROUP] });
+      }
+    }
+  }
+
   /**
    * Drafts the changes that make the rows follow `claims`, and returns what we then hold.
    *

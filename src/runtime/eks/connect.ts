@@ -10,10 +10,11 @@ export interface ConnectOptions {
   /** Default: the caller enters as itself. */
   readonly role?: { readonly arn: string; readonly sessionName: string };
   readonly signal?: AbortSignal;
+  readonly createAgent?: ConstructorParameters<typeof KubeClient>[0]['createAgent'];
 }
 
 /** A client whose token renews itself. It makes no call until it is used. The caller closes it. */
-export function connectToCluster(sts: STSClient, cluster: LiveCluster, { role, signal }: ConnectOptions = {}): KubeClient {
+export function connectToCluster(sts: STSClient, cluster: LiveCluster, { role, signal, createAgent }: ConnectOptions = {}): KubeClient {
   if (!cluster.api) {
     throw new Error(`The cluster '${cluster.name}' is ${cluster.status} and has no endpoint. Try again when it is ACTIVE`);
   }
@@ -22,6 +23,7 @@ export function connectToCluster(sts: STSClient, cluster: LiveCluster, { role, s
   let signedAt = 0;
   return new KubeClient({
     ...cluster.api,
+    createAgent,
     token: (rejected) => {
       if (!token || rejected || Date.now() - signedAt > RENEWAL_MS) {
         signedAt = Date.now();

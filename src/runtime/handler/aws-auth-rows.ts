@@ -1,15 +1,16 @@
-import { ownerChange } from './owner';
-import { ResourceHandler, ResourceResult } from './resource';
-import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
-import { AwsAuthProperties } from '../../contract/resources';
+import { OwnerChange, ownerChange, revisionOf } from './owner';
+import { abandon, inOrder } from './request-log';
+import { ResourceHandler, ResourceRequest, ResourceResult, Superseded } from './resource';
 import { writeAwsAuth } from './write-aws-auth';
-import { AwsAuthContent, RowRequest, readAwsAuth, readOwnership } from '../../contract/aws-auth';
+import { awsAuthArn, isAccountId, parsePrincipalArn } from '../../contract/arn';
+import { AwsAuthChange, AwsAuthContent, RowRequest, readAwsAuth, readOwnership } from '../../contract/aws-auth';
+import { AwsAuthProperties, CLUSTER_ADMINS_GROUP } from '../../contract/resources';
 
 export const awsAuthRows: ResourceHandler<AwsAuthProperties> = async (request, context) => {
-  const { ClusterName, DeclaredMode, Rows = [], Accounts = [] } = request.properties;
-  const content = Rows.map(({ Arn, Username, Groups = [] }) => JSON.stringify([Arn, Username, [...Groups].sort()])).sort();
-  const { owner, physicalId, unchanged, releases } = ownerChange(request, [ClusterName, content, [...Accounts].sort()]);
-  const claim = request.type === 'Delete' ? undefined : { owner, rows: rowsOf(request.properties), accounts: accountsOf(request.properties) };
+  const { ClusterName, DeclaredMode } = request.properties;
+  const change = ownerChange(request, contentOf(request.properties));
+  const { physicalId } = change;
+  const edit = editOf(request, change);
   const notes: string[] = [];
   let data: ResourceResult['data'];
   try {
@@ -19,7 +20,7 @@ export const awsAuthRows: ResourceHandler<AwsAuthProperties> = async (request, c
     const mode = `The authentication mode of the cluster '${ClusterName}' is ${cluster.mode}${declared}`;
     if (cluster.mode === 'API') {
       const ignored = `${mode}, so it ignores aws-auth`;
-      if (claim) {
+      if (!change.leaves) {
         throw new Error(`${ignored}. Declare the mode API, and the same grants become access entries`);
       }
       return { physicalId, note: ignored };
@@ -31,31 +32,54 @@ export const awsAuthRows: ResourceHandler<AwsAuthProperties> = async (request, c
     const options = { signal: context.signal, willWrite: () => context.willWrite(physicalId) };
     // In the dual mode the creator has an access entry, which hides any row.
     const [adminArn] = cluster.mode === 'CONFIG_MAP' ? rowArn(context.adminRoleArn ?? '') : [];
-    const written = await context.retry(() => writeAwsAuth(client, { claim, release: releases, adminArn }, options));
-    const left = claim ? [] : leftBehind(request.properties, written);
-    if (left.length > 0) {
-      notes.push(`Still in aws-auth, because someone else wrote or changed their rows: ${left.join(', ')}`);
-    }
+    await inOrder(client, context, request, change, async ({ leaves, releases }) => {
+      const own = leaves === change.leaves ? edit : {};
+      const written = await context.retry(() => writeAwsAuth(client, { ...own, release: releases, adminArn }, options));
+      const left = leaves ? leftBehind(request.properties, written) : [];
+      if (left.length > 0) {
+        notes.push(`Still in aws-auth, because someone else wrote or changed their rows, or removed the record of owners: ${left.join(', ')}`);
+      }
+    });
   } catch (error) {
-    if (!unchanged) {
+    if (!change.unchanged || error instanceof Superseded) {
       throw error;
     }
     notes.push(`The rows have not changed, and could not be checked: ${(error as Error).message}`);
   }
   return { physicalId, data, note: notes.join('. ') };
 };
+awsAuthRows.abandon = abandon;
 
-/** Those of a deleted resource who still have access that no stack accounts for. Whoever revoked it would want to know. */
+function contentOf({ ClusterName, Rows = [], Accounts = [] }: AwsAuthProperties): unknown {
+  const rows = Rows.map(({ Arn, Username, Groups = [] }) => JSON.stringify([Arn, Username, [...Groups].sort()])).sort();
+  return [ClusterName, rows, [...Accounts].sort()];
+}
+
+function editOf({ properties, oldProperties }: ResourceRequest<AwsAuthProperties>, change: OwnerChange): AwsAuthChange {
+  const { leaves, owner, current, unchanged } = change;
+  if (leaves) {
+    const admins = (properties.Rows ?? []).filter(({ Groups }) => Groups?.includes(CLUSTER_ADMINS_GROUP));
+    return { formerAdmins: admins.flatMap(({ Arn }) => rowArn(Arn)) };
+  }
+  const claim = { owner, rows: rowsOf(properties), accounts: accountsOf(properties) };
+  const replaces = !unchanged && oldProperties?.ClusterName === properties.ClusterName && revisionOf(contentOf(oldProperties)) === current?.revision;
+  return { claim, predecessor: replaces ? { owner: current!, rows: rowsOf(oldProperties) } : undefined };
+}
+
+/** What a deleted resource declared that is still there, and that no stack accounts for. Whoever revoked it would want to know. */
 function leftBehind({ Rows = [], Accounts = [] }: AwsAuthProperties, { data, annotations }: AwsAuthContent): string[] {
   const owned = readOwnership(annotations);
-  const arns = Rows.flatMap(({ Arn }) => rowArn(Arn));
-  const unowned = [...arns.filter((arn) => !owned.rows.has(arn.toLowerCase())), ...Accounts.filter((id) => !owned.accounts.has(id))];
-  if (unowned.length === 0) {
-    return [];
-  }
   const { rows, accounts } = readAwsAuth(data);
-  const mapped = new Set([...rows.map(({ arn }) => arn.toLowerCase()), ...accounts]);
-  return unowned.filter((name) => mapped.has(name.toLowerCase()));
+  const live = new Map(rows.map((row) => [row.arn.toLowerCase(), row]));
+  const principals = Rows.flatMap(({ Arn, Groups = [] }) => rowArn(Arn).flatMap((arn) => {
+    const [row, claims] = [live.get(arn.toLowerCase()), owned.rows.get(arn.toLowerCase())?.claims];
+    const groups = Groups.filter((group) => row?.groups.includes(group) && !claims?.some((claim) => claim.groups.includes(group)));
+    if (groups.length > 0) {
+      return [`${arn} (in ${groups.join(' and ')})`];
+    }
+    return row && !claims ? [arn] : [];
+  }));
+  return [...principals, ...Accounts.filter((id) => accounts.includes(id) && !owned.accounts.has(id))];
 }
 
 /** None if it is not a principal's. */
@@ -64,7 +88,7 @@ function rowArn(arn: string): string[] {
   return 'problem' in parsed ? [] : [awsAuthArn(parsed)];
 }
 
-/** Tokens have values by now, so two rows may change out to be for one principal. */
+/** Tokens have values by now, so two rows may turn out to be for one principal. */
 function rowsOf({ Rows = [] }: AwsAuthProperties): RowRequest[] {
   const rows = new Map<string, RowRequest>();
   for (const { Arn, Username, Groups = [] } of Rows) {

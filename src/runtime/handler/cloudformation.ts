@@ -1,6 +1,7 @@
 import { Invocation, isAccessDenied } from './invocation';
 import { ClusterGone, Environment, ResourceContext, ResourceHandler, ResourceRequest, ResourceResult } from './resource';
 import { CommonProperties, RESOURCE_FORMAT_VERSION } from '../../contract/resources';
+import { send } from '../http';
 import { backoffDelay, sleep } from '../kube';
 
 export interface CustomResourceEvent {
@@ -33,6 +34,7 @@ interface ResponseFields {
 
 /** The id of a Create that failed before it wrote. Its Delete must succeed even though whatever stopped the Create is still there. */
 const NOT_CREATED = 'not-created';
+const ABANDON_MS = 10_000;
 const MAX_RESPONSE_BYTES = 4096;
 const MAX_ANSWER_ATTEMPTS = 6;
 
@@ -53,6 +55,7 @@ async function work(
   const { RequestType: type, ResourceProperties: properties } = event;
   let physicalId = event.PhysicalResourceId ?? NOT_CREATED;
   if (type === 'Delete' && physicalId === NOT_CREATED) {
+    await abandon(event, environment, resources);
     return { Status: 'SUCCESS', PhysicalResourceId: physicalId };
   }
   try {
@@ -64,15 +67,7 @@ async function work(
         physicalId = event.PhysicalResourceId ?? id;
       },
     });
-    const request: ResourceRequest<CommonProperties> = {
-      type,
-      stackId: event.StackId,
-      logicalId: event.LogicalResourceId,
-      physicalId: event.PhysicalResourceId,
-      properties,
-      oldProperties: event.OldResourceProperties,
-    };
-    const result: ResourceResult = await invocation.run(() => resource(request, context));
+    const result: ResourceResult = await invocation.run(() => resource(requestOf(event), context));
     return { Status: 'SUCCESS', PhysicalResourceId: type === 'Delete' ? physicalId : result.physicalId, Reason: result.note, Data: result.data };
   } catch (error) {
     if (type === 'Delete' && error instanceof ClusterGone) {
@@ -84,8 +79,42 @@ async function work(
       return { Status: 'SUCCESS', PhysicalResourceId: physicalId, Reason };
     }
     environment.log('Failure', { stack: (error as Error)?.stack });
-    return { Status: 'FAILED', PhysicalResourceId: physicalId, Reason: (error as Error)?.message || String(error) };
+    return { Status: 'FAILED', PhysicalResourceId: physicalId, Reason: reasonOf(error) };
   }
+}
+
+async function abandon(event: CustomResourceEvent, environment: Environment, resources: ResourceHandlers): Promise<void> {
+  try {
+    const resource = resourceFor(event, resources);
+    const invocation = new Invocation(environment, event.ResourceProperties.ClusterName, ABANDON_MS);
+    await invocation.run(async () => resource.abandon?.(requestOf(event), invocation));
+  } catch (error) {
+    environment.log('The Delete was not recorded', { error: (error as Error).message });
+  }
+}
+
+function requestOf(event: CustomResourceEvent): ResourceRequest<CommonProperties> {
+  const date = new URL(event.ResponseURL).searchParams.get('X-Amz-Date') ?? '';
+  const signedAt = Date.parse(date.replace(/^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)/, '$1-$2-$3T$4:$5:')) / 1000;
+  return {
+    type: event.RequestType,
+    stackId: event.StackId,
+    logicalId: event.LogicalResourceId,
+    requestId: event.RequestId,
+    signedAt: Number.isNaN(signedAt) ? undefined : signedAt,
+    physicalId: event.PhysicalResourceId,
+    properties: event.ResourceProperties,
+    oldProperties: event.OldResourceProperties,
+  };
+}
+
+/** A rollback may delete the log, so an error that is not one of ours brings its name and its place along. */
+function reasonOf(error: unknown): string {
+  const { name, message, stack = '' } = error instanceof Object ? error as Error : new Error(String(error));
+  if (name === 'TypeError' || name === 'RangeError') {
+    return stack.split('\n').slice(0, 4).join(' ');
+  }
+  return error instanceof Object && '$metadata' in error ? `${name}: ${message}` : message || name;
 }
 
 function resourceFor({ ResourceType, ResourceProperties }: CustomResourceEvent, resources: ResourceHandlers): ResourceHandler<CommonProperties> {
@@ -99,8 +128,10 @@ function resourceFor({ ResourceType, ResourceProperties }: CustomResourceEvent, 
   return resources[ResourceType];
 }
 
-function responseBody({ StackId, RequestId, LogicalResourceId }: CustomResourceEvent, fields: ResponseFields, logGroup: string | undefined): string {
-  const pointer = fields.Status === 'FAILED' && logGroup ? ` (log group ${logGroup})` : '';
+function responseBody(event: CustomResourceEvent, fields: ResponseFields, logGroup: string | undefined): string {
+  const { StackId, RequestId, LogicalResourceId } = event;
+  // The rollback of a Create may take the function and its log group with it.
+  const pointer = fields.Status === 'FAILED' && logGroup && event.RequestType !== 'Create' ? ` (log group ${logGroup})` : '';
   const body = (reason: string) => JSON.stringify({ ...fields, StackId, RequestId, LogicalResourceId, Reason: reason + pointer || undefined });
   const fits = (text: string) => Buffer.byteLength(text) <= MAX_RESPONSE_BYTES;
   if (fits(body(fields.Reason ?? ''))) {
@@ -123,15 +154,14 @@ async function deliver(url: string, body: string, lambda: LambdaContext): Promis
   for (let attempt = 0; attempt < MAX_ANSWER_ATTEMPTS && lambda.getRemainingTimeInMillis() > 0; attempt++) {
     await sleep(attempt === 0 ? 0 : backoffDelay(attempt, 100, 2000));
     try {
-      // Bytes, because text would add a content type that the URL was not signed for.
-      const response = await fetch(url, { method: 'PUT', body: Buffer.from(body), signal: AbortSignal.timeout(5000) });
-      await response.arrayBuffer();
-      if (response.ok) {
+      // With no content type, since the URL was not signed for one.
+      const { statusCode } = (await send(new URL(url), { method: 'PUT', body: Buffer.from(body), signal: AbortSignal.timeout(5000) })).resume();
+      if (statusCode! < 300) {
         return;
       }
-      problem = `status ${response.status}`;
+      problem = `status ${statusCode}`;
     } catch (error) {
-      problem = ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? (error as Error).name;
+      problem = String((error as NodeJS.ErrnoException).code ?? (error as Error).name);
     }
   }
   throw new Error(`The answer did not reach CloudFormation (${problem}). If the handler is in a VPC, give its subnets a route to S3`);

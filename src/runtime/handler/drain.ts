@@ -1,7 +1,7 @@
+import { NODE, nodesOf } from './nodes';
 import { Context } from './resource';
 import { ApiError, KubeClient, KubeObject, backoffDelay, isConflict, isNotFound, isTransient, keyOf, sleep } from '../kube';
 
-const NODE = { apiVersion: 'v1', kind: 'Node' };
 const POD = { apiVersion: 'v1', kind: 'Pod' };
 
 /** The client itself repeats a request that gets a 429, which is also how a disruption budget refuses. This bounds that. */
@@ -10,9 +10,7 @@ const EVICTION_TIMEOUT_MS = 3000;
 /** Cordons the instance's node and evicts its pods. It returns when they have gone, and throws at the deadline. */
 export async function drainInstance(client: KubeClient, instanceId: string, context: Context): Promise<void> {
   const { signal, log } = context;
-  const transform = ({ metadata, spec }: KubeObject) => ({ name: metadata.name, providerId: String(spec?.providerID) });
-  const { items } = await context.retry(() => client.list(NODE, { signal, transform }));
-  const nodes = items.filter(({ providerId }) => providerId.startsWith('aws://') && providerId.endsWith(`/${instanceId}`));
+  const nodes = await nodesOf(client, instanceId, context);
   if (nodes.length === 0) {
     log('The instance is not a node of the cluster', { instanceId });
   }

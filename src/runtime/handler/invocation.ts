@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { proxiedAgent } from './proxy';
 import { AwsClients, ClusterGone, Context, Environment, Log } from './resource';
 import { AWS_AUTH } from '../../contract/aws-auth';
 import { LiveCluster, connectToCluster, findCluster } from '../eks';
@@ -82,7 +83,9 @@ export class Invocation implements Context {
     // Whatever made the role an admin may have been a row, and API mode ignores rows.
     const roleArn = cluster.mode === 'API' ? undefined : this.adminRoleArn;
     const role = roleArn ? { arn: roleArn, sessionName: SESSION_NAME } : undefined;
-    const client = connectToCluster(this.aws.sts, cluster, { role, signal: this.signal });
+    // A restricted endpoint is reached inside the VPC.
+    const mayUseProxy = !cluster.restricted && cluster.api?.server.startsWith('https:');
+    const client = connectToCluster(this.aws.sts, cluster, { role, signal: this.signal, createAgent: mayUseProxy ? proxiedAgent : undefined });
     this.clients.push(client);
     try {
       await this.retry(() => client.get(AWS_AUTH, { metadataOnly: true, signal: this.signal }));
@@ -126,7 +129,9 @@ export function isAccessDenied(error: unknown): boolean {
 function failureKind(error: unknown): FailureKind | undefined {
   const { name, code, $metadata } = error as Error & { code?: string; $metadata?: { httpStatusCode?: number } };
   const status = $metadata?.httpStatusCode ?? 0;
-  if (isUnauthorized(error) || isForbidden(error) || isAccessDenied(error)) {
+  // EKS says this of a role that IAM made a moment ago.
+  const isUnknownPrincipal = name === 'InvalidParameterException' && /invalid principal/.test((error as Error).message);
+  if (isUnauthorized(error) || isForbidden(error) || isAccessDenied(error) || isUnknownPrincipal) {
     return 'denied';
   }
   if (error instanceof ConnectionError || name === 'TimeoutError' || /^E(CONN|HOST|NET|NOTFOUND|AI_AGAIN|PIPE|TIMEDOUT)/.test(code ?? '')) {

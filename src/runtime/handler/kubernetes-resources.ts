@@ -9,7 +9,8 @@ import { createMissing, sweep, untilDone } from './manifest-passes';
 import { SetRecord, SetRecords } from './manifest-records';
 import { loadManifests } from './manifest-source';
 import { OwnerChange, ownerChange } from './owner';
-import { Context, ResourceContext, ResourceHandler } from './resource';
+import { abandon, inOrder } from './request-log';
+import { Context, ResourceContext, ResourceHandler, Superseded } from './resource';
 import { KubernetesResourcesProperties, SweepProperties } from '../../contract/kubernetes-resources';
 import { ApplyEngine, InventoryItem, ObjectChange, PassResult, digestOf, identityOf, refOfItem } from '../apply';
 import { ownerId } from '../../contract/aws-auth';
@@ -30,16 +31,18 @@ export const kubernetesResources: ResourceHandler<KubernetesResourcesProperties>
       }
       return { physicalId };
     }
-    const sets = new StackSets(await connect(), context, change.owner.stack);
-    await (request.type === 'Delete' ? sets.delete(change) : sets.deploy(change, properties, context));
+    const client = await connect();
+    const sets = new StackSets(client, context, change.owner.stack);
+    await inOrder(client, context, request, change, (next) => (next.leaves ? sets.delete(next) : sets.deploy(next, properties, context)));
     return { physicalId, note: sets.note() };
   } catch (error) {
-    if (!change.unchanged) {
+    if (!change.unchanged || error instanceof Superseded) {
       throw error;
     }
     return { physicalId, note: `The earlier manifests could not be restored in full: ${(error as Error).message}` };
   }
 };
+kubernetesResources.abandon = abandon;
 
 /** The sets of one stack in one cluster. */
 class StackSets {
@@ -83,8 +86,7 @@ class StackSets {
   }
 
   public async delete(change: OwnerChange): Promise<void> {
-    const record = (await this.records.list()).find(({ owner }) => change.releases(owner));
-    if (record) {
+    for (const record of (await this.records.list()).filter(({ owner }) => change.releases(owner))) {
       await this.retire(record);
     }
   }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import {
-  AssociateAccessPolicyCommand, DescribeAccessEntryCommand, DisassociateAccessPolicyCommand, EKSClient, ListAssociatedAccessPoliciesCommand,
-  TagResourceCommand, UntagResourceCommand, UpdateAccessEntryCommand,
+  AssociateAccessPolicyCommand, CreateAccessEntryCommand, DeleteAccessEntryCommand, DescribeAccessEntryCommand, DisassociateAccessPolicyCommand,
+  EKSClient, ListAssociatedAccessPoliciesCommand, TagResourceCommand, UntagResourceCommand, UpdateAccessEntryCommand,
 } from '@aws-sdk/client-eks';
 import { EntryState, sameRights, unite, united } from '../../contract/entry-state';
 import { Context } from './resource';
@@ -45,6 +45,24 @@ export class LiveEntry {
       policies,
       tags: { ...entry.tags },
     };
+  }
+
+  /** Creates the entry, without its policies. If someone else has just made one, that is returned. */
+  public async create(type: string, { username, groups }: EntryState, tags: Record<string, string>): Promise<EntrySnapshot | undefined> {
+    const identity = type === 'STANDARD' ? { username, kubernetesGroups: groups } : {};
+    try {
+      const { accessEntry } = await this.call((eks, o) => eks.send(new CreateAccessEntryCommand({ ...this.id, ...identity, type, tags }), o));
+      return { arn: accessEntry!.accessEntryArn!, type, username: accessEntry!.username, groups, policies: {}, tags };
+    } catch (cause) {
+      if ((cause as Error).name === 'ResourceInUseException') {
+        return this.read();
+      }
+      throw new Error(`An access entry cannot be created for ${this.principalArn}: ${(cause as Error).message} Check the ARN and its path`, { cause });
+    }
+  }
+
+  public async delete(): Promise<void> {
+    await this.call((eks, o) => eks.send(new DeleteAccessEntryCommand(this.id), o)).catch(ignoreMissing);
   }
 
   /** Adds before it takes away, so that whatever both states allow is allowed throughout. Tags are left alone. */

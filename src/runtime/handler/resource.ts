@@ -1,4 +1,5 @@
 import { AutoScalingClient } from '@aws-sdk/client-auto-scaling';
+import { CloudFormationClient } from '@aws-sdk/client-cloudformation';
 import { EKSClient } from '@aws-sdk/client-eks';
 import { IAMClient } from '@aws-sdk/client-iam';
 import { S3Client } from '@aws-sdk/client-s3';
@@ -13,6 +14,7 @@ export interface AwsClients {
   readonly iam: IAMClient;
   readonly s3: S3Client;
   readonly autoScaling: AutoScalingClient;
+  readonly cloudFormation: CloudFormationClient;
 }
 
 /** The message is constant; what varies goes in the fields. */
@@ -54,6 +56,9 @@ export interface ResourceRequest<Properties> {
   readonly type: 'Create' | 'Update' | 'Delete';
   readonly stackId: string;
   readonly logicalId: string;
+  readonly requestId: string;
+  /** When CloudFormation signed the request's response URL, in seconds since the epoch. */
+  readonly signedAt?: number;
   /** Absent in a Create. In a Delete after a cancelled Create, CloudFormation has invented it. */
   readonly physicalId?: string;
   readonly properties: Properties;
@@ -69,8 +74,18 @@ export interface ResourceResult {
 }
 
 /** One type of custom resource. The message of what it throws is the reason that the user sees. */
-export type ResourceHandler<Properties extends CommonProperties> =
-  (request: ResourceRequest<Properties>, context: ResourceContext) => Promise<ResourceResult>;
+export interface ResourceHandler<Properties extends CommonProperties> {
+  (request: ResourceRequest<Properties>, context: ResourceContext): Promise<ResourceResult>;
+  /** Takes the Delete of a Create that failed before it wrote. It has a few seconds, and may fail. */
+  abandon?(request: ResourceRequest<Properties>, context: Context): Promise<void>;
+}
 
 /** A Delete that throws this has succeeded. */
 export class ClusterGone extends Error {}
+
+/** Lambda may deliver a request twice, and for six hours. One that CloudFormation has moved on from changes nothing. */
+export class Superseded extends Error {
+  public constructor() {
+    super('CloudFormation has sent a later request for this resource, so this one was not carried out');
+  }
+}

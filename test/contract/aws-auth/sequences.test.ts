@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { A, STYLES, authenticatorView, dataIn } from './styles';
 import { AwsAuthContent, RowRequest, editAwsAuth } from '../../../src/contract/aws-auth';
-import { handover } from '../../../src/runtime/handler/owner';
+import { ownerChange } from '../../../src/runtime/handler/owner';
 
 const ARNS = [`${A}:role/a`, `${A}:role/b`, `${A}:role/c`, `${A}:user/d`, `${A}:user/t/e`];
 const ACCOUNTS = ['012345678901', '000000000007', '444455556666'];
@@ -73,7 +73,7 @@ test('any sequence of deployments keeps every right in force, grants no other, a
 
     const send = (key: string, type: 'Create' | 'Update' | 'Delete', physicalId: string | undefined, properties: Content) => {
       const [stack, logicalId] = key.split(' ');
-      const change = handover({ type, stackId: `stack/${stack}/id`, logicalId, physicalId, properties }, properties);
+      const change = ownerChange({ type, stackId: `stack/${stack}/id`, logicalId, physicalId, properties }, properties);
       map = editAwsAuth(map, { claim: type === 'Delete' ? undefined : { owner: change.owner, ...properties }, release: change.releases });
       check(false);
       return change.physicalId;

@@ -121,7 +121,7 @@ describe('failures', () => {
   test('text that does not parse fails the Create, is not written, and does not wedge the rollback', async () => {
     world.storeAwsAuth({ mapRoles: `${nodeRow} - [` });
     const resource = rows();
-    expect(await resource.put({ Rows: [ADMIN] })).toMatchObject(failed(/mapRoles cannot be read: line 6.*kubectl edit.*log group \/handler/));
+    expect(await resource.put({ Rows: [ADMIN] })).toMatchObject(failed(/mapRoles cannot be read: line 6.*kubectl edit.*try again$/));
     expect(await resource.delete()).toMatchObject(succeeded());
     expect(world.writes).toEqual([]);
   });
@@ -186,7 +186,7 @@ describe('failures', () => {
     const resource = rows();
     await resource.put({ Rows: [DEV], Accounts: ['444455556666'] });
     world.storeAwsAuth(world.data!, { annotations: {} });
-    expect(await resource.delete()).toMatchObject(succeeded(/Still in aws-auth.*role\/dev, 444455556666/));
+    expect(await resource.delete()).toMatchObject(succeeded(/Still in aws-auth.*role\/dev \(in dev\), 444455556666/));
     expect(mapped()).toEqual([DEV.Arn]);
   });
 

@@ -23,7 +23,7 @@ test.each([
 
 test('a long reason keeps its beginning and its fix within the size limit', async () => {
   const answer = await world.invoker.resource(TYPE).put({ Accounts: ['😀"\n'.repeat(5000)] });
-  expect(answer).toMatchObject(failed(/^'😀.* \.\.\. .*Give all 12 digits \(log group/s));
+  expect(answer).toMatchObject(failed(/^'😀.* \.\.\. .*Give all 12 digits$/s));
 });
 
 test.each([
@@ -54,6 +54,13 @@ test('a Delete in a cluster that was replaced succeeds without permission, and s
   expect(await resource.delete()).toMatchObject(failed(/not authorized/));
   process.env.CLUSTER_NAME = 'next';
   expect(await resource.delete()).toMatchObject(succeeded(/no longer serves the cluster 'prod'/));
+});
+
+test("only a reason that is not a Create's names the log group, which the rollback of a Create may delete", async () => {
+  const resource = world.invoker.resource(TYPE);
+  expect((await world.invoker.resource(TYPE).put({ Rows: [null] })).Reason).toMatch(/^TypeError: .* at [^]*(?<!log group \/handler\))$/);
+  await resource.put({ Rows });
+  expect(await resource.put({ Accounts: ['1'] })).toMatchObject(failed(/\(log group \/handler\)$/));
 });
 
 test('another kind of event is refused', async () => {
