@@ -20,7 +20,7 @@ export class AccessStack extends Stack {
     super(scope, id, props);
     const cluster = this.cluster = new AccessManagedCluster(this, 'Cluster', {
       clusterName: 'example',
-      version: KubernetesVersion.of('1.34'),
+      version: KubernetesVersion.of('1.35'),
       bootstrapClusterCreatorAdminPermissions: false,
       clusterLogging: Object.values(ClusterLoggingTypes),
     });

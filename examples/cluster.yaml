@@ -4,7 +4,7 @@ kind: ClusterConfig
 metadata:
   name: shop
   region: eu-west-1
-  version: '1.34'
+  version: '1.35'
 
 accessConfig:
   authenticationMode: API

@@ -1,5 +1,6 @@
 export * from './cluster/cluster';
 export { ClusterBase, type IAccessManagedCluster } from './cluster/cluster-base';
+export * from './cluster/cluster-options';
 export * from './cluster/cluster-props';
 export * from './access/grant';
 export * from './access/grant-options';
@@ -20,5 +21,9 @@ export * from './manifests/pod-options';
 export * from './manifests/policies';
 export * from './gateway/xds-gateway';
 export * from './nodes/image';
+export * from './nodes/managed-nodegroup';
 export * from './nodes/nodegroup';
+export * from './nodes/nodegroup-options';
 export * from './nodes/nodegroup-props';
+export * from './workloads/workload-identity';
+export * from './workloads/workload-identity-props';

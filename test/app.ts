@@ -8,7 +8,7 @@ import { AccessManagedCluster, AccessManagedClusterProps, AccessPrincipal, Authe
 export const A = 'arn:aws:iam::111122223333';
 export const ENV = { account: '111122223333', region: 'us-east-1' };
 export const ENTRY = 'AWS::EKS::AccessEntry';
-export const VERSION = KubernetesVersion.of('1.34');
+export const VERSION = KubernetesVersion.of('1.35');
 
 export function newApp(context = {}) {
   // Copying the handler into every test's assembly would take most of the time.
@@ -71,8 +71,13 @@ export function only(stack: Stack, type: string) {
   return { id: found[0][0], ...found[0][1] };
 }
 
-export function warnings(stack: Stack) {
+export function allWarnings(stack: Stack) {
   return Annotations.fromStack(stack).findWarning('*', Match.anyValue()).map(({ entry }) => String(entry.data));
+}
+
+/** Without the one that every nodegroup gets for the default image. */
+export function warnings(stack: Stack) {
+  return allWarnings(stack).filter((text) => !text.includes('unpinnedImage'));
 }
 
 /** The ids of this library's warnings. */

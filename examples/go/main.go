@@ -25,7 +25,7 @@ func main() {
 func addAccess(stack awscdk.Stack) access.AccessManagedCluster {
 	cluster := access.NewAccessManagedCluster(stack, jsii.String("Cluster"), &access.AccessManagedClusterProps{
 		ClusterName:                             jsii.String("example"),
-		Version:                                 awseksv2.KubernetesVersion_Of(jsii.String("1.34")),
+		Version:                                 awseksv2.KubernetesVersion_Of(jsii.String("1.35")),
 		BootstrapClusterCreatorAdminPermissions: jsii.Bool(false),
 		ClusterLogging: &[]awseksv2.ClusterLoggingTypes{
 			awseksv2.ClusterLoggingTypes_API,

@@ -32,7 +32,7 @@ def add_access(stack: cdk.Stack) -> AccessManagedCluster:
         stack,
         "Cluster",
         cluster_name="example",
-        version=eks.KubernetesVersion.of("1.34"),
+        version=eks.KubernetesVersion.of("1.35"),
         bootstrap_cluster_creator_admin_permissions=False,
         cluster_logging=list(eks.ClusterLoggingTypes),
     )

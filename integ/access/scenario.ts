@@ -87,7 +87,8 @@ export class Scenario {
   /** Returns the assembly's folder. */
   public synth(build: (stack: (name: string) => Stack) => void, context?: Record<string, unknown>): string {
     const outdir = fs.mkdtempSync(path.join(this.bed.folder, 'assembly-'));
-    const app = new App({ outdir, context: { 'aws:cdk:disable-stack-trace': true, ...context } });
+    const zones = { [`availability-zones:account=${ACCOUNT}:region=${REGION}`]: [`${REGION}a`, `${REGION}b`] };
+    const app = new App({ outdir, context: { 'aws:cdk:disable-stack-trace': true, ...zones, ...context } });
     build((name) => new Stack(app, name, { env: { account: ACCOUNT, region: REGION } }));
     return app.synth().directory;
   }

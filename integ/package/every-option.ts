@@ -15,7 +15,7 @@ Tags.of(stack).add('team', 'platform');
 const key = new kms.Key(stack, 'Key');
 const cluster = new AccessManagedCluster(stack, 'Cluster', {
   clusterName: 'options',
-  version: eks.KubernetesVersion.of('1.34'),
+  version: eks.KubernetesVersion.of('1.35'),
   authenticationMode: AuthenticationMode.API_AND_CONFIG_MAP,
   accessMechanism: AccessMechanism.BOTH,
   ipFamily: eks.IpFamily.IP_V6,

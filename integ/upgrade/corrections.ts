@@ -13,6 +13,26 @@ export interface Correction {
 }
 
 const CORRECTIONS: Correction[] = [
+  {
+    after: 'b003f4f',
+    where: /\/EksAccessHandler\w+RoleDefaultPolicy\w+\.Properties\.PolicyDocument/,
+    reason: 'A function that left its VPC lost the permission to delete its network interfaces, which then kept the VPC for ever.',
+  },
+  {
+    after: 'b003f4f',
+    where: /\/EksAccessHandler\w+Adoption\w+\.Properties\.PolicyDocument/,
+    reason: 'A late request could adopt an entry again. The function now asks CloudFormation whether a request still counts.',
+  },
+  {
+    after: 'b003f4f',
+    where: /\/(EksAccessHandler\w+Drain\w+|\w+DrainPolicy\w+)$|\/Linux\w+\.DependsOn/,
+    reason: "A policy for each draining group overfilled the function's role at 29 groups. They share one.",
+  },
+  {
+    after: 'b003f4f',
+    where: /^Eksctl\/FileNodegroupsystemNodes\w+\.Properties\.Tags/,
+    reason: "A file's tag changed a managed group and its launch template at once, which EKS refuses. Tags now go to the instances alone.",
+  },
 ];
 
 export function correctionsSince(release: string): Correction[] {

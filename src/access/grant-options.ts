@@ -32,16 +32,26 @@ export interface AccessEntryOptions {
   readonly entryId?: string;
 
   /**
-   * The stack that holds the entry, or the aws-auth row. A deployed entry cannot move in one deployment: it would collide with itself.
+   * The logical id of an `AWS::EKS::AccessEntry` that another construct, such as aws-eks-v2's, has deployed in this stack for the principal.
+   *
+   * The entry is then updated in place. Its type is written only if `type` is given, since adding one would replace it.
+   *
+   * @default - the entry is this library's own
+   */
+  readonly keepLogicalId?: string;
+
+  /**
+   * The stack that holds the entry, or the aws-auth row. To move a deployed entry, retain it first, and then adopt it.
    *
    * @default - a grant's own stack. For a nodegroup, its role's stack if this app creates the role, otherwise the cluster's
    */
   readonly entryStack?: Stack;
 
   /**
-   * Takes over an entry that exists already, such as the one that EKS makes for the cluster's creator, and puts it back on deletion.
+   * Takes over an entry that exists already, such as the one that EKS makes for the cluster's creator.
    *
-   * This needs the Lambda function, and cannot be switched on or off for a deployed entry.
+   * By itself it borrows the entry, and removing the grant gives the principal its earlier rights back. With a `removalPolicy` the app
+   * owns the entry, and creates it if it is missing. This needs the Lambda function, and cannot be switched on or off for a deployed entry.
    *
    * @default false
    */
@@ -50,7 +60,7 @@ export interface AccessEntryOptions {
   /**
    * What happens to the entry when the last grant for its principal is removed. An aws-auth row cannot be retained.
    *
-   * @default RemovalPolicy.DESTROY
+   * @default - an adopted entry is put back as it was, and any other is deleted
    */
   readonly removalPolicy?: RemovalPolicy;
 }
@@ -89,7 +99,7 @@ export interface GrantOptions extends AccessEntryOptions {
   readonly type?: AccessEntryType;
 
   /**
-   * Tags for the entry. A `STANDARD` entry also gets its stack's `Tags`. A node's entry does not, since tagging one has failed stack updates.
+   * Tags for the entry. A `STANDARD` entry also gets those of `Tags.of(stack)`, and any entry those of `StackProps.tags`.
    *
    * @default - none
    */

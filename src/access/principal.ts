@@ -8,7 +8,7 @@ export class AccessPrincipal {
    * `Role.fromRoleName` loses a role's path, which an access entry needs. Import such a role by its ARN.
    */
   public static fromRole(role: iam.IRole): AccessPrincipal {
-    return new AccessPrincipal('arn', role.roleArn);
+    return new AccessPrincipal('arn', role.roleArn, role);
   }
 
   /** An IAM user. */
@@ -39,8 +39,11 @@ export class AccessPrincipal {
   public readonly _kind: 'arn' | 'permission-set' | 'account';
   /** @internal */
   public readonly _value: string;
+  /** @internal */
+  public readonly _role?: iam.IRole;
 
-  private constructor(kind: 'arn' | 'permission-set' | 'account', value: string) {
+  private constructor(kind: 'arn' | 'permission-set' | 'account', value: string, role?: iam.IRole) {
+    this._role = role;
     this._kind = kind;
     this._value = value;
   }

@@ -86,6 +86,13 @@ function checkCompatible(declaration: Declaration, stack: Stack, handle: Cluster
   // Rows count their owners, so any number of stacks may need one. An entry has one owner.
   if (other.stack !== stack && handle.writesEntries) {
     fail(declaration.source, `${who} would have an access entry in the stack ${stack.node.path}, and another in ${other.stack.node.path} for ${where}. `
-      + "EKS allows one. Declare both with cluster.grantAccess(), which uses the cluster's stack, or give both the same entryStack.");
+      + `EKS allows one. ${sameStackAdvice(handle, other)}`);
   }
+}
+
+function sameStackAdvice(handle: ClusterHandle, other: Binding): string {
+  // grantAccess() uses the stack of the import that it is called on.
+  return handle.stack === other.handle.stack
+    ? "Declare both with cluster.grantAccess(), which uses the cluster's stack, or give both the same entryStack."
+    : `Give this one the stack ${other.stack.node.path} as its entryStack, or use one import of the cluster for both.`;
 }

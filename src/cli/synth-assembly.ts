@@ -22,8 +22,9 @@ export async function synthAssembly(file: string, options: SynthOptions): Promis
     const stack = new Stack(app, stackName, { env: { region: config?.metadata.region }, description: 'From an eksctl file, by cdk-eks-access' });
     const access = { adminRole: adminRoleOf(stack, options), accessMechanism: options.accessMechanism as AccessMechanism | undefined };
     const target = options.existing && config ? { existingCluster: await importLiveCluster(stack, config, access, options) } : access;
+    const { ignoreUnsupported, adopt, retainEntries } = options;
     // This id stays out of the logical ids.
-    new EksctlCluster(stack, 'Default', { file, ignoreUnsupported: options.ignoreUnsupported, ...target });
+    new EksctlCluster(stack, 'Default', { file, ignoreUnsupported, adopt, retainEntries, ...target });
     assembly = app.synth();
   } catch (error) {
     throw explain(error as Error, options);

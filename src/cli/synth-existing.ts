@@ -9,6 +9,7 @@ import { AccessOptions } from '../cluster/cluster-props';
 import { AuthenticationMode } from '../cluster/modes';
 import { ImportedCluster } from '../cluster/imported-cluster';
 import { isRestricted } from '../cluster/network';
+import { requireEnvironment } from '../cluster/reach';
 import { ClusterConfig, ExistingSubnet, fileSubnets, importVpc } from '../eksctl/config';
 
 /** Imports the file's cluster as it is now, so that the assembly needs no lookup. */
@@ -19,6 +20,8 @@ export async function importLiveCluster(stack: Stack, config: ClusterConfig, acc
   if (!live.endpoint || !live.certificateAuthority?.data) {
     throw new CliError(`The cluster ${name} is ${live.status}, and has no endpoint yet. Try again when it is ACTIVE.`, EXIT.failure);
   }
+  // An account in the stack's env would change the logical ids of its entries.
+  requireEnvironment(stack, 'account', live.arn!.split(':')[4]);
   const { vpcId, subnetIds = [], clusterSecurityGroupId, endpointPublicAccess = true, publicAccessCidrs } = live.resourcesVpcConfig ?? {};
   const restrictedEndpoint = isRestricted({ privateAccess: true, publicAccess: endpointPublicAccess, publicCidrs: publicAccessCidrs });
   let subnets: ExistingSubnet[] = fileSubnets(config);

@@ -6,6 +6,8 @@ export interface SynthOptions {
   readonly adminRole?: string;
   readonly accessMechanism?: string;
   readonly existing?: boolean;
+  readonly adopt?: boolean;
+  readonly retainEntries?: boolean;
   readonly profile?: string;
 }
 
@@ -19,6 +21,8 @@ export function addSynth(program: Command): void {
     .addOption(new Option('--access-mechanism <mechanism>', 'how to write access in API_AND_CONFIG_MAP mode')
       .choices(['AWS_AUTH', 'BOTH', 'ACCESS_ENTRIES']))
     .option('--existing', "read the live cluster, and add only the file's nodegroups and access")
+    .option('--adopt', 'take over the access entries that exist already')
+    .option('--retain-entries', 'keep the access entries when they leave the stack, for another stack to adopt')
     .option('--profile <name>', 'the AWS profile, for --existing')
     .addHelpText('after', `
 Examples:

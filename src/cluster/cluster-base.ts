@@ -11,6 +11,13 @@ import { AccessEntryGrant } from '../access/grant';
 import { GrantOptions } from '../access/grant-options';
 import { fail } from '../private/diagnostics';
 
+const WITHOUT_KUBECTL = {
+  addServiceAccount: 'WorkloadIdentity',
+  addManifest: 'KubernetesResources',
+  addCdk8sChart: 'KubernetesResources with chart.toJson()',
+  addHelmChart: "a ComponentOperator's addHelmChart()",
+};
+
 /** A cluster whose access this library manages. The constructs of aws-eks-v2 accept it too. */
 export interface IAccessManagedCluster extends eks.ICluster {
   /** Where the cluster looks up IAM principals. */
@@ -117,7 +124,8 @@ export abstract class ClusterBase extends Resource implements IAccessManagedClus
     this.provider = options ? createKubectlProvider(this, options) : existing;
   }
 
-  private withKubectl(method: string): eks.ICluster {
-    return this.provider ? this : fail(this, `${method}() needs the kubectl provider of aws-eks-v2. Give the cluster kubectlProviderOptions.`);
+  private withKubectl(method: keyof typeof WITHOUT_KUBECTL): eks.ICluster {
+    return this.provider ? this : fail(this, `${method}() needs the kubectl provider of aws-eks-v2. Use ${WITHOUT_KUBECTL[method]}, `
+      + 'which needs none, or give the cluster kubectlProviderOptions.');
   }
 }

@@ -4,6 +4,7 @@ import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as kms from 'aws-cdk-lib/aws-kms';
 import * as logs from 'aws-cdk-lib/aws-logs';
+import { AutoModeOptions, ControlPlaneTier, FromEksV2Options, RemoteNetworks, SupportType } from './cluster-options';
 import { AccessMechanism, AuthenticationMode } from './modes';
 
 /** How this library gets into a cluster, new or existing. */
@@ -25,14 +26,37 @@ export interface AccessOptions {
   readonly adminRole?: iam.IRole;
 
   /**
-   * Where the Lambda function runs. The subnets must reach the cluster's endpoint, and the EKS, STS and S3 APIs.
+   * Where the Lambda function runs. The subnets must reach the cluster's endpoint, and the APIs of EKS, STS and S3.
+   *
+   * Permission sets add IAM, `drain` Auto Scaling, an owned entry CloudFormation, and `waitForJoin` both of those.
    *
    * @default - the private subnets with egress if the endpoint is private or restricted, otherwise outside the VPC
    */
   readonly handlerSubnets?: ec2.SubnetSelection;
 
   /**
-   * More environment variables for the library's Lambda function. Its downloads honour `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
+   * The security groups of the Lambda function, which then runs in the VPC. The cluster's must admit them on port 443.
+   *
+   * @default - the cluster's security group
+   */
+  readonly handlerSecurityGroups?: ec2.ISecurityGroup[];
+
+  /**
+   * The role of the Lambda function in every stack. It becomes a cluster admin, and gets the policies that it needs unless it is immutable.
+   *
+   * @default - a new role for each function
+   */
+  readonly handlerRole?: iam.IRole;
+
+  /**
+   * The key that encrypts the Lambda function's logs. The policy of an imported one must admit CloudWatch Logs.
+   *
+   * @default - CloudWatch's own encryption
+   */
+  readonly handlerLogKey?: kms.IKey;
+
+  /**
+   * More environment variables for the Lambda function. It honours `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`.
    *
    * @default - none
    */
@@ -49,9 +73,9 @@ export interface AccessOptions {
 /** Settings of the `vpc-cni` add-on. */
 export interface VpcCniOptions {
   /**
-   * The add-on's version.
+   * The add-on's version, in any form that `ClusterAddon` takes.
    *
-   * @default - EKS's default for the cluster's version
+   * @default - EKS's default when the add-on is created, which then stays
    */
   readonly addonVersion?: string;
 
@@ -160,6 +184,15 @@ export interface AccessManagedClusterProps extends AccessOptions {
   readonly logRetention?: logs.RetentionDays;
 
   /**
+   * Whether the log group of `logRetention` may exist already, as it does if the cluster logs, or if one of its name has logged.
+   *
+   * With true the group is retained, which lets `cdk deploy --import-existing-resources` take it over.
+   *
+   * @default - false, with a warning
+   */
+  readonly adoptLogGroup?: boolean;
+
+  /**
    * The key that encrypts Kubernetes Secrets. A change replaces the cluster.
    *
    * @default - a key that AWS owns
@@ -186,6 +219,57 @@ export interface AccessManagedClusterProps extends AccessOptions {
    * @default - the add-on is created only for Windows nodes
    */
   readonly vpcCni?: VpcCniOptions;
+
+  /**
+   * Lets EKS run the nodes, block storage and load balancers. It can be turned on for a deployed cluster.
+   *
+   * @default - Auto Mode is left as it is: off for a new cluster
+   */
+  readonly autoMode?: AutoModeOptions;
+
+  /**
+   * Whether EKS refuses to delete the cluster. Deploy false before you destroy or replace it.
+   *
+   * @default - off for a new cluster
+   */
+  readonly deletionProtection?: boolean;
+
+  /**
+   * What happens when the version's standard support ends.
+   *
+   * @default - extended support
+   */
+  readonly supportType?: SupportType;
+
+  /**
+   * Whether Application Recovery Controller can shift the cluster's traffic away from a zone.
+   *
+   * @default - off for a new cluster
+   */
+  readonly zonalShift?: boolean;
+
+  /**
+   * The capacity that is set aside for the control plane.
+   *
+   * @default - the standard tier
+   */
+  readonly controlPlaneTier?: ControlPlaneTier;
+
+  /**
+   * The networks of hybrid nodes. `HybridNodesRole` lets those nodes in.
+   *
+   * @default - none
+   */
+  readonly remoteNetworks?: RemoteNetworks;
+
+  /**
+   * Continues a deployed `Cluster` of aws-eks-v2 that had this construct's scope and id, and replaces nothing of it. Keep it for good.
+   *
+   * The defaults of the other props are then those of aws-eks-v2.
+   *
+   * @default - the cluster is this library's own
+   */
+  readonly fromEksV2?: FromEksV2Options;
 
   /**
    * Tags for the cluster.

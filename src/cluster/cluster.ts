@@ -1,23 +1,24 @@
-import { CfnOutput, RemovalPolicies, RemovalPolicy, Resource, Validations } from 'aws-cdk-lib';
+import { CfnOutput, RemovalPolicies, Resource } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import { CfnAddon, CfnCluster, IClusterRef } from 'aws-cdk-lib/aws-eks';
+import { IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
-import * as logs from 'aws-cdk-lib/aws-logs';
 import { Construct, IConstruct } from 'constructs';
 import { ClusterBase, IAccessManagedCluster } from './cluster-base';
 import { AccessManagedClusterProps, ClusterAttributes, ClusterLookupOptions, FromClusterOptions } from './cluster-props';
 import { ClusterHandle } from './handle';
 import { ImportedCluster } from './imported-cluster';
 import { AccessMechanism, AuthenticationMode } from './modes';
-import { checkEndpoint, controlPlaneSubnetIds, createVpc, isRestricted, serviceIpv4Cidr } from './network';
+import { checkEndpoint, checkRemoteNetworks, createVpc, isRestricted, serviceIpv4Cidr } from './network';
 import { addonOf } from './private/addons';
-import { adminProblems, checkClusterProps } from './private/cluster-checks';
+import { prepareAutoMode } from './private/auto-mode';
+import { adminProblems, checkClusterProps, strayProblems } from './private/cluster-checks';
+import { createClusterResource } from './private/cluster-resource';
+import { addEksV2Contents, eksV2OidcProvider, withEksV2Defaults } from './private/eks-v2';
 import { lookUpCluster } from './private/lookup';
 import { chooseMechanism } from './private/mechanism';
 import { VpcCni } from './private/vpc-cni';
 import { wrapCluster } from './private/wrapped-cluster';
-import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
 import { endpointSettings } from '../private/cdk-internals';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
@@ -53,14 +54,14 @@ export class AccessManagedCluster extends ClusterBase {
   public readonly accessMechanism: AccessMechanism;
   /** The Kubernetes version. */
   public readonly version?: eks.KubernetesVersion;
-  /** The range of Service addresses, IPv4 or IPv6. */
-  public readonly serviceCidr: string;
   /** The address family of pods and Services. */
   public readonly ipFamily?: eks.IpFamily;
   /** The cluster's VPC. */
   public readonly vpc: ec2.IVpc;
   /** The role of the control plane. */
   public readonly role: iam.IRole;
+  /** The role of the nodes in Auto Mode's built-in pools, if there are any. */
+  public readonly autoModeNodeRole?: iam.IRole;
   /** The cluster's name. */
   public readonly clusterName: string;
   /** The cluster's ARN. */
@@ -77,10 +78,13 @@ export class AccessManagedCluster extends ClusterBase {
   public readonly clusterOpenIdConnectIssuerUrl: string;
 
   private readonly handle: ClusterHandle;
+  private readonly knownServiceCidr?: string;
+  private oidcProvider?: iam.IOpenIdConnectProvider;
   private vpcCni?: VpcCni;
 
-  constructor(scope: Construct, id: string, props: AccessManagedClusterProps) {
-    super(scope, id, { physicalName: props.clusterName });
+  constructor(scope: Construct, id: string, given: AccessManagedClusterProps) {
+    super(scope, id, { physicalName: given.clusterName });
+    const props = given.fromEksV2 ? withEksV2Defaults(this, given) : given;
     this.authenticationMode = props.authenticationMode ?? AuthenticationMode.API;
     checkClusterProps(this, props, this.authenticationMode);
     this.accessMechanism = chooseMechanism(this, this.authenticationMode, props, true);
@@ -94,40 +98,14 @@ export class AccessManagedCluster extends ClusterBase {
     this.role = props.role ?? this.createRole();
     const endpoint = endpointSettings(props.endpointAccess ?? eks.EndpointAccess.PUBLIC_AND_PRIVATE);
     checkEndpoint(this, this.vpc, endpoint);
-    const ipv4Cidr = ipv6 ? undefined : serviceIpv4Cidr(this, this.vpc, props.serviceIpv4Cidr);
-    const creatorIsAdmin = props.bootstrapClusterCreatorAdminPermissions ?? true;
-    const logTypes = [...new Set(props.clusterLogging)];
-
-    // What replaces the cluster is written out even at its default, so that spelling a default out later changes nothing.
-    const resource = new CfnCluster(this, 'Resource', {
-      name: this.physicalName,
-      version: props.version.version,
-      roleArn: this.role.roleArn,
-      accessConfig: { authenticationMode: this.authenticationMode, bootstrapClusterCreatorAdminPermissions: creatorIsAdmin },
-      bootstrapSelfManagedAddons: props.bootstrapSelfManagedAddons ?? true,
-      kubernetesNetworkConfig: { ipFamily: this.ipFamily, serviceIpv4Cidr: ipv4Cidr },
-      resourcesVpcConfig: {
-        subnetIds: controlPlaneSubnetIds(this, this.vpc, props.vpcSubnets),
-        securityGroupIds: props.securityGroups?.map((group) => group.securityGroupId),
-        endpointPrivateAccess: endpoint.privateAccess,
-        endpointPublicAccess: endpoint.publicAccess,
-        publicAccessCidrs: endpoint.publicCidrs,
-      },
-      logging: logTypes.length > 0 ? { clusterLogging: { enabledTypes: logTypes.map((type) => ({ type })) } } : undefined,
-      encryptionConfig: props.secretsEncryptionKey && [{ resources: ['secrets'], provider: { keyArn: props.secretsEncryptionKey.keyRef.keyArn } }],
-      tags: Object.entries({ ...props.tags, [MANAGED_CLUSTER_TAG]: '1' }).map(([key, value]) => ({ key, value })),
+    const leftToEks = ipv6 || (props.fromEksV2 && props.serviceIpv4Cidr === undefined);
+    const ipv4Cidr = leftToEks ? undefined : serviceIpv4Cidr(this, this.vpc, props.serviceIpv4Cidr);
+    checkRemoteNetworks(this, props, this.vpc, endpoint, ipv4Cidr);
+    const autoMode = prepareAutoMode(this, props, this.role);
+    this.autoModeNodeRole = autoMode?.nodeRole;
+    const resource = createClusterResource(this, props, {
+      name: this.physicalName, vpc: this.vpc, role: this.role, endpoint, serviceIpv4Cidr: ipv4Cidr, autoMode,
     });
-    if (props.secretsEncryptionKey) {
-      Validations.of(resource).acknowledge({
-        id: 'CloudFormation-Validate::W9009',
-        reason: 'EncryptionConfig.Resources is deprecated, but AWS does not say what its absence means, and a change to it replaces the cluster.',
-      });
-    }
-    // EKS needs the role's policies to delete the cluster.
-    resource.node.addDependency(this.role);
-    if (props.logRetention !== undefined) {
-      resource.node.addDependency(this.createLogGroup(props.clusterName, props.logRetention));
-    }
 
     this.clusterName = this.getResourceNameAttribute(resource.ref);
     this.clusterArn = this.getResourceArnAttribute(resource.attrArn, { service: 'eks', resource: 'cluster', resourceName: this.physicalName });
@@ -136,22 +114,21 @@ export class AccessManagedCluster extends ClusterBase {
     this.clusterSecurityGroupId = resource.attrClusterSecurityGroupId;
     this.clusterEncryptionConfigKeyArn = resource.attrEncryptionConfigKeyArn;
     this.clusterOpenIdConnectIssuerUrl = resource.attrOpenIdConnectIssuerUrl;
-    this.serviceCidr = ipv4Cidr ?? resource.attrKubernetesNetworkConfigServiceIpv6Cidr;
+    this.knownServiceCidr = ipv6 ? resource.attrKubernetesNetworkConfigServiceIpv6Cidr : ipv4Cidr ?? props.fromEksV2?.serviceCidr;
 
     this.handle = new ClusterHandle(this, {
+      ...props,
       created: true,
-      creatorIsAdmin,
-      adminRole: props.adminRole,
+      creatorIsAdmin: props.bootstrapClusterCreatorAdminPermissions ?? true,
       restrictedEndpoint: isRestricted(endpoint),
-      handlerSubnets: props.handlerSubnets,
-      handlerEnvironment: props.handlerEnvironment,
       enableWindows: (nodegroup) => this.enableWindows(nodegroup),
     });
-    this.node.addValidation({ validate: () => adminProblems(this.handle) });
+    this.node.addValidation({ validate: () => [...adminProblems(this.handle), ...strayProblems(this.handle)] });
 
     if (props.removalPolicy !== undefined) {
       // A kept cluster is of no use without its role and its network.
-      this.node.children.forEach((child) => RemovalPolicies.of(child).apply(props.removalPolicy!));
+      const parts = this.node.children.filter((child) => !(props.adoptLogGroup && child.node.id === 'Logs'));
+      parts.forEach((child) => RemovalPolicies.of(child).apply(props.removalPolicy!));
     }
     if (props.vpcCni) {
       this.vpcCni = new VpcCni(this, 'VpcCni', this.handle, props.vpcCni);
@@ -163,19 +140,29 @@ export class AccessManagedCluster extends ClusterBase {
       });
     }
     this._useKubectl(props.kubectlProviderOptions);
+    if (props.fromEksV2) {
+      addEksV2Contents(this, props.fromEksV2);
+    }
+  }
+
+  /** The range of Service addresses, IPv4 or IPv6. */
+  public get serviceCidr(): string {
+    return this.knownServiceCidr ?? fail(this, 'nodes need the range of Service addresses, which EKS chose. Give it as fromEksV2.serviceCidr. '
+      + 'To read it: aws eks describe-cluster --name NAME --query cluster.kubernetesNetworkConfig');
   }
 
   /** The IAM provider for the roles of service accounts. It is created on first use. */
   public get openIdConnectProvider(): iam.IOpenIdConnectProvider {
-    return this.node.tryFindChild('OidcProvider') as eks.OidcProviderNative | undefined
-      ?? new eks.OidcProviderNative(this, 'OidcProvider', { url: this.clusterOpenIdConnectIssuerUrl });
+    const url = this.clusterOpenIdConnectIssuerUrl;
+    return this.oidcProvider ??= this.handle.settings.fromEksV2 ? eksV2OidcProvider(this, url) : new eks.OidcProviderNative(this, 'OidcProvider', { url });
   }
 
   /** The Pod Identity agent add-on. It is created on first use, unless the app has added it already. */
   public get eksPodIdentityAgent(): eks.IAddon | undefined {
     const addonName = 'eks-pod-identity-agent';
-    const existing = this.handle.state.resources<CfnAddon>('AWS::EKS::Addon').find((addon) => addon.addonName === addonName);
-    return existing ? addonOf(existing) : new eks.Addon(this, 'PodIdentityAgent', { cluster: this, addonName });
+    const existing = this.handle.state.addon(addonName);
+    const id = this.handle.settings.fromEksV2 ? 'EksPodIdentityAgentAddon' : 'PodIdentityAgent';
+    return existing ? addonOf(existing) : new eks.Addon(this, id, { cluster: this, addonName });
   }
 
   private enableWindows(nodegroup: IConstruct): IConstruct[] {
@@ -205,12 +192,5 @@ export class AccessManagedCluster extends ClusterBase {
     });
     acknowledgeNag(role, 'IAM4', 'EKS requires its managed policies on the role of a cluster, and changes them as the service changes.');
     return role;
-  }
-
-  private createLogGroup(clusterName: string | undefined, retention: logs.RetentionDays): logs.LogGroup {
-    if (clusterName === undefined) {
-      fail(this, 'logRetention needs a clusterName: the log group is named after the cluster, and must exist before EKS creates it. Give one.');
-    }
-    return new logs.LogGroup(this, 'Logs', { logGroupName: `/aws/eks/${clusterName}/cluster`, retention, removalPolicy: RemovalPolicy.DESTROY });
   }
 }

@@ -1,11 +1,12 @@
 import { Stack } from 'aws-cdk-lib';
-import * as ec2 from 'aws-cdk-lib/aws-ec2';
-import * as iam from 'aws-cdk-lib/aws-iam';
 import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { IConstruct } from 'constructs';
 import type { IAccessManagedCluster } from './cluster-base';
+import type { FromEksV2Options } from './cluster-options';
+import type { AccessOptions } from './cluster-props';
 import { AccessMechanism } from './modes';
-import { ClusterState } from './state';
+import { checkReach } from './reach';
+import { ClusterEnvironment, ClusterState } from './state';
 import { EntryContext } from '../contract/entries';
 import { fail } from '../private/diagnostics';
 import { literal, referencedResource } from '../private/tokens';
@@ -13,16 +14,16 @@ import { literal, referencedResource } from '../private/tokens';
 // Registered, so that a cluster and a grant may come from two copies of this library.
 const HANDLE = Symbol.for('cdk-eks-access.ClusterHandle');
 
-export interface HandleSettings {
+export interface HandleSettings extends AccessOptions {
   /** Whether this construct creates the cluster. */
   readonly created: boolean;
   /** Whether EKS is known to make an entry for the role that deploys the cluster. */
   readonly creatorIsAdmin?: boolean;
-  readonly adminRole?: iam.IRole;
+  /** Where the cluster is, if that is not where this construct's stack is. */
+  readonly env?: ClusterEnvironment;
+  readonly fromEksV2?: FromEksV2Options;
   /** Whether the endpoint is private or limited to some addresses. */
   readonly restrictedEndpoint: boolean;
-  readonly handlerSubnets?: ec2.SubnetSelection;
-  readonly handlerEnvironment?: Record<string, string>;
   /** Set while a lookup is pending. The mode is then a stand-in, and nothing may be refused because of it. */
   readonly provisional?: boolean;
   /** Turns on what Windows nodes need, or warns of what cannot be turned on from here. Returns what the nodes must wait for. */
@@ -41,6 +42,13 @@ export class ClusterHandle {
       ?? fail(user, 'cluster is not an AccessManagedCluster. Wrap a cluster of aws-eks or aws-eks-v2 with AccessManagedCluster.fromCluster().');
   }
 
+  /** The handle for a construct that puts a resource for the cluster in its own stack. */
+  public static reachedBy(user: IConstruct, cluster: IAccessManagedCluster): ClusterHandle {
+    const handle = ClusterHandle.of(user, cluster);
+    checkReach(user, handle.state);
+    return handle;
+  }
+
   public readonly stack: Stack;
   public readonly context: EntryContext;
   public readonly state: ClusterState;
@@ -49,12 +57,17 @@ export class ClusterHandle {
     this.stack = Stack.of(cluster);
     const region = literal(this.stack.region);
     this.context = { account: literal(this.stack.account), partition: region && RegionInfo.get(region).partition };
-    const home = referencedResource(cluster.clusterName)?.stack ?? this.stack;
+    const home = referencedResource(cluster.clusterName)?.stack ?? settings.env ?? this.stack;
     this.state = ClusterState.find(cluster, { account: home.account, region: home.region }, cluster.clusterName);
     if (settings.created) {
       this.state.creator = this;
     }
     Object.defineProperty(cluster, HANDLE, { value: this });
+  }
+
+  /** The cluster's name, with no reference to its resource if synth knows it. What the cluster itself waits for can use this. */
+  public get plainName(): string {
+    return this.state.name.construct ? this.cluster.clusterName : this.state.name.label;
   }
 
   public get writesEntries(): boolean {

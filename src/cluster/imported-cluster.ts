@@ -10,6 +10,7 @@ import { AccessMechanism, AuthenticationMode } from './modes';
 import { isRestricted } from './network';
 import { checkClusterName } from './private/cluster-checks';
 import { chooseMechanism } from './private/mechanism';
+import { ClusterEnvironment } from './state';
 import { endpointSettings } from '../private/cdk-internals';
 import { fail, warn } from '../private/diagnostics';
 import { literal } from '../private/tokens';
@@ -17,6 +18,7 @@ import { literal } from '../private/tokens';
 /** What a lookup or a wrapped cluster adds to the attributes. The functions run on first use, as they may create or look up something. */
 export interface ClusterSource {
   readonly clusterArn?: string;
+  readonly env?: ClusterEnvironment;
   readonly restrictedEndpoint?: boolean;
   readonly provisional?: boolean;
   readonly kubectlProvider?: eks.IKubectlProvider;
@@ -46,11 +48,10 @@ export class ImportedCluster extends ClusterBase {
     this.authenticationMode = attributes.authenticationMode;
     this.accessMechanism = chooseMechanism(this, this.authenticationMode, attributes, false);
     new ClusterHandle(this, {
+      ...attributes,
       created: false,
-      adminRole: attributes.adminRole,
+      env: source.env,
       restrictedEndpoint: attributes.endpointAccess ? isRestricted(endpointSettings(attributes.endpointAccess)) : source.restrictedEndpoint ?? false,
-      handlerSubnets: attributes.handlerSubnets,
-      handlerEnvironment: attributes.handlerEnvironment,
       provisional: source.provisional,
       enableWindows: warnOfWindowsNeeds,
     });

@@ -1,14 +1,18 @@
 import { Tags, Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct, IConstruct } from 'constructs';
+import type { AccessManagedClusterProps } from './cluster-props';
+import { AuthenticationMode } from './modes';
 import { attribute } from '../private/attribute';
 import { EndpointSettings } from '../private/cdk-internals';
-import { formatIpv4, overlaps, parseIpv4Cidr } from '../private/cidr';
-import { fail } from '../private/diagnostics';
+import { Ipv4Range, formatIpv4, overlaps, parseIpv4Cidr } from '../private/cidr';
+import { fail, warn } from '../private/diagnostics';
 import { literal } from '../private/tokens';
 
 const DEFAULT_SERVICE_CIDR = '172.20.0.0/16';
 const PRIVATE_RANGES = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16'];
+const REMOTE_RANGES = [...PRIVATE_RANGES, '100.64.0.0/10'];
 
 /** Whether a function outside the VPC cannot reach the endpoint. */
 export function isRestricted({ publicAccess, publicCidrs = [] }: EndpointSettings): boolean {
@@ -58,8 +62,7 @@ export function serviceIpv4Cidr(cluster: IConstruct, vpc: ec2.IVpc, given: strin
     return cidr;
   }
   const range = parseIpv4Cidr(cidr);
-  const isPrivate = range && PRIVATE_RANGES.map((r) => parseIpv4Cidr(r)!).some((r) => r.first <= range.first && range.last <= r.last);
-  if (!isPrivate || range.prefix < 12 || range.prefix > 24) {
+  if (!range || !isInside(range, PRIVATE_RANGES) || range.prefix < 12 || range.prefix > 24) {
     fail(cluster, `serviceIpv4Cidr is '${cidr}'. Give a range from /12 to /24 inside ${PRIVATE_RANGES.join(', ')}.`);
   }
   const canonical = `${formatIpv4(range.first)}/${range.prefix}`;
@@ -72,6 +75,39 @@ export function serviceIpv4Cidr(cluster: IConstruct, vpc: ec2.IVpc, given: strin
       + `${clash.startsWith('10.') ? DEFAULT_SERVICE_CIDR : '10.100.0.0/16'}.`);
   }
   return cidr;
+}
+
+/** Refuses the networks of hybrid nodes that EKS would refuse, or on which those nodes could not join. */
+export function checkRemoteNetworks(
+  cluster: IConstruct, props: AccessManagedClusterProps, vpc: ec2.IVpc, endpoint: EndpointSettings, serviceCidr: string | undefined,
+): void {
+  if (!props.remoteNetworks) {
+    return;
+  }
+  const { nodeCidrs, podCidrs = [] } = props.remoteNetworks;
+  if (props.authenticationMode === AuthenticationMode.CONFIG_MAP || props.ipFamily === eks.IpFamily.IP_V6 || !nodeCidrs?.length) {
+    fail(cluster, 'hybrid nodes need a range of their own, an IPv4 cluster, and the authentication mode API or API_AND_CONFIG_MAP. Give those.');
+  }
+  if (endpoint.publicAccess && endpoint.privateAccess) {
+    warn(cluster, 'hybridEndpoint', 'The endpoint is both public and private, so hybrid nodes resolve it to its public addresses, and may not join. '
+      + 'Make it one or the other.');
+  }
+  const taken = [...knownRanges(vpc), ...serviceCidr === undefined ? [] : [serviceCidr]].filter((cidr) => !Token.isUnresolved(cidr));
+  for (const cidr of [...nodeCidrs, ...podCidrs].filter((each) => !Token.isUnresolved(each))) {
+    const range = parseIpv4Cidr(cidr);
+    if (!range || !isInside(range, REMOTE_RANGES)) {
+      fail(cluster, `the remote network '${cidr}' is not a private range. Give one inside ${REMOTE_RANGES.join(', ')}.`);
+    }
+    const clash = taken.find((other) => overlaps(range, parseIpv4Cidr(other)!));
+    if (clash) {
+      fail(cluster, `the remote network ${cidr} overlaps ${clash}, which the VPC, the Services or other remote nodes or pods use. Give another range.`);
+    }
+    taken.push(cidr);
+  }
+}
+
+function isInside(range: Ipv4Range, cidrs: string[]): boolean {
+  return cidrs.map((cidr) => parseIpv4Cidr(cidr)!).some(({ first, last }) => first <= range.first && range.last <= last);
 }
 
 function knownRanges(vpc: ec2.IVpc): string[] {

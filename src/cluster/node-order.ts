@@ -6,9 +6,14 @@ import { topStack } from '../private/logical-ids';
 
 /** Whether the nodes wait for something in or around `construct`, directly or through other constructs. */
 export function nodesWaitFor(source: NodeSource, construct: IConstruct): boolean {
+  return waitsFor([source.construct, ...source.refersTo ?? []], construct);
+}
+
+/** Whether one of `waiters` waits for something in or around `construct`, directly or through other constructs. */
+export function waitsFor(waiters: IConstruct[], construct: IConstruct): boolean {
   const around = new Set(construct.node.scopes);
   const seen = new Set<IConstruct>();
-  const queue = [source.construct, ...source.refersTo ?? []].flatMap(dependenciesOf);
+  const queue = waiters.flatMap(dependenciesOf);
   for (const needed of queue) {
     if (around.has(needed) || needed.node.scopes.includes(construct)) {
       return true;
@@ -23,9 +28,14 @@ export function nodesWaitFor(source: NodeSource, construct: IConstruct): boolean
 
 /** Whether the nodes' stack must be deployed after that of `construct`, so that depending on it would make a cycle. */
 export function nodesDeployLater(source: NodeSource, construct: IConstruct, cluster: IConstruct): boolean {
-  const [nodes, ours] = [topStack(source.construct), topStack(construct)];
+  return isDeployedAfter(source.construct, construct, cluster);
+}
+
+/** Whether the stack of `other` must be deployed after that of `construct`. */
+export function isDeployedAfter(other: IConstruct, construct: IConstruct, cluster: IConstruct): boolean {
+  const [theirs, ours] = [topStack(other), topStack(construct)];
   const reaches = (from: Stack): boolean => from === ours || from.dependencies.some(reaches);
-  return nodes !== ours && (ours === topStack(cluster) || reaches(nodes));
+  return theirs !== ours && (ours === topStack(cluster) || reaches(theirs));
 }
 
 /** A dependency of a construct holds for everything in it, so its scopes' dependencies count too. */

@@ -1,5 +1,7 @@
 /** What an app knows of the nodes that a cluster will have. */
-import { CfnResource, Token } from 'aws-cdk-lib';
+import { Aspects, CfnResource, Tag, Token } from 'aws-cdk-lib';
+import type { AutoScalingGroup, CfnAutoScalingGroup } from 'aws-cdk-lib/aws-autoscaling';
+import { OperatingSystemType } from 'aws-cdk-lib/aws-ec2';
 import { CfnCluster, CfnNodegroup } from 'aws-cdk-lib/aws-eks';
 import { IConstruct } from 'constructs';
 import { customResourceConfig } from '../private/cdk-internals';
@@ -40,7 +42,10 @@ export interface NodeSource {
   readonly refersTo?: IConstruct[];
 }
 
-export const NODE_RESOURCE_TYPES = ['AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile', 'Custom::AWSCDK-EKS-FargateProfile'];
+const AUTO_SCALING_GROUP = 'AWS::AutoScaling::AutoScalingGroup';
+const CLUSTER_TAG_PREFIX = 'kubernetes.io/cluster/';
+
+export const NODE_RESOURCE_TYPES = ['AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile', 'Custom::AWSCDK-EKS-FargateProfile', AUTO_SCALING_GROUP];
 
 /** Kubernetes' spelling of each of the EKS API's effects. */
 export const TAINT_EFFECTS: Record<string, string | undefined> = {
@@ -48,6 +53,8 @@ export const TAINT_EFFECTS: Record<string, string | undefined> = {
   PREFER_NO_SCHEDULE: 'PreferNoSchedule',
   NO_EXECUTE: 'NoExecute',
 };
+
+export const AUTO_MODE_NODE_POLICIES = ['AmazonEKSWorkerNodeMinimalPolicy', 'AmazonEC2ContainerRegistryPullOnly'];
 
 const AUTO_MODE_POOLS: Record<string, Pick<NodeSource, 'architectures' | 'taints'> | undefined> = {
   'general-purpose': { architectures: ['amd64'], taints: [] },
@@ -77,7 +84,42 @@ export function autoModePools(cluster: CfnResource | undefined): NodeSource[] {
 
 /** Reads a resource of one of `NODE_RESOURCE_TYPES`, whoever made it. */
 export function nodeSourceOf(resource: CfnResource): NodeSource {
+  if (resource.cfnResourceType === AUTO_SCALING_GROUP) {
+    return autoScalingGroup(resource as CfnAutoScalingGroup);
+  }
   return resource.cfnResourceType === 'AWS::EKS::Nodegroup' ? managedNodegroup(resource as CfnNodegroup) : fargateProfile(resource);
+}
+
+/** The name of the cluster that a resource is for. An Auto Scaling group has it only in a tag. */
+export function clusterNameOf(resource: CfnResource): string | undefined {
+  if (resource.cfnResourceType === AUTO_SCALING_GROUP) {
+    // Tags.of(group) has no effect until synth reaches the group.
+    const pending = Aspects.of(resource.node.scope!).all.flatMap((aspect) => (aspect instanceof Tag ? [aspect.key] : []));
+    const keys = [...Object.keys((resource as CfnAutoScalingGroup).tags?.tagValues() ?? {}), ...pending];
+    return keys.find((key) => key.startsWith(CLUSTER_TAG_PREFIX))?.slice(CLUSTER_TAG_PREFIX.length);
+  }
+  return (customResourceConfig<{ clusterName?: string }>(resource) ?? resource as { clusterName?: string }).clusterName;
+}
+
+/** A group of aws-eks or aws-eks-v2. Its labels and taints are somewhere in its user data. */
+function autoScalingGroup(group: CfnAutoScalingGroup): NodeSource {
+  const owner = group.node.scope!;
+  const hardware = owner.node.findAll().map(instanceTypeOf).map((type) => hardwareOfType(type ?? '')).find(Boolean);
+  const size = (value: string | undefined): number | undefined => (literal(value) === undefined ? undefined : Number(value));
+  return {
+    construct: group,
+    kind: 'self-managed',
+    os: (owner as Partial<AutoScalingGroup>).osType === OperatingSystemType.WINDOWS ? 'windows' : 'linux',
+    architectures: hardware ? [kubernetesArchitecture(hardware.architecture)] : ['amd64', 'arm64'],
+    taints: [],
+    initialSize: size(group.desiredCapacity ?? group.minSize),
+    maxSize: size(group.maxSize),
+  };
+}
+
+/** Of a launch configuration, or of a launch template's construct. */
+function instanceTypeOf(construct: IConstruct): string | undefined {
+  return (construct as { instanceType?: object }).instanceType?.toString();
 }
 
 function managedNodegroup(group: CfnNodegroup): NodeSource {

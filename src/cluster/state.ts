@@ -1,9 +1,9 @@
 import { CfnResource, Stage } from 'aws-cdk-lib';
+import type { CfnAddon } from 'aws-cdk-lib/aws-eks';
 import { IConstruct } from 'constructs';
 import type { ClusterHandle } from './handle';
-import { NODE_RESOURCE_TYPES, NodeSource, autoModePools, computeConfigOf, nodeSourceOf } from './node-sources';
+import { NODE_RESOURCE_TYPES, NodeSource, autoModePools, clusterNameOf, computeConfigOf, nodeSourceOf } from './node-sources';
 import type { Registry } from '../access/registry';
-import { customResourceConfig } from '../private/cdk-internals';
 import { StableName, identifyCluster } from '../private/logical-ids';
 import { masked, referencedResource } from '../private/tokens';
 import type { OperatorState } from '../operator/operator-state';
@@ -54,6 +54,10 @@ export class ClusterState {
   public operator?: OperatorState;
   /** The construct that declares each Kubernetes object, by the object's stack, kind and name. */
   public readonly objects = new Map<string, IConstruct>();
+  /** The set of manifests that declares each Namespace. */
+  public readonly namespaces = new Map<string, IConstruct>();
+  /** The construct that gives each service account its role, by `namespace/name`. */
+  public readonly serviceAccounts = new Map<string, IConstruct>();
 
   private readonly singletons = new Map<Singleton, IConstruct>();
   private readonly declaredNodes: NodeSource[] = [];
@@ -80,6 +84,11 @@ export class ClusterState {
     return computeConfigOf(this.resource)?.enabled === true;
   }
 
+  /** The app's resource for an add-on, whoever made it. */
+  public addon(name: string): CfnAddon | undefined {
+    return this.resources<CfnAddon>('AWS::EKS::Addon').find(({ addonName }) => addonName === name);
+  }
+
   public addNodeSource(source: NodeSource): void {
     this.declaredNodes.push(source);
   }
@@ -102,7 +111,7 @@ export class ClusterState {
   }
 
   private owns(child: CfnResource): boolean {
-    const { clusterName } = customResourceConfig<{ clusterName?: string }>(child) ?? child as { clusterName?: string };
+    const clusterName = clusterNameOf(child);
     if (clusterName === undefined) {
       return false;
     }

@@ -8,5 +8,5 @@ export function minorVersion(scope: IConstruct, version: string): number | undef
     return undefined;
   }
   const minor = typeof version === 'string' ? /^1\.(\d\d+)$/.exec(version)?.[1] : undefined;
-  return Number(minor ?? fail(scope, `the Kubernetes version is ${JSON.stringify(version)}. Write it like KubernetesVersion.of('1.34').`));
+  return Number(minor ?? fail(scope, `the Kubernetes version is ${JSON.stringify(version)}. Write it like KubernetesVersion.of('1.35').`));
 }

@@ -23,6 +23,22 @@ export interface EksctlClusterProps extends AccessOptions {
    * @default - the file's cluster is created
    */
   readonly existingCluster?: IAccessManagedCluster;
+
+  /**
+   * Whether the file's access entries may exist already. Each is then taken over, and deleted when it leaves the file.
+   *
+   * It cannot be switched for deployed entries.
+   *
+   * @default false
+   */
+  readonly adopt?: boolean;
+
+  /**
+   * Whether the file's access entries stay when they leave the stack, so that another stack can adopt them.
+   *
+   * @default false
+   */
+  readonly retainEntries?: boolean;
 }
 
 /** The cluster, nodegroups, add-ons and access that an eksctl file describes. Nothing in the file is dropped in silence. */

@@ -1,37 +1,31 @@
 import { CONSTRUCT_IDS } from '../contract/assembly';
-import { ArnFormat, Aws, CfnResource, CustomResource, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { Aws, CfnResource, CustomResource, Duration, Names, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
-import * as logs from 'aws-cdk-lib/aws-logs';
 import { Construct, IConstruct } from 'constructs';
-import { handlerNetwork } from './network';
+import { createLogGroup } from './logs';
+import { handlerNetwork, networkStatement } from './network';
 import type { IAccessManagedCluster } from '../cluster/cluster-base';
 import { ClusterHandle } from '../cluster/handle';
 import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
-import { HANDLER_ENVIRONMENT, HANDLER_ROLE_PATH, RESOURCE_FORMAT_VERSION, RESOURCE_TYPES } from '../contract/resources';
+import { HANDLER_ENVIRONMENT, HANDLER_ROLE_PATH, REFRESH_CONTEXT, RESOURCE_FORMAT_VERSION, RESOURCE_TYPES } from '../contract/resources';
 import { assetPath } from '../private/assets';
 import { fail } from '../private/diagnostics';
-import { byPath, logicalIdFor } from '../private/logical-ids';
+import { byPath, logicalIdFor, topStack } from '../private/logical-ids';
 import { acknowledgeNag } from '../private/nag';
 import { ENTRY_ID_PREFIX, noteDeclaredBy } from '../private/own-entries';
-import { identifyPrincipal } from '../private/principals';
+import { allow } from '../private/policies';
+import { identifyRole } from '../private/principals';
 import { withSortedKeys } from '../private/key-order';
 
 /** The function gives up, and says why, before CloudFormation stops waiting. */
 const FUNCTION_TIMEOUT = Duration.minutes(14);
 const SERVICE_TIMEOUT = Duration.minutes(15);
 
-const NETWORK_ACTIONS = [
-  'ec2:AssignPrivateIpAddresses',
-  'ec2:CreateNetworkInterface',
-  'ec2:DeleteNetworkInterface',
-  'ec2:DescribeNetworkInterfaces',
-  'ec2:DescribeSubnets',
-  'ec2:UnassignPrivateIpAddresses',
-];
 const ADOPTION_ACTIONS = [
   'eks:AssociateAccessPolicy',
+  'eks:DeleteAccessEntry',
   'eks:DescribeAccessEntry',
   'eks:DisassociateAccessPolicy',
   'eks:ListAssociatedAccessPolicies',
@@ -49,7 +43,7 @@ const ADOPTION_ACTIONS = [
 export class ClusterHandler extends Construct {
   public static of(scope: IConstruct, cluster: IAccessManagedCluster): ClusterHandler {
     const stack = Stack.of(scope);
-    const handle = ClusterHandle.of(scope, cluster);
+    const handle = ClusterHandle.reachedBy(scope, cluster);
     const id = logicalIdFor(CONSTRUCT_IDS.handler, stack, handle.state.name);
     const existing = stack.node.tryFindChild(id) as ClusterHandler | undefined;
     if (existing && existing.handle.settings.adminRole?.roleArn !== handle.settings.adminRole?.roleArn) {
@@ -58,29 +52,32 @@ export class ClusterHandler extends Construct {
     return existing ?? new ClusterHandler(stack, id, handle, scope);
   }
 
-  public readonly role: iam.Role;
+  public readonly role: iam.IRole;
   public readonly function: lambda.Function;
+  /** How many event rules invoke the function. */
+  public rules = 0;
   private ownEntry?: IConstruct;
 
   private constructor(private readonly stack: Stack, id: string, private readonly handle: ClusterHandle, user: IConstruct) {
     super(stack, id);
-    const { cluster, settings: { adminRole } } = handle;
+    const { cluster, settings: { adminRole, handlerRole, handlerLogKey } } = handle;
     const network = handlerNetwork(handle, user);
-    const logGroup = new logs.LogGroup(this, 'Logs', { retention: logs.RetentionDays.THREE_MONTHS, removalPolicy: RemovalPolicy.DESTROY });
-
-    this.role = new iam.Role(this, CONSTRUCT_IDS.handlerRole, { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'), path: HANDLER_ROLE_PATH });
-    const allow = (actions: string[], resource: string): void => {
-      this.role.addToPrincipalPolicy(new iam.PolicyStatement({ actions, resources: [resource] }));
-    };
-    allow(['logs:CreateLogStream', 'logs:PutLogEvents'], logGroup.logGroupArn);
-    // From the name, which entries import too. An export of the ARN would have to go with this function, and could not while it is in use.
-    allow(['eks:DescribeCluster'], stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster.clusterName }));
-    if (adminRole) {
-      allow(['sts:AssumeRole'], adminRole.roleArn);
-    }
-    if (network) {
-      allow(NETWORK_ACTIONS, '*');
-      acknowledgeNag(this.role, 'IAM5', 'Lambda needs its network interface actions on every resource to run a function in a VPC.');
+    const logGroup = createLogGroup(this, handlerLogKey);
+    const statements = [
+      allow(['logs:CreateLogStream', 'logs:PutLogEvents'], logGroup.logGroupArn),
+      allow(['eks:DescribeCluster'], this.arnOf('cluster')),
+      ...adminRole ? [allow(['sts:AssumeRole'], adminRole.roleArn)] : [],
+      networkStatement(network !== undefined),
+    ];
+    const whyWildcard = 'Lambda needs its network interface actions on every resource to run a function in a VPC, and to take it out again.';
+    const needs: IConstruct[] = [];
+    if (handlerRole) {
+      this.role = handlerRole;
+      needs.push(this.policy('Base', statements, whyWildcard));
+    } else {
+      this.role = new iam.Role(this, CONSTRUCT_IDS.handlerRole, { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'), path: HANDLER_ROLE_PATH });
+      statements.forEach((statement) => this.role.addToPrincipalPolicy(statement));
+      acknowledgeNag(this.role, 'IAM5', whyWildcard);
     }
 
     this.function = new lambda.Function(this, 'Function', {
@@ -100,6 +97,7 @@ export class ClusterHandler extends Construct {
       },
       ...network,
     });
+    this.function.node.addDependency(...needs);
     acknowledgeNag(this.function, 'L1', 'The runtime is pinned, so that an upgrade of the CDK alone changes no template.');
   }
 
@@ -109,19 +107,37 @@ export class ClusterHandler extends Construct {
   }
 
   public adoptedEntry(scope: Construct, id: string, properties: Record<string, unknown>): CustomResource {
-    const entries = this.handle.stack.formatArn({
-      service: 'eks',
-      resource: 'access-entry',
-      resourceName: `${this.handle.cluster.clusterName}/*`,
-      arnFormat: ArnFormat.SLASH_RESOURCE_NAME,
-    });
-    const policy = this.policy('Adoption', ADOPTION_ACTIONS, entries, "An entry's ARN ends in an id that only EKS knows.");
+    const stacks = [...new Set([this.stack, topStack(this)])].map(({ stackId }) => stackId);
+    const statements = [allow(ADOPTION_ACTIONS, `${this.arnOf('access-entry')}/*`), allow(['cloudformation:DescribeStacks'], ...stacks)];
+    const policy = this.policy('Adoption', statements, "An entry's ARN ends in an id that only EKS knows.");
     return this.resource(scope, id, RESOURCE_TYPES.adoptedEntry, properties, [policy]);
   }
 
+  /** What lets the function create an entry that the app owns. `holder` is the entry's construct. */
+  public ownership(holder: Construct, type: string, principalArn: string): IConstruct[] {
+    const creation = this.policy('Ownership', [allow(['eks:CreateAccessEntry', 'eks:TagResource'], this.arnOf('cluster'))]);
+    return type.startsWith('EC2_') ? [creation, this.policy(`PassRole${holder.node.id}`, [allow(['iam:PassRole'], principalArn)])] : [creation];
+  }
+
   public permissionSetRoleArn(scope: Construct, id: string, name: string): string {
-    const policy = this.policy('RoleLookup', ['iam:ListRoles'], '*', 'iam:ListRoles has no resource type.');
+    const policy = this.policy('RoleLookup', [allow(['iam:ListRoles'], '*')], 'iam:ListRoles has no resource type.');
     return this.resource(scope, id, RESOURCE_TYPES.permissionSetRole, { PermissionSetName: name }, [policy]).getAttString('Arn');
+  }
+
+  /** A policy of the function's role, for a use to depend on. All the uses that give one id share it. */
+  public policy(id: string, statements: iam.PolicyStatement[], whyWildcard?: string): IConstruct {
+    const existing = this.node.tryFindChild(id);
+    if (existing) {
+      return existing;
+    }
+    // The functions of several stacks may share a given role, on which a policy's name must be unique.
+    const policyName = this.handle.settings.handlerRole && `${Names.uniqueResourceName(this, { maxLength: 60 })}${id.slice(-60)}`;
+    const policy = new iam.Policy(this, id, { policyName, statements });
+    this.role.attachInlinePolicy(policy);
+    if (whyWildcard) {
+      acknowledgeNag(policy, 'IAM5', whyWildcard);
+    }
+    return policy;
   }
 
   /** What must exist before the function can call the Kubernetes API. */
@@ -138,9 +154,15 @@ export class ClusterHandler extends Construct {
   /** It is no grant: a grant may need a row, and the function cannot write its own. */
   private createOwnEntry(): IConstruct {
     const principalArn = this.role.roleArn;
-    const { identity = byPath(this.role) } = identifyPrincipal(principalArn, this.stack.account);
-    const id = logicalIdFor(ENTRY_ID_PREFIX, this.stack, this.handle.state.name, identity);
-    const holder = new Construct(this.stack, id);
+    const { identity = byPath(this.role) } = identifyRole(this.role, this.stack.account);
+    // A given role has one entry, however many stacks' functions use it.
+    const stack = this.handle.settings.handlerRole ? this.handle.stack : this.stack;
+    const id = logicalIdFor(ENTRY_ID_PREFIX, stack, this.handle.state.name, identity);
+    const existing = stack.node.tryFindChild(id);
+    if (existing) {
+      return existing;
+    }
+    const holder = new Construct(stack, id);
     const entry = new CfnAccessEntry(holder, 'Resource', {
       clusterName: this.handle.cluster.clusterName,
       principalArn,
@@ -152,21 +174,19 @@ export class ClusterHandler extends Construct {
     return holder;
   }
 
-  private policy(id: string, actions: string[], resource: string, whyWildcard: string): IConstruct {
-    let policy = this.node.tryFindChild(id);
-    if (!policy) {
-      policy = new iam.Policy(this, id, { roles: [this.role], statements: [new iam.PolicyStatement({ actions, resources: [resource] })] });
-      acknowledgeNag(policy, 'IAM5', whyWildcard);
-    }
-    return policy;
+  /** From the name, which entries import too. An export of the ARN would have to go with this function, and could not while it is in use. */
+  private arnOf(resource: 'cluster' | 'access-entry'): string {
+    return this.stack.formatArn({ service: 'eks', resource, resourceName: this.handle.cluster.clusterName });
   }
 
   private resource(scope: Construct, id: string, type: string, properties: object, needs: IConstruct[], timeout?: Duration): CustomResource {
+    // Manifests are left out: applying them again is no lookup, and may wait for a long time.
+    const refresh = type === RESOURCE_TYPES.kubernetesResources ? undefined : scope.node.tryGetContext(REFRESH_CONTEXT);
     const resource = new CustomResource(scope, id, {
       resourceType: type,
       serviceToken: this.function.functionArn,
       serviceTimeout: timeout ?? SERVICE_TIMEOUT,
-      properties: { FormatVersion: RESOURCE_FORMAT_VERSION, ClusterName: this.handle.cluster.clusterName, ...properties },
+      properties: { FormatVersion: RESOURCE_FORMAT_VERSION, ClusterName: this.handle.cluster.clusterName, Refresh: refresh, ...properties },
     });
     resource.node.addDependency(...needs);
     // A change of content is a replacement. If an aspect retained what is replaced, rights that were taken away would stay.

@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { Aspects, CustomResource, Duration, Lazy, Stack, Stage, Token } from 'aws-cdk-lib';
-import * as iam from 'aws-cdk-lib/aws-iam';
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import { Construct } from 'constructs';
 import { EncodedManifests, encodeManifests, snapshot } from './private/document';
@@ -15,7 +14,7 @@ import { MAX_OBJECTS, describeManifest, flattenManifests, manifestProblem } from
 import { RESOURCE_TYPES } from '../contract/resources';
 import { ClusterHandler } from '../handler/handler';
 import { fail, warn } from '../private/diagnostics';
-import { acknowledgeNag } from '../private/nag';
+import { allow } from '../private/policies';
 
 export interface ManifestSetProps {
   readonly cluster: IAccessManagedCluster;
@@ -77,6 +76,11 @@ export class ManifestSet extends Construct {
     flat.forEach((manifest, position) => this.checkShape(manifest, position));
     const copies = flat.map(snapshot);
     this.addLazily(() => copies);
+    for (const { kind, metadata } of this.props.mode === 'IfMissing' ? [] : copies as Record<string, any>[]) {
+      if (kind === 'Namespace') {
+        clusterState(this, this.props.cluster).namespaces.set(metadata.name, this);
+      }
+    }
   }
 
   /** `produce` is called once, at synth, when the whole app is known. It may create constructs, such as an image asset. */
@@ -160,12 +164,8 @@ export class ManifestSet extends Construct {
     fs.writeFileSync(file, document);
     const asset = new Asset(this, 'Document', { path: file });
     // One policy for all documents, old ones included: a rollback reads those, and a policy that changes takes time to come into force.
-    let policy = this.handler.node.tryFindChild('ReadManifests');
-    if (!policy) {
-      const statement = new iam.PolicyStatement({ actions: ['s3:GetObject'], resources: [asset.bucket.arnForObjects('*.json')] });
-      policy = new iam.Policy(this.handler, 'ReadManifests', { roles: [this.handler.role], statements: [statement] });
-      acknowledgeNag(policy, 'IAM5', 'A rollback reads the manifests of earlier deployments, whose keys this template does not know.');
-    }
+    const statements = [allow(['s3:GetObject'], asset.bucket.arnForObjects('*.json'))];
+    const policy = this.handler.policy('ReadManifests', statements, 'A rollback reads earlier manifests, whose keys this template does not know.');
     this.resource.node.addDependency(policy);
     return { Bucket: asset.s3BucketName, Key: asset.s3ObjectKey };
   }

@@ -21,9 +21,18 @@ export interface NodeImageOptions {
   /**
    * Pins an AMI of this family, so that nodes are replaced only when you change it.
    *
-   * @default - the latest for the cluster's version and the instance types, read at each deployment, so any deployment may replace the nodes
+   * @default - the latest for the cluster's version and the instance types
    */
   readonly amiId?: string;
+
+  /**
+   * Looks the latest AMI up once, and keeps it in `cdk.context.json` until the Kubernetes version changes or you run `cdk context --reset`.
+   *
+   * The stack needs an account and a region. A managed nodegroup has no need of it: EKS changes its image only in an update of the group.
+   *
+   * @default - false, with a warning: the AMI is read at each deployment, so any deployment may replace the nodes
+   */
+  readonly cachedInContext?: boolean;
 }
 
 /** Options of Bottlerocket images. */
@@ -60,6 +69,11 @@ export class NodeImage {
     return new NodeImage('AmazonLinux2023', options);
   }
 
+  /** The EKS-optimized Amazon Linux 2, which ended with Kubernetes 1.32. */
+  public static amazonLinux2(options: NodeImageOptions = {}): NodeImage {
+    return new NodeImage('AmazonLinux2', options);
+  }
+
   /** Bottlerocket. */
   public static bottlerocket(options: BottlerocketImageOptions = {}): NodeImage {
     return new NodeImage('Bottlerocket', options);
@@ -71,11 +85,11 @@ export class NodeImage {
   }
 
   /** @internal */
-  public readonly _family: 'AmazonLinux2023' | 'Bottlerocket' | 'Windows';
+  public readonly _family: 'AmazonLinux2023' | 'AmazonLinux2' | 'Bottlerocket' | 'Windows';
   /** @internal */
   public readonly _options: BottlerocketImageOptions & WindowsImageOptions;
 
-  private constructor(family: 'AmazonLinux2023' | 'Bottlerocket' | 'Windows', options: BottlerocketImageOptions & WindowsImageOptions) {
+  private constructor(family: NodeImage['_family'], options: BottlerocketImageOptions & WindowsImageOptions) {
     this._family = family;
     this._options = { ...options };
   }

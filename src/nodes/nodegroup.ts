@@ -1,28 +1,25 @@
-import { CONSTRUCT_IDS } from '../contract/assembly';
-import { Stack, Tags } from 'aws-cdk-lib';
+import { Duration, Tags } from 'aws-cdk-lib';
 import * as autoscaling from 'aws-cdk-lib/aws-autoscaling';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { NodeImage } from './image';
 import { SelfManagedNodegroupProps } from './nodegroup-props';
 import { machineImage } from './private/ami';
-import { launching, sizing } from './private/capacity';
-import { Drain } from './private/drain';
-import { hardwareOf } from './private/hardware';
-import { Kubelet, parseKubelet } from './private/kubelet';
+import { launching, updatePolicyOf } from './private/capacity';
+import { Hook, MAX_HOOK_TIMEOUT } from './private/hooks';
+import { Kubelet } from './private/kubelet';
 import { createLaunchTemplate, instanceTags } from './private/launch-template';
-import { nodeRole } from './private/role';
+import { NodePlan } from './private/node-plan';
+import { nodeEntryStack, nodeRole } from './private/role';
 import { renderUserData } from './private/user-data';
 import { declareAccess } from '../access/declare';
 import { AccessEntryType } from '../access/grant-options';
 import { AccessPrincipal } from '../access/principal';
-import { ClusterHandle } from '../cluster/handle';
-import { kubernetesArchitecture } from '../cluster/node-sources';
+import { CONSTRUCT_IDS } from '../contract/assembly';
 import { acknowledgeNag } from '../private/nag';
-import { identifyPrincipal } from '../private/principals';
-import { literal, referencedResource } from '../private/tokens';
+import { referencedResource } from '../private/tokens';
 
+const DEFAULT_HOOK_TIMEOUT = Duration.minutes(10);
 const AUTOSCALER = 'k8s.io/cluster-autoscaler';
 
 /** An Auto Scaling group whose instances join a cluster. They start after their role has access, and it keeps it until they have gone. */
@@ -40,30 +37,28 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable, e
 
   constructor(scope: Construct, id: string, props: SelfManagedNodegroupProps) {
     super(scope, id);
-    const { cluster, image = NodeImage.amazonLinux2023(), instanceTypes = [new ec2.InstanceType('m5.large')] } = props;
-    const handle = ClusterHandle.of(this, cluster);
-    const windows = image._family === 'Windows';
-    const hardware = hardwareOf(this, instanceTypes, props.architecture);
-    const kubelet = parseKubelet(this, props);
-    const ami = machineImage(this, image, hardware, cluster.version?.version);
-    const userData = renderUserData(this, image, props, kubelet);
+    const plan = new NodePlan(this, props);
+    const { handle, image, instanceTypes, sizes } = plan;
+    const { cluster } = props;
+    const ami = machineImage(this, image, plan.hardware, cluster.version?.version);
+    const userData = renderUserData(this, image, props, plan.kubelet);
 
     this.role = nodeRole(this, props);
     this.grantPrincipal = this.role;
-    const createdRole = identifyPrincipal(this.role.roleArn, handle.stack.account).resource;
     const authorization = declareAccess(this, handle, {
       principal: AccessPrincipal.fromRole(this.role),
-      type: windows ? AccessEntryType.EC2_WINDOWS : AccessEntryType.EC2_LINUX,
-      // With its role, or else with the cluster: either way the entry outlives any one group that shares it.
-      entryStack: props.entryStack ?? (createdRole ? Stack.of(createdRole) : handle.stack),
+      type: plan.windows ? AccessEntryType.EC2_WINDOWS : AccessEntryType.EC2_LINUX,
+      entryStack: props.entryStack ?? nodeEntryStack(this.role, handle),
       entryId: props.entryId,
+      keepLogicalId: props.keepLogicalId,
       adopt: props.adopt,
       removalPolicy: props.removalPolicy,
       tags: props.entryTags,
     });
 
     const instanceProfileArn = props.instanceProfile?.instanceProfileArn;
-    const launchTemplate = createLaunchTemplate(this, image, props, {
+    const launchTemplate = createLaunchTemplate(this, image, { ...props, inheritTags: props.inheritTags ?? true }, {
+      associatePublicIpAddress: props.associatePublicIpAddress,
       machineImage: ami,
       instanceType: instanceTypes[0],
       userData: ec2.UserData.custom(userData),
@@ -76,34 +71,26 @@ export class SelfManagedNodegroup extends Construct implements iam.IGrantable, e
     this.launchTemplate = launchTemplate;
     this.connections = launchTemplate.connections;
 
-    const sizes = sizing(this, props, windows);
+    const patience = props.waitForJoin && (props.waitForJoin.timeout ?? (plan.windows ? MAX_HOOK_TIMEOUT : DEFAULT_HOOK_TIMEOUT));
     this.autoScalingGroup = new autoscaling.AutoScalingGroup(this, CONSTRUCT_IDS.nodegroupGroup, {
       vpc: cluster.vpc,
-      vpcSubnets: props.subnets,
-      ...sizes,
+      vpcSubnets: plan.subnets,
+      minCapacity: sizes.min,
+      maxCapacity: sizes.max,
+      desiredCapacity: sizes.desired,
+      updatePolicy: updatePolicyOf(this, props, sizes, patience),
       ...launching(props, launchTemplate, instanceTypes),
     });
-    // A node that boots before its route out exists never joins.
-    this.autoScalingGroup.node.addDependency(...authorization.resources, cluster.vpc.selectSubnets(props.subnets).internetConnectivityEstablished);
+    this.autoScalingGroup.node.addDependency(...authorization.resources);
     acknowledgeNag(this.autoScalingGroup, 'EC26', 'Every volume is encrypted. The rule cannot read the template of a mixed-instances policy.');
-    this.addTags(props, kubelet);
+    this.addTags(props, plan.kubelet);
     if (props.drain) {
-      new Drain(this, 'Drain', cluster, props.drain).attach(this.autoScalingGroup);
+      new Hook(this, 'Drain', cluster, 'drain', props.drain.timeout ?? DEFAULT_HOOK_TIMEOUT).attach(this.autoScalingGroup);
     }
-
-    handle.state.addNodeSource({
-      construct: this,
-      kind: 'self-managed',
-      os: windows ? 'windows' : 'linux',
-      architectures: [kubernetesArchitecture(hardware.architecture)],
-      taints: kubelet.taints,
-      labels: Object.fromEntries(kubelet.labels),
-      initialSize: literal(sizes.desiredCapacity ?? sizes.minCapacity),
-      maxSize: literal(sizes.maxCapacity),
-    });
-    if (windows) {
-      this.autoScalingGroup.node.addDependency(...handle.settings.enableWindows(this));
+    if (patience) {
+      new Hook(this, 'Join', cluster, 'join', patience).attach(this.autoScalingGroup);
     }
+    plan.register('self-managed', this.autoScalingGroup);
   }
 
   private addTags(props: SelfManagedNodegroupProps, { labels, taints }: Kubelet): void {

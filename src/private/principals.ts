@@ -1,4 +1,5 @@
 import { Aws, CfnResource, Stack, Token } from 'aws-cdk-lib';
+import type { IRole } from 'aws-cdk-lib/aws-iam';
 import { StableName, byPath } from './logical-ids';
 import { literal, masked, referencedResource } from './tokens';
 import { UNKNOWN, parsePrincipalArn, principalIdentity } from '../contract/arn';
@@ -50,6 +51,12 @@ export function identifyPrincipal(arn: string, clusterAccount: string): Principa
   const account = arn.split(':')[4];
   const hidden = Token.isUnresolved(account) && account !== Aws.ACCOUNT_ID && account !== clusterAccount;
   return { arn, shape, identity: hidden ? undefined : named(account, parsed.kind, parsed.name) };
+}
+
+/** Under `Role.customizeRoles`, a role that is yet to be precreated has an ARN with no name. Synth goes on, to write its report. */
+export function identifyRole(role: IRole, clusterAccount: string): PrincipalSpelling {
+  const arn = role.roleArn;
+  return arn.endsWith(':role') ? { arn, shape: UNKNOWN, identity: byPath(role) } : identifyPrincipal(arn, clusterAccount);
 }
 
 /** Compares an ARN with a synthesizer's, in which the partition is a placeholder. */

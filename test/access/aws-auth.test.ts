@@ -136,7 +136,7 @@ describe('the Lambda function', () => {
     expect([Properties.Layers, Properties.VpcConfig]).toEqual([undefined, undefined]);
     expect(only(stack, 'AWS::Logs::LogGroup').Properties.RetentionInDays).toBe(90);
     expect(only(stack, 'AWS::IAM::Role').Properties).toEqual({ AssumeRolePolicyDocument: expect.anything(), Path: '/eks-access/' });
-    expect(actions(stack)).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents', 'eks:DescribeCluster', 'sts:AssumeRole']);
+    expect(actions(stack)).toEqual(['logs:CreateLogStream', 'logs:PutLogEvents', 'eks:DescribeCluster', 'sts:AssumeRole', 'ec2:DeleteNetworkInterface', 'ec2:DescribeNetworkInterfaces']);
   });
 
   test('gets in by an entry of its own where there is no adminRole', () => {

@@ -377,7 +377,7 @@ describe('many grants', () => {
   });
 
   test("past CloudFormation's limit, the error says where new ones go", () => {
-    expect(() => spread(1, 501).synth()).toThrow(/\[Team0\] This stack has 501 resources.*Put new grants in another stack/);
+    expect(() => spread(1, 501).synth()).toThrow(/\[Team0\] This stack has 501 resources.*Put new grants and nodegroups in another stack/);
   });
 
   test("past EKS's quota, the error says so", () => {

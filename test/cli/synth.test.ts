@@ -27,7 +27,7 @@ async function synth(body: string, args: string[] = [], env = {}) {
 test('writes an assembly with no account and no lookup', async () => {
   const { code, stdout, stderr, json } = await synth(BODY);
   expect({ code, stdout }).toEqual({ code: 0, stdout: 'eks-access-cluster-shop: 37 resources (access entries: 2, Lambda functions: 0)\n' });
-  expect(stderr).toMatch(/^Deploy it with: npx cdk deploy --app /);
+  expect(stderr).toMatch(/^Deploy it with: npx cdk deploy --app /m);
   const manifest = json('manifest.json');
   expect([manifest.missing, manifest.artifacts['eks-access-cluster-shop'].environment]).toEqual([undefined, 'aws://unknown-account/eu-west-1']);
 });
@@ -60,6 +60,7 @@ describe('--existing', () => {
     } else if (mode && request.url === '/clusters/shop') {
       response.end(JSON.stringify({
         cluster: {
+          arn: 'arn:aws:eks:eu-west-1:111122223333:cluster/shop',
           version: '1.33',
           endpoint: 'https://shop.example.com',
           certificateAuthority: { data: 'Q0E=' },

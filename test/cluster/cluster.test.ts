@@ -22,7 +22,7 @@ test('the default is a native cluster in API mode, in a tagged VPC, with no Lamb
   const stack = newStack(newApp({ '@aws-cdk/aws-ec2:restrictDefaultSecurityGroup': true }));
   newCluster(stack, { vpc: undefined });
   expect(only(stack, CLUSTER).Properties).toMatchObject({
-    Version: '1.34',
+    Version: '1.35',
     AccessConfig: { AuthenticationMode: 'API', BootstrapClusterCreatorAdminPermissions: true },
     KubernetesNetworkConfig: { IpFamily: 'ipv4', ServiceIpv4Cidr: '172.20.0.0/16' },
     ResourcesVpcConfig: { EndpointPrivateAccess: true, EndpointPublicAccess: true },
@@ -102,7 +102,7 @@ describe('synth refuses', () => {
     ['an unknown mode', { authenticationMode: 'api' as any }, /authenticationMode is 'api'/],
     ['a bad name', { clusterName: '-prod' }, /clusterName is "-prod"/],
     ['a long name', { clusterName: 'x'.repeat(101) }, /1 to 100/],
-    ['a patch version', { version: eks.KubernetesVersion.of('1.34.1') }, /version is "1.34.1"/],
+    ['a patch version', { version: eks.KubernetesVersion.of('1.35.1') }, /version is "1.35.1"/],
     ...['100.64.0.0/16', '10.0.0.0/8', '10.0.0.0/25', '192.168.0.0/15', 'ten'].map((cidr): [string, Props, RegExp] =>
       [`the service range ${cidr}`, { serviceIpv4Cidr: cidr }, /from \/12 to \/24 inside/]),
     ['a service range with host bits', { serviceIpv4Cidr: '10.100.0.1/16' }, /Write 10.100.0.0\/16/],

@@ -108,7 +108,7 @@ describe('fromCluster', () => {
     const cluster = AccessManagedCluster.fromCluster(stack, 'Ours', create(stack));
     const nodes = newStack(stack.node.root as App, 'Nodes');
     new SelfManagedNodegroup(nodes, 'Nodes', { cluster });
-    expect([cluster.authenticationMode, cluster.version?.version]).toEqual(['API', '1.34']);
+    expect([cluster.authenticationMode, cluster.version?.version]).toEqual(['API', '1.35']);
     expect(userData(nodes)).toContain('"cidr": "10.100.0.0/16"');
     expect(only(nodes, ENTRY).Properties.Type).toBe('EC2_LINUX');
   });

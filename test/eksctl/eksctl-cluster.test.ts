@@ -203,7 +203,7 @@ describe('access', () => {
   test('a mapping becomes the entry that says the same as the row in force', () => {
     const stack = read(MAPPINGS);
     expect(entries(stack)).toEqual(['role/admin STANDARD admin auditors ClusterAdmin: *', 'role/win EC2_WINDOWS']);
-    expect(warnings(stack)).toEqual([expect.stringMatching(/:7: .*line 8 .* overrides it/), expect.stringMatching(/:9: .*line 8 .* overrides it/)]);
+    expect(warnings(stack).filter((text) => text.includes('overrides'))).toEqual([expect.stringMatching(/:7: .*line 8 .* overrides it/), expect.stringMatching(/:9: .*line 8 .* overrides it/)]);
   });
 
   test('a mapping that no entry can say is reported', () => {

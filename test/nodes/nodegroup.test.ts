@@ -12,7 +12,7 @@ const bottlerocket = NodeImage.bottlerocket();
 const types = (...names: string[]) => ({ instanceTypes: names.map((name) => new ec2.InstanceType(name)) });
 type Props = Partial<SelfManagedNodegroupProps>;
 
-function nodes(props: Props | ((stack: Stack) => Props) = {}, version = '1.34') {
+function nodes(props: Props | ((stack: Stack) => Props) = {}, version = '1.35') {
   const stack = newStack();
   const cluster = existingCluster(stack, { version: eks.KubernetesVersion.of(version) });
   new SelfManagedNodegroup(stack, 'Nodes', { cluster, ...(typeof props === 'function' ? props(stack) : props) });
@@ -66,7 +66,7 @@ test.each<[string, Props | ((stack: Stack) => Props), RegExp, string?]>([
   ['a misspelt instance type', types('m5large'), /'m5large' is not an instance type/],
   ['a token with no architecture', (s) => types(new CfnParameter(s, 'Type').valueAsString), /Give the architecture prop/],
   ['Windows on Arm', { image: windows, ...types('m7g.large') }, /Windows does not run on Arm/],
-  ['an image that does not exist', { image: NodeImage.windows({ version: WindowsVersion.SERVER_2025 }) }, /no Windows 2025 image for Kubernetes 1.34/],
+  ['an image that does not exist', { image: NodeImage.amazonLinux2() }, /no AmazonLinux2 image for Kubernetes 1.35/],
   ['a version before the image', {}, /no AmazonLinux2023 image for Kubernetes 1.14/, '1.14'],
   ['a bad AMI', { image: NodeImage.bottlerocket({ amiId: 'latest' }) }, /amiId is 'latest'/],
   ['sizes out of order', { minSize: 3, maxSize: 2 }, /minSize 3, maxSize 2/],
@@ -75,7 +75,7 @@ test.each<[string, Props | ((stack: Stack) => Props), RegExp, string?]>([
   ['a small volume', { image: windows, volume: { size: Size.gibibytes(30) } }, /30 GiB.*needs 50/],
   ['a profile with an unknown role', (s) => ({ instanceProfile: iam.InstanceProfile.fromInstanceProfileName(s, 'P', 'p') }), /Give the role prop too/],
   ['a long drain', { drain: { timeout: Duration.minutes(20) } }, /drain.timeout is 20 minutes/],
-])('synth refuses %s', (_, props, message, version = '1.34') => {
+])('synth refuses %s', (_, props, message, version = '1.35') => {
   expect(() => nodes(props, version)).toThrow(new RegExp(`^Stack/Nodes: .*${message.source}`));
 }, 60_000);
 
@@ -153,8 +153,8 @@ describe('the group', () => {
     expect(rule.Properties.EventPattern.detail).toEqual({ LifecycleHookName: [hook.LifecycleHookName] });
     expect(rule.Properties.Targets[0].InputTransformer.InputTemplate).toBe('{"drain":<detail>,"timeoutSeconds":300}');
     expect(tags).toContainEqual({ Key: 'eks-access.dev/drain', Value: hook.LifecycleHookName, PropagateAtLaunch: false });
-    expect(DependsOn).toEqual(expect.arrayContaining([rule.id, only(stack, 'AWS::Lambda::Permission').id, expect.stringContaining('DrainPolicy')]));
-    expect(rule.DependsOn).toEqual([expect.stringMatching(/^AccessEntryEksAccessHandler/)]);
+    expect(DependsOn).toEqual(expect.arrayContaining([rule.id, only(stack, 'AWS::Lambda::Permission').id]));
+    expect(rule.DependsOn).toEqual([expect.stringMatching(/^AccessEntryEksAccessHandler/), expect.stringMatching(/^EksAccessHandler.*Drain/)]);
   });
 });
 

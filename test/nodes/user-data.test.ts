@@ -98,7 +98,7 @@ describe('Windows', () => {
   });
 
   test('doubles what PowerShell takes for a quote', () => {
-    expect(userData({ image: windows, kubeletFlags: ['--a=\u2019;x'] })).toContain("'--a=\u2019\u2019;x'");
+    expect(userData({ image: windows, kubeletFlags: ['--root-dir=\u2019;x'] })).toContain("'--root-dir=\u2019\u2019;x'");
   });
 });
 

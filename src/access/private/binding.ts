@@ -109,7 +109,9 @@ export class Binding extends Construct {
     for (const [key, value] of Object.entries(this.merged.tags)) {
       TagManager.of(this.entry)?.setTag(key, value, Number.MAX_SAFE_INTEGER);
     }
-    if (this.merged.removalPolicy !== undefined) {
+    if (this.merged.adopt && this.merged.onRemoval) {
+      this.entry.node.addDependency(...ClusterHandler.of(this, this.handle.cluster).ownership(this, this.merged.first.type, this.principalArn));
+    } else if (this.merged.removalPolicy !== undefined) {
       this.entry.applyRemovalPolicy(this.merged.removalPolicy);
     }
     for (const grant of this.grants) {
@@ -122,7 +124,10 @@ export class Binding extends Construct {
   }
 
   private logicalId(): string {
-    const { entryId } = this.merged;
+    const { entryId, kept } = this.merged;
+    if (kept) {
+      return kept.logicalId;
+    }
     if (entryId === undefined) {
       return this.node.id;
     }

@@ -3,6 +3,7 @@ import type { Binding } from './binding';
 import { Declaration, describePrincipal } from './declaration';
 import { ClusterHandle } from '../../cluster/handle';
 import { AuthenticationMode } from '../../cluster/modes';
+import { computeConfigOf } from '../../cluster/node-sources';
 import { warn } from '../../private/diagnostics';
 import { isOwnEntry } from '../../private/own-entries';
 import { identifyPrincipal, sameRole } from '../../private/principals';
@@ -12,6 +13,7 @@ interface RoleHolder {
   readonly principalArn?: string;
   readonly nodeRole?: string;
   readonly podExecutionRoleArn?: string;
+  readonly roleArn?: string;
 }
 
 const STOCK_EXECUTION_ROLE = /\/cdk-[^/]*-cfn-exec-role-[^/]*$/;
@@ -27,6 +29,7 @@ export function collisionProblems(handle: ClusterHandle, bindings: Binding[]): s
   const adminRole = find(handle.settings.adminRole?.roleArn);
   return [
     ...neighbourProblems(handle, find),
+    ...autoModeProblems(handle, find),
     ...adminRoleProblems(handle, adminRole),
     ...creatorProblems(handle, bindings, adminRole),
     ...opaqueProblems(bindings),
@@ -39,9 +42,9 @@ function about(binding: Binding): string {
 }
 
 function neighbourProblems(handle: ClusterHandle, find: (arn?: string) => Binding | undefined): string[] {
-  const types = ['AWS::EKS::AccessEntry', 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile'];
+  const types = ['AWS::EKS::AccessEntry', 'AWS::EKS::Nodegroup', 'AWS::EKS::FargateProfile', 'AWS::EKS::Capability'];
   return handle.state.resources<RoleHolder>(...types).filter((other) => !isOwnEntry(other)).flatMap((other) => {
-    const binding = find(other.principalArn ?? other.nodeRole ?? other.podExecutionRoleArn);
+    const binding = find(other.principalArn ?? other.nodeRole ?? other.podExecutionRoleArn ?? other.roleArn);
     if (!binding) {
       return [];
     }
@@ -55,6 +58,13 @@ function neighbourProblems(handle: ClusterHandle, find: (arn?: string) => Bindin
       + "EKS may take the role's access away from everything else that uses it. Use a separate role.");
     return [];
   });
+}
+
+function autoModeProblems({ state }: ClusterHandle, find: (arn?: string) => Binding | undefined): string[] {
+  const binding = find(computeConfigOf(state.resource)?.nodeRoleArn);
+  return binding && !binding.merged.adopt
+    ? [`${about(binding)} is also the role of Auto Mode's built-in pools, whose access entry EKS creates itself. Use a separate role.`]
+    : [];
 }
 
 function adminRoleProblems(handle: ClusterHandle, adminRole: Binding | undefined): string[] {

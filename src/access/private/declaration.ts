@@ -5,7 +5,7 @@ import { AuthenticationMode } from '../../cluster/modes';
 import { UNKNOWN, isAccountId, principalIdentity, shown } from '../../contract/arn';
 import { CLUSTER_ADMIN_POLICY, Entry, NODE_ROWS, entryOnlyProblems, meaningProblems, policyName } from '../../contract/entries';
 import { fail, failOn, warn } from '../../private/diagnostics';
-import { OWN_ACCOUNT, PrincipalSpelling, identifyPrincipal } from '../../private/principals';
+import { OWN_ACCOUNT, PrincipalSpelling, identifyPrincipal, identifyRole } from '../../private/principals';
 import { masked, maskedList } from '../../private/tokens';
 import { AccessEntryType, GrantOptions } from '../grant-options';
 import { AccessPolicy } from '../policy';
@@ -28,6 +28,8 @@ export interface Declaration {
   readonly policies: ScopedPolicy[];
   readonly tags: Record<string, string>;
   readonly entryId?: string;
+  /** Another construct's entry that this one continues, and whether that has a `Type`. */
+  readonly kept?: { readonly logicalId: string; readonly typed: boolean };
   readonly adopt: boolean;
   readonly removalPolicy?: RemovalPolicy;
 }
@@ -52,7 +54,7 @@ export function parseDeclaration(source: IConstruct, handle: ClusterHandle, opti
   }
   const declaration: Declaration = {
     source,
-    principal: kind === 'permission-set' ? permissionSetSpelling(source, value) : identifyPrincipal(value, handle.stack.account),
+    principal: spellingOf(source, handle, options),
     permissionSet: kind === 'permission-set' ? value : undefined,
     type: options.type ?? AccessEntryType.STANDARD,
     username: options.username,
@@ -60,6 +62,7 @@ export function parseDeclaration(source: IConstruct, handle: ClusterHandle, opti
     policies: policies.map((policy) => ({ arn: policyArn(policy._name, handle), namespaces: policy._namespaces })),
     tags: { ...options.tags },
     entryId: options.entryId,
+    kept: options.keepLogicalId === undefined ? undefined : { logicalId: options.keepLogicalId, typed: options.type !== undefined },
     adopt: options.adopt ?? false,
     removalPolicy: options.removalPolicy,
   };
@@ -73,9 +76,6 @@ export function parseDeclaration(source: IConstruct, handle: ClusterHandle, opti
   ]);
   checkEntryId(declaration);
   checkRemovalPolicy(source, handle, options.removalPolicy);
-  if (declaration.adopt && options.removalPolicy !== undefined) {
-    fail(source, 'an adopted entry is put back as it was. Leave out removalPolicy.');
-  }
   if (!handle.settings.provisional) {
     if (handle.writesEntries) {
       failOn(source, entryOnlyProblems(entry, handle.context));
@@ -134,6 +134,13 @@ function policiesOf(source: IConstruct, policies: unknown = []): AccessPolicy[] 
   });
 }
 
+function spellingOf(source: IConstruct, { stack }: ClusterHandle, { principal }: GrantOptions): PrincipalSpelling {
+  if (principal._kind === 'permission-set') {
+    return permissionSetSpelling(source, principal._value);
+  }
+  return principal._role ? identifyRole(principal._role, stack.account) : identifyPrincipal(principal._value, stack.account);
+}
+
 function permissionSetSpelling(source: IConstruct, name: string): PrincipalSpelling {
   if (!/^[\w+=,.@-]{1,32}$/.test(name)) {
     fail(source, `'${shown(masked(name))}' is not the name of a permission set. Give 1 to 32 letters, digits and _+=,.@-, known at synth.`);
@@ -168,7 +175,13 @@ function asEntry(declaration: Declaration): Entry {
   };
 }
 
-function checkEntryId({ source, entryId, principal }: Declaration): void {
+function checkEntryId({ source, entryId, principal, kept, adopt }: Declaration): void {
+  if (kept && !/^[A-Za-z0-9]{1,255}$/.test(kept.logicalId)) {
+    fail(source, `keepLogicalId is '${shown(masked(kept.logicalId))}'. Give the entry's logical id in the deployed template: letters and digits.`);
+  }
+  if (kept && adopt) {
+    fail(source, 'keepLogicalId continues an entry that the stack has, and adopt takes one that it has not. Keep one.');
+  }
   if (entryId === undefined && !principal.identity) {
     fail(source, `the principal '${shown(principal.shape)}' is known only at deploy time, so its entry has no stable name. `
       + "Give an entryId, such as entryId: 'ci-role', and the same one in every grant for this principal.");

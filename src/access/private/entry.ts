@@ -30,6 +30,7 @@ export function createEntry(scope: Construct, id: string, handle: ClusterHandle,
       KubernetesGroups: lazyList(groups),
       AccessPolicies: lazyList(() => merged.policies(stack).map(policyProperties)),
       Tags: tags,
+      OnRemoval: Lazy.uncachedString({ produce: () => merged.onRemoval }),
     });
     return resource.node.defaultChild as CfnResource;
   }
@@ -37,8 +38,8 @@ export function createEntry(scope: Construct, id: string, handle: ClusterHandle,
   const entry = new CfnAccessEntry(scope, id, {
     clusterName: handle.cluster.clusterName,
     principalArn,
-    // Always written out: adding it later would replace the entry.
-    type,
+    // Adding it later would replace the entry. So ours always have it, and one that was deployed without it never does.
+    type: Lazy.uncachedString({ produce: () => (merged.kept?.typed === false ? undefined : type) }),
     username,
     kubernetesGroups: Lazy.uncachedList({ produce: groups }, { omitEmpty: true }),
     accessPolicies: lazyList(policies),

@@ -2,11 +2,12 @@ import { RemovalPolicy, Stack, Token } from 'aws-cdk-lib';
 import { Declaration, ScopedPolicy, describePrincipal, isClusterAdmin } from './declaration';
 import { UNKNOWN, parsePrincipalArn, shown } from '../../contract/arn';
 import { MAX_POLICIES_PER_ENTRY, PolicyScope, mergeScopes } from '../../contract/entries';
+import { AdoptedEntryProperties } from '../../contract/resources';
 import { fail } from '../../private/diagnostics';
 import { PrincipalSpelling } from '../../private/principals';
 import { compare, masked } from '../../private/tokens';
 
-type Unique = 'type' | 'username' | 'entryId' | 'removalPolicy' | 'IAM path' | `value of the tag ${string}`;
+type Unique = 'type' | 'username' | 'entryId' | 'keepLogicalId' | 'removalPolicy' | 'IAM path' | `value of the tag ${string}`;
 
 /** All the declarations for one principal, as one. What it yields never depends on their order. */
 export class MergedAccess {
@@ -22,6 +23,7 @@ export class MergedAccess {
     this.agree('type', declaration.type, declaration);
     this.agree('username', declaration.username, declaration);
     this.agree('entryId', declaration.entryId, declaration);
+    this.agree('keepLogicalId', declaration.kept?.logicalId, declaration);
     this.agree('removalPolicy', declaration.removalPolicy, declaration);
     this.agree('IAM path', path, declaration);
     for (const [key, value] of Object.entries(declaration.tags)) {
@@ -51,12 +53,24 @@ export class MergedAccess {
     return this.unique.get('entryId')?.value;
   }
 
+  public get kept(): Declaration['kept'] {
+    return this.unique.get('keepLogicalId')?.by.kept;
+  }
+
   public get removalPolicy(): RemovalPolicy | undefined {
     return this.unique.get('removalPolicy')?.value as RemovalPolicy | undefined;
   }
 
   public get adopt(): boolean {
     return this.declarations.some((declaration) => declaration.adopt);
+  }
+
+  /** What the handler does with an adopted entry when its last grant goes. Undefined if it is only borrowed. */
+  public get onRemoval(): AdoptedEntryProperties['OnRemoval'] {
+    if (this.removalPolicy === undefined) {
+      return undefined;
+    }
+    return this.removalPolicy === RemovalPolicy.DESTROY ? 'Delete' : 'Retain';
   }
 
   public get isAdmin(): boolean {

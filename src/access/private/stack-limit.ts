@@ -1,6 +1,6 @@
 import { CfnResource, Stack } from 'aws-cdk-lib';
 
-const MAX_RESOURCES = 500;
+export const MAX_RESOURCES = 500;
 const LIMIT_CONTEXT = '@aws-cdk/core:stackResourceLimit';
 
 const watched = new WeakSet<Stack>();
@@ -16,8 +16,8 @@ export function watchResourceLimit(stack: Stack): void {
       const limit = Number(stack.node.tryGetContext(LIMIT_CONTEXT) ?? MAX_RESOURCES);
       const count = stack.node.findAll().filter((child) => CfnResource.isCfnResource(child) && Stack.of(child) === stack).length;
       return limit > 0 && count > limit
-        ? [`This stack has ${count} resources, and CloudFormation allows ${limit}. Put new grants in another stack. `
-          + 'Leave deployed ones where they are: a moved entry collides with itself.']
+        ? [`This stack has ${count} resources, and CloudFormation allows ${limit}. Put new grants and nodegroups in another stack. `
+          + 'To move a deployed grant, first deploy it with removalPolicy RETAIN, and then declare it there with adopt and removalPolicy DESTROY.']
         : [];
     },
   });

@@ -12,10 +12,11 @@ import { literal } from '../../private/tokens';
 import type { AccessManagedClusterProps } from '../cluster-props';
 import { ClusterHandle } from '../handle';
 import { AccessMechanism, AuthenticationMode } from '../modes';
+import { elsewhereProblem, isElsewhere } from '../reach';
 import { minorVersion } from '../version';
 
 /** The oldest minor version of Kubernetes 1 that this release knows to be in EKS's standard support. */
-const OLDEST_SUPPORTED_MINOR = 34;
+const OLDEST_SUPPORTED_MINOR = 35;
 
 export function checkClusterName(cluster: IConstruct, name: string): void {
   if (typeof name !== 'string' || !(Token.isUnresolved(name) || CLUSTER_NAME.test(name))) {
@@ -68,6 +69,13 @@ export function adminProblems(handle: ClusterHandle): string[] {
   }
   warn(cluster, 'onlyDeployerIsAdmin', `The only admin of this cluster is the role that deploys it, which people usually cannot assume. ${fix}`);
   return [];
+}
+
+/** Other modules' constructs take the cluster too, and know nothing of where it is. */
+export function strayProblems({ state }: ClusterHandle): string[] {
+  const types = ['AccessEntry', 'Addon', 'FargateProfile', 'Nodegroup', 'PodIdentityAssociation'].map((type) => `AWS::EKS::${type}`);
+  const strays = state.resources(...types).filter(({ stack }) => isElsewhere(stack, state.env));
+  return strays.map(({ node, stack }) => `${node.path}: ${elsewhereProblem(stack, state)}`);
 }
 
 function isAdminEntry({ accessPolicies, stack }: CfnAccessEntry): boolean {

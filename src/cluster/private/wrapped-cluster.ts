@@ -55,6 +55,7 @@ export function wrapCluster(scope: Construct, id: string, cluster: IClusterRef, 
     clusterSecurityGroupId: options.clusterSecurityGroupId ?? native?.attrClusterSecurityGroupId ?? attribute(() => peer.clusterSecurityGroupId),
   }, {
     clusterArn,
+    env: cluster.env,
     restrictedEndpoint: isRestricted(peer.endpointAccess
       ? endpointSettings(peer.endpointAccess)
       : { privateAccess: true, publicAccess, publicCidrs }),

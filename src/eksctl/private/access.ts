@@ -2,7 +2,7 @@ import { Construct } from 'constructs';
 import { Findings, Location } from './findings';
 import { ClusterConfig } from './schema';
 import { AccessEntryGrant } from '../../access/grant';
-import { AccessEntryType, GrantOptions } from '../../access/grant-options';
+import { AccessEntryOptions, AccessEntryType, GrantOptions } from '../../access/grant-options';
 import { AccessPolicy } from '../../access/policy';
 import { AccessPrincipal } from '../../access/principal';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
@@ -29,6 +29,7 @@ export class FileAccess {
     private readonly config: ClusterConfig,
     private readonly cluster: IAccessManagedCluster,
     private readonly findings: Findings,
+    private readonly entryOptions: AccessEntryOptions,
   ) {}
 
   public add(): void {
@@ -124,6 +125,6 @@ export class FileAccess {
   private grant(at: Location, options: GrantOptions): void {
     const id = at.path.replace(/^accessConfig\./, '');
     const tags = (options.type ?? AccessEntryType.STANDARD) === AccessEntryType.STANDARD ? this.config.metadata.tags : undefined;
-    this.findings.attempt(at, () => new AccessEntryGrant(this.scope, id, { ...options, tags, cluster: this.cluster }));
+    this.findings.attempt(at, () => new AccessEntryGrant(this.scope, id, { ...this.entryOptions, ...options, tags, cluster: this.cluster }));
   }
 }

@@ -1,4 +1,4 @@
-import { Stack, Tags } from 'aws-cdk-lib';
+import { RemovalPolicy, Stack, Tags } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { FileAccess, checkEntriesEnabled } from './access';
 import { createAddons } from './addons';
@@ -20,7 +20,7 @@ const CLUSTER_SECTIONS = ['availabilityZones', 'kubernetesNetworkConfig', 'cloud
 
 /** Creates all that a file describes, or lists everything that stands in the way. */
 export function createContents(scope: Construct, props: EksctlClusterProps): Pick<EksctlCluster, 'cluster' | 'nodegroups' | 'managedNodegroups'> {
-  const { file, ignoreUnsupported, existingCluster, ...options } = props;
+  const { file, ignoreUnsupported, existingCluster, adopt, retainEntries, ...options } = props;
   if (existingCluster && Object.values(options).some((value) => value !== undefined)) {
     fail(scope, `${Object.keys(options).join(' and ')} would have no effect on an existingCluster. Give that where the cluster is imported.`);
   }
@@ -36,10 +36,11 @@ export function createContents(scope: Construct, props: EksctlClusterProps): Pic
   checkTarget(scope, config, existingCluster, findings);
   Object.entries(config.metadata.tags ?? {}).forEach(([key, value]) => Tags.of(scope).add(key, value, { priority: 90 }));
 
-  const context = { config, cluster, findings };
+  const entryOptions = { adopt, removalPolicy: retainEntries ? RemovalPolicy.RETAIN : (adopt || undefined) && RemovalPolicy.DESTROY };
+  const context = { config, cluster, findings, entryOptions };
   const nodegroups = createEach(scope, config.nodeGroups, context, createSelfManaged);
   const managedNodegroups = createEach(scope, config.managedNodeGroups, context, createManaged);
-  new FileAccess(scope, config, cluster, findings).add();
+  new FileAccess(scope, config, cluster, findings, entryOptions).add();
   if (!existingCluster) {
     const nodes = [...Object.values(nodegroups).map((group) => group.autoScalingGroup), ...Object.values(managedNodegroups)];
     createAddons(scope, config, cluster as AccessManagedCluster, nodes, findings);

@@ -7,6 +7,7 @@ import { Findings } from './findings';
 import { UNKNOWN_VPC_ID, nodeSubnets } from './network';
 import { nodeRoleOf } from './node-role';
 import { ClusterConfig, CommonNodeConfig } from './schema';
+import { AccessEntryOptions } from '../../access/grant-options';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { NodeImage, WindowsEdition, WindowsVersion } from '../../nodes/image';
 import { SelfManagedNodegroupProps } from '../../nodes/nodegroup-props';
@@ -17,6 +18,7 @@ export interface NodeContext {
   readonly config: ClusterConfig;
   readonly cluster: IAccessManagedCluster;
   readonly findings: Findings;
+  readonly entryOptions: AccessEntryOptions;
 }
 
 const DEFAULT_SIZE = 2;

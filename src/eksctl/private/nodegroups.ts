@@ -6,7 +6,7 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { NodeContext, nodeSettings } from './node-settings';
 import { CommonNodeConfig, ManagedNodeGroupConfig, NodeGroupConfig } from './schema';
-import { createManagedNodegroup } from '../../nodes/managed-nodegroup';
+import { ManagedNodegroup } from '../../nodes/managed-nodegroup';
 import { SelfManagedNodegroup } from '../../nodes/nodegroup';
 import { fail } from '../../private/diagnostics';
 
@@ -20,8 +20,10 @@ export function createSelfManaged(scope: Construct, group: NodeGroupConfig, cont
     ...(group.taints ?? []).map(({ key, value = '', effect }) => [`${TEMPLATE_TAG}/taint/${key}`, `${value}:${effect}`]),
   ];
   Annotations.of(scope).acknowledgeWarning('@aws-cdk/aws-autoscaling:desiredCapacitySet', 'The file asks for it.');
+  Annotations.of(scope).acknowledgeWarning('cdk-eks-access:unpinnedImage', 'The file is told in its own terms.');
   const nodegroup = new SelfManagedNodegroup(scope, 'Nodes', {
     ...settings,
+    ...context.entryOptions,
     tags: { ...(group.propagateASGTags && Object.fromEntries(templateTags)), ...settings.tags },
     autoscalerTags: withAddonPolicies?.autoScaler,
     instanceProfile: instanceProfileARN ? iam.InstanceProfile.fromInstanceProfileArn(scope, 'Profile', instanceProfileARN) : undefined,
@@ -47,15 +49,20 @@ export function createManaged(scope: Construct, group: ManagedNodeGroupConfig, c
     fail(scope, "EKS creates a managed nodegroup's instance profile itself. Remove iam.instanceProfileARN.");
   }
   const settings = nodeSettings(scope, group, context, group.instanceTypes);
-  const nodegroup = createManagedNodegroup(scope, settings, {
-    capacityType: group.spot ? eks.CapacityType.SPOT : eks.CapacityType.ON_DEMAND,
+  // This id stays out of the logical ids. The group has no fixed name, with which CloudFormation could never replace it.
+  const managed = new ManagedNodegroup(scope, 'Default', {
+    ...settings,
+    maxSize: Math.max(1, settings.maxSize!),
+    inheritTags: true,
+    followClusterVersion: false,
+    spot: group.spot,
     releaseVersion: group.releaseVersion,
     maxUnavailable: group.updateConfig?.maxUnavailable,
     maxUnavailablePercentage: group.updateConfig?.maxUnavailablePercentage,
-    enableNodeAutoRepair: group.nodeRepairConfig?.enabled,
+    nodeRepair: group.nodeRepairConfig?.enabled ? { enabled: true } : undefined,
   });
-  setEbsOptimized(scope, group);
-  return nodegroup;
+  setEbsOptimized(managed, group);
+  return managed.nodegroup;
 }
 
 function setEbsOptimized(owner: Construct, { ebsOptimized }: CommonNodeConfig): void {

@@ -4,12 +4,18 @@ import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { IConstruct } from 'constructs';
 import { fail } from '../../private/diagnostics';
 import { literal } from '../../private/tokens';
+import { NodegroupOptions } from '../nodegroup-options';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
 
 type GroupProps = Partial<autoscaling.AutoScalingGroupProps>;
 
-/** The group's sizes, and how it replaces its nodes. */
-export function sizing(scope: IConstruct, props: SelfManagedNodegroupProps, windows: boolean): GroupProps {
+export interface Sizes {
+  readonly min: number;
+  readonly desired?: number;
+  readonly max: number;
+}
+
+export function sizesOf(scope: IConstruct, props: NodegroupOptions): Sizes {
   for (const name of ['minSize', 'desiredSize', 'maxSize'] as const) {
     const value = literal(props[name]);
     if (value !== undefined && !(Number.isInteger(value) && value >= 0)) {
@@ -26,17 +32,29 @@ export function sizing(scope: IConstruct, props: SelfManagedNodegroupProps, wind
   if (known.some((size, index) => size < known[index - 1])) {
     fail(scope, `the sizes are minSize ${min}, ${desired === undefined ? '' : `desiredSize ${desired}, `}maxSize ${max}. They must rise in that order.`);
   }
-  return {
-    minCapacity: min,
-    maxCapacity: max,
-    desiredCapacity: desired,
-    // Nodes send CloudFormation no signal, so the pause is what lets each one join before the next goes.
-    updatePolicy: props.updatePolicy ?? autoscaling.UpdatePolicy.rollingUpdate({
-      maxBatchSize: 1,
-      minInstancesInService: Token.isUnresolved(min) || Token.isUnresolved(max) ? undefined : Math.max(0, Math.min(min, max - 1)),
-      pauseTime: Duration.minutes(windows ? 10 : 3),
-    }),
+  return { min, desired, max };
+}
+
+/** How a self-managed group replaces its nodes. `patience` is how long the function waits for a node to join, if it does. */
+export function updatePolicyOf(
+  scope: IConstruct, props: SelfManagedNodegroupProps, { min, max }: Sizes, patience: Duration | undefined,
+): autoscaling.UpdatePolicy | undefined {
+  if (props.updatePolicy && props.waitForJoin) {
+    fail(scope, 'updatePolicy and waitForJoin both say how nodes are replaced. Keep one; waitForJoin takes a maxBatchSize.');
+  }
+  // CloudFormation wants fewer instances in service than the group may have.
+  if (props.updatePolicy || max === 0) {
+    return props.updatePolicy;
+  }
+  const common = {
+    maxBatchSize: props.waitForJoin?.maxBatchSize ?? 1,
+    minInstancesInService: Token.isUnresolved(min) || Token.isUnresolved(max) ? undefined : Math.min(min, max - 1),
   };
+  if (patience) {
+    return autoscaling.UpdatePolicy.rollingUpdate({ ...common, waitOnResourceSignals: true, pauseTime: patience.plus(Duration.minutes(2)) });
+  }
+  // With no signal, the pause is what lets each node join before the next goes.
+  return autoscaling.UpdatePolicy.rollingUpdate({ ...common, pauseTime: Duration.minutes(props.image?._family === 'Windows' ? 10 : 3) });
 }
 
 /** How the group launches instances: from the template alone, or as a mix of types and markets. */

@@ -1,12 +1,14 @@
 import { Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
+import { CONFIG_FIELDS, configProblem, flagProblem } from './kubelet-schema';
 import { TAINT_EFFECTS, Taint } from '../../cluster/node-sources';
+import { minorVersion } from '../../cluster/version';
 import { UNKNOWN, shown } from '../../contract/arn';
 import { isDnsSubdomain, isLabelName } from '../../contract/dns';
-import { fail } from '../../private/diagnostics';
+import { fail, failOn, warn } from '../../private/diagnostics';
 import { sortedEntries } from '../../private/key-order';
 import { masked } from '../../private/tokens';
-import { SelfManagedNodegroupProps } from '../nodegroup-props';
+import { NodegroupOptions } from '../nodegroup-options';
 
 /** The kubelet's settings, checked: one that it refuses keeps every node of the group from starting. */
 export interface Kubelet {
@@ -16,11 +18,13 @@ export interface Kubelet {
   readonly maxPods?: number;
 }
 
+type KubeletOptions = Pick<NodegroupOptions, 'cluster' | 'labels' | 'taints' | 'kubeletFlags' | 'maxPods'>;
+
 const KUBERNETES_LABEL = /(^|\.)(kubernetes|k8s)\.io\//;
 const KUBELETS_OWN_LABEL = new RegExp('(^|\\.)(node|kubelet)\\.kubernetes\\.io/'
   + '|^(kubernetes\\.io/(arch|os|hostname)|beta\\.kubernetes\\.io/(arch|os|instance-type)|(topology|failure-domain\\.beta)\\.kubernetes\\.io/(zone|region))$');
 
-export function parseKubelet(scope: IConstruct, props: SelfManagedNodegroupProps): Kubelet {
+export function parseKubelet(scope: IConstruct, props: KubeletOptions): Kubelet {
   const labels = sortedEntries(props.labels ?? {});
   for (const [key, value] of labels) {
     checkPair(scope, 'label', key, value);
@@ -47,11 +51,21 @@ export function parseKubelet(scope: IConstruct, props: SelfManagedNodegroupProps
       fail(scope, `the kubelet flag '${flag}' would compete with the labels and taints props. Use those.`);
     }
   }
+  const minor = props.cluster.version && minorVersion(scope, props.cluster.version.version);
+  failOn(scope, flags.flatMap((flag) => flagProblem(flag, minor) ?? []));
   const { maxPods } = props;
   if (maxPods !== undefined && (Token.isUnresolved(maxPods) || !Number.isInteger(maxPods) || maxPods < 1)) {
     fail(scope, `maxPods is ${Token.isUnresolved(maxPods) ? 'a token' : maxPods}. Give a whole number from 1 that is known at synth.`);
   }
   return { labels, taints, flags, maxPods };
+}
+
+/** Refuses a configuration that would stop the kubelet. A field that it does not know, it passes over. */
+export function checkKubeletConfig(scope: IConstruct, config: Record<string, unknown> = {}): void {
+  failOn(scope, [configProblem(config) ?? []].flat());
+  for (const field of Object.keys(config).filter((each) => !CONFIG_FIELDS.has(each))) {
+    warn(scope, 'unknownKubeletField', `The kubelet's configuration has no field '${shown(field)}' that this library knows, so it may have no effect.`);
+  }
 }
 
 /** The labels, the taints and the user's flags, for an image that takes them as flags. */

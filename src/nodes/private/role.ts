@@ -2,14 +2,17 @@ import { Resource, Stack } from 'aws-cdk-lib';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
+import { addCniPolicy } from '../../cluster/cni-policy';
+import { ClusterHandle } from '../../cluster/handle';
+import { isElsewhere } from '../../cluster/reach';
 import { fail } from '../../private/diagnostics';
 import { acknowledgeNag } from '../../private/nag';
+import { awsPolicies } from '../../private/policies';
+import { identifyPrincipal } from '../../private/principals';
 import { SelfManagedNodegroupProps } from '../nodegroup-props';
 
-const equipped = new WeakSet<iam.IRole>();
-
 /** The nodes' role. If this app creates it, it gets the policies that a node needs. */
-export function nodeRole(scope: Construct, props: SelfManagedNodegroupProps): iam.IRole {
+export function nodeRole(scope: Construct, props: Pick<SelfManagedNodegroupProps, 'cluster' | 'role' | 'instanceProfile' | 'cniPolicy'>): iam.IRole {
   const inProfile = props.instanceProfile?.role;
   if (props.instanceProfile && !props.role && !inProfile) {
     fail(scope, `the role in ${props.instanceProfile.node.path} is not known, and access is given to the role. Give the role prop too.`);
@@ -19,9 +22,11 @@ export function nodeRole(scope: Construct, props: SelfManagedNodegroupProps): ia
   }
   const given = props.role ?? inProfile;
   const role = given ?? new iam.Role(scope, 'Role', { assumedBy: new iam.ServicePrincipal('ec2.amazonaws.com') });
-  if (Resource.isOwnedResource(role) && !equipped.has(role)) {
-    equipped.add(role);
-    addNodePolicies(role, props.cluster.ipFamily === eks.IpFamily.IP_V6);
+  if (Resource.isOwnedResource(role)) {
+    awsPolicies('AmazonEKSWorkerNodePolicy', 'AmazonEC2ContainerRegistryPullOnly').forEach((policy) => role.addManagedPolicy(policy));
+    if (props.cniPolicy ?? true) {
+      addCniPolicy(role, props.cluster.ipFamily === eks.IpFamily.IP_V6);
+    }
   }
   if (!given) {
     acknowledgeNag(role, 'IAM4', 'EKS requires its managed policies on the role of a node, and changes them as the service changes.');
@@ -29,23 +34,9 @@ export function nodeRole(scope: Construct, props: SelfManagedNodegroupProps): ia
   return role;
 }
 
-function addNodePolicies(role: iam.IRole, ipv6: boolean): void {
-  for (const name of ['AmazonEKSWorkerNodePolicy', 'AmazonEC2ContainerRegistryPullOnly', ...(ipv6 ? [] : ['AmazonEKS_CNI_Policy'])]) {
-    role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName(name));
-  }
-  if (ipv6) {
-    // AWS has no managed policy for the CNI on IPv6.
-    const policy = new iam.Policy(role, 'CniIpv6', {
-      roles: [role],
-      statements: [
-        new iam.PolicyStatement({
-          actions: ['AssignIpv6Addresses', 'DescribeInstances', 'DescribeInstanceTypes', 'DescribeNetworkInterfaces', 'DescribeSubnets', 'DescribeTags']
-            .map((action) => `ec2:${action}`),
-          resources: ['*'],
-        }),
-        new iam.PolicyStatement({ actions: ['ec2:CreateTags'], resources: [`arn:${Stack.of(role).partition}:ec2:*:*:network-interface/*`] }),
-      ],
-    });
-    acknowledgeNag(policy, 'IAM5', 'The CNI works on network interfaces that do not exist at deploy time.');
-  }
+/** With its role, or else with the cluster: either way the entry outlives any one group that shares it. */
+export function nodeEntryStack(role: iam.IRole, handle: ClusterHandle): Stack {
+  const created = identifyPrincipal(role.roleArn, handle.stack.account).resource;
+  // IAM is global, so the role's stack may be in another region.
+  return created && !isElsewhere(created.stack, handle.state.env) ? created.stack : handle.stack;
 }

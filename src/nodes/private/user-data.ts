@@ -1,162 +1,85 @@
 import { Token } from 'aws-cdk-lib';
-import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { IConstruct } from 'constructs';
-import { Kubelet, kubeletFlags } from './kubelet';
+import { Kubelet, checkKubeletConfig } from './kubelet';
+import { bottlerocket } from './user-data-bottlerocket';
+import { amazonLinux2, amazonLinux2023 } from './user-data-linux';
+import { windows } from './user-data-windows';
+import { certificateAuthorityFor } from '../../cluster/certificate-authority';
 import { formatIpv4, parseIpv4Cidr } from '../../private/cidr';
 import { fail } from '../../private/diagnostics';
-import { withSortedKeys } from '../../private/key-order';
 import { masked } from '../../private/tokens';
 import { NodeImage } from '../image';
-import { SelfManagedNodegroupProps } from '../nodegroup-props';
+import { NodegroupOptions } from '../nodegroup-options';
 
-type Setting = 'kubeletConfig' | 'kubeletFlags' | 'preBootstrapCommands' | 'bottlerocketSettings';
-
-interface Family {
-  readonly takes: Setting[];
-  /** Without `join`, it leaves out what EKS adds for a managed nodegroup. */
-  readonly render: (scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean) => string;
+/** How a node finds its cluster. */
+export interface ClusterDetails {
+  readonly name: string;
+  readonly endpoint: string;
+  readonly certificateAuthority: string;
+  readonly serviceCidr: string;
+  /** Known if it was given, or if the service range is IPv4 and no token. */
+  readonly dnsAddress?: string;
 }
+
+/** What a family's user data is made from. */
+export interface Setup {
+  readonly scope: IConstruct;
+  readonly props: NodegroupOptions;
+  readonly kubelet: Kubelet;
+  /** Absent where EKS adds it, for a managed nodegroup. */
+  readonly cluster?: ClusterDetails;
+}
+
+const SETTINGS = [
+  'kubeletConfig', 'kubeletFlags', 'nodeConfig', 'preBootstrapCommands', 'preBootstrapScripts', 'bootstrapCommand', 'bottlerocketSettings',
+] as const;
 
 const MAX_BYTES = 16_384;
 /** What a CA certificate and an endpoint take once their tokens are resolved. */
 const BYTES_FOR_TOKENS = 1_700;
 
-const FAMILIES: Record<NodeImage['_family'], Family> = {
-  AmazonLinux2023: { takes: ['kubeletConfig', 'kubeletFlags', 'preBootstrapCommands'], render: amazonLinux },
+const FAMILIES: Record<NodeImage['_family'], { readonly takes: typeof SETTINGS[number][]; readonly render: (setup: Setup) => string }> = {
+  AmazonLinux2023: { takes: ['kubeletConfig', 'kubeletFlags', 'nodeConfig', 'preBootstrapCommands', 'preBootstrapScripts'], render: amazonLinux2023 },
+  AmazonLinux2: { takes: ['kubeletConfig', 'kubeletFlags', 'preBootstrapCommands', 'preBootstrapScripts', 'bootstrapCommand'], render: amazonLinux2 },
   Bottlerocket: { takes: ['bottlerocketSettings'], render: bottlerocket },
-  Windows: { takes: ['kubeletFlags', 'preBootstrapCommands'], render: windows },
+  Windows: { takes: ['kubeletFlags', 'preBootstrapCommands', 'bootstrapCommand'], render: windows },
 };
 
 /** The user data that makes an instance of the image join the cluster. */
-export function renderUserData(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, kubelet: Kubelet): string {
-  return checkAndRender(scope, image, props, kubelet, true);
+export function renderUserData(scope: IConstruct, image: NodeImage, props: NodegroupOptions, kubelet: Kubelet): string {
+  const { clusterName: name, clusterEndpoint: endpoint, serviceCidr } = props.cluster;
+  const range = parseIpv4Cidr(serviceCidr);
+  const dnsAddress = props.clusterDns ?? (range && formatIpv4(range.first + 10));
+  const cluster = { name, endpoint, serviceCidr, dnsAddress, certificateAuthority: certificateAuthorityFor(scope, props.cluster) };
+  return checkAndRender(image, { scope, props, kubelet, cluster });
 }
 
 /** The user's own settings and commands, if there are any, for EKS to merge into a managed nodegroup's user data. */
-export function renderManagedUserData(
-  scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, { maxPods }: Kubelet,
-): string | undefined {
-  if (image._family === 'Windows' && maxPods) {
-    fail(scope, 'a managed Windows nodegroup cannot set the most pods on a node. Remove that.');
+export function renderManagedUserData(scope: IConstruct, image: NodeImage, props: NodegroupOptions, { maxPods, flags }: Kubelet): string | undefined {
+  const hasSettings = SETTINGS.some((setting) => Object.keys(props[setting] ?? {}).length > 0);
+  if (image._family === 'Windows' && (maxPods || flags.length > 0 || props.clusterDns || props.bootstrapCommand)) {
+    fail(scope, 'EKS bootstraps a managed Windows node itself, so its kubelet, its DNS and its most pods cannot be set. Remove that, or pin an AMI.');
   }
-  const needed = maxPods || props.preBootstrapCommands?.length || props.bottlerocketSettings;
-  return needed ? checkAndRender(scope, image, props, { labels: [], taints: [], flags: [], maxPods }, false) : undefined;
+  const needed = hasSettings || maxPods || props.clusterDns;
+  return needed ? checkAndRender(image, { scope, props, kubelet: { labels: [], taints: [], flags, maxPods } }) : undefined;
 }
 
-function checkAndRender(scope: IConstruct, image: NodeImage, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
+function checkAndRender(image: NodeImage, setup: Setup): string {
+  const { scope, props, cluster } = setup;
   const { takes, render } = FAMILIES[image._family];
-  for (const setting of ['kubeletConfig', 'kubeletFlags', 'preBootstrapCommands', 'bottlerocketSettings'] as const) {
+  for (const setting of SETTINGS) {
     if (!takes.includes(setting) && Object.keys(props[setting] ?? {}).length > 0) {
       fail(scope, `${image._family} has no use for ${setting}. Remove it; this image takes ${takes.join(', ')}.`);
     }
     checkPlain(scope, setting, props[setting]);
   }
-  const userData = render(scope, props, kubelet, join);
-  const bytes = Buffer.byteLength(masked(userData)) + (Token.isUnresolved(props.cluster.clusterCertificateAuthorityData) ? BYTES_FOR_TOKENS : 0);
+  checkKubeletConfig(scope, { ...props.kubeletConfig, ...props.nodeConfig?.kubelet?.config });
+  const userData = render(setup);
+  const bytes = Buffer.byteLength(masked(userData)) + (Token.isUnresolved(cluster?.certificateAuthority) || !cluster ? BYTES_FOR_TOKENS : 0);
   if (bytes > MAX_BYTES) {
     fail(scope, `the user data takes about ${bytes} bytes, and EC2 allows ${MAX_BYTES}. Put long scripts in S3, and download them.`);
   }
   return userData;
-}
-
-function amazonLinux(_: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
-  const { cluster } = props;
-  const config = { ...withSortedKeys(props.kubeletConfig), ...(kubelet.maxPods && { maxPods: kubelet.maxPods }) };
-  const flags = kubeletFlags(kubelet);
-  const nodeConfig = {
-    apiVersion: 'node.eks.aws/v1alpha1',
-    kind: 'NodeConfig',
-    spec: {
-      cluster: !join ? undefined : {
-        name: cluster.clusterName,
-        apiServerEndpoint: cluster.clusterEndpoint,
-        certificateAuthority: cluster.clusterCertificateAuthorityData,
-        cidr: cluster.serviceCidr,
-      },
-      kubelet: { config: Object.keys(config).length > 0 ? config : undefined, flags: flags.length > 0 ? flags : undefined },
-    },
-  };
-  // JSON is YAML in which no string can be taken for anything else.
-  const json = JSON.stringify(nodeConfig, undefined, 2).replace(/[^\n -~]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  const parts = [`Content-Type: application/node.eks.aws\n\n${json}`];
-  if (props.preBootstrapCommands?.length) {
-    const script = ['#!/bin/bash', 'set -eo pipefail', ...props.preBootstrapCommands].join('\n').replace(/\r\n/g, '\n');
-    // cloud-init garbles what is not ASCII in a plain part. A token cannot be encoded at synth.
-    parts.push(/[^\t\n -~]/.test(script) && !Token.isUnresolved(script)
-      ? `Content-Type: text/x-shellscript; charset="utf-8"\nContent-Transfer-Encoding: base64\n\n${base64Lines(script)}`
-      : `Content-Type: text/x-shellscript; charset="utf-8"\n\n${script}`);
-  }
-  let boundary = 'EKS-NODE';
-  while (parts.some((part) => part.includes(boundary))) {
-    boundary += '-X';
-  }
-  const body = parts.map((part) => `--${boundary}\n${part}\n\n`).join('');
-  return `MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary="${boundary}"\n\n${body}--${boundary}--\n`;
-}
-
-function base64Lines(text: string): string {
-  return Buffer.from(text).toString('base64').replace(/.{76}/g, '$&\n');
-}
-
-function bottlerocket(scope: IConstruct, props: SelfManagedNodegroupProps, { labels, taints, maxPods }: Kubelet, join: boolean): string {
-  const { cluster } = props;
-  const { kubernetes: theirs = {}, ...settings } = withSortedKeys(props.bottlerocketSettings ?? {});
-  const taintsByKey = taints.map(({ key }) => [key, taints.filter((taint) => taint.key === key).map(({ value, effect }) => `${value}:${effect}`)]);
-  const ours = Object.fromEntries(Object.entries({
-    ...(join && {
-      'cluster-name': cluster.clusterName,
-      'api-server': cluster.clusterEndpoint,
-      'cluster-certificate': cluster.clusterCertificateAuthorityData,
-    }),
-    'max-pods': maxPods,
-    'node-labels': labels.length > 0 ? Object.fromEntries(labels) : undefined,
-    'node-taints': taints.length > 0 ? Object.fromEntries(taintsByKey) : undefined,
-  }).filter(([, value]) => value !== undefined));
-  const clash = Object.keys(ours).find((key) => key in theirs);
-  if (clash) {
-    fail(scope, `bottlerocketSettings sets kubernetes.${clash}, which the cluster or a prop of the nodegroup sets too. Remove it there.`);
-  }
-  if ('settings' in settings) {
-    fail(scope, "bottlerocketSettings has the key 'settings'. Give what goes under it.");
-  }
-  // The package has a CommonJS build, but types for its ES module alone, which jsii will not import.
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const toToml: (table: object) => string = require('smol-toml').stringify;
-  // Without the address, Bottlerocket asks EKS for the service range.
-  return toToml({ settings: { ...settings, kubernetes: { 'cluster-dns-ip': join ? dnsAddress(props) : undefined, ...theirs, ...ours } } });
-}
-
-function windows(scope: IConstruct, props: SelfManagedNodegroupProps, kubelet: Kubelet, join: boolean): string {
-  const { cluster, preBootstrapCommands: commands = [] } = props;
-  if (cluster.ipFamily === eks.IpFamily.IP_V6) {
-    fail(scope, 'Windows nodes cannot join an IPv6 cluster. Use IpFamily.IP_V4.');
-  }
-  const tag = commands.map((command) => /<\/?(powershell|script|persist)>/i.exec(command)?.[0]).find(Boolean);
-  if (tag) {
-    fail(scope, `preBootstrapCommands holds '${tag}', which EC2 would take for its own markup. Split it, as in '<' + '${tag.slice(1)}'.`);
-  }
-  const flags = [...kubeletFlags(kubelet), ...(kubelet.maxPods ? [`--max-pods=${kubelet.maxPods}`] : [])];
-  const parameters = Object.entries({
-    EKSClusterName: cluster.clusterName,
-    APIServerEndpoint: cluster.clusterEndpoint,
-    Base64ClusterCA: cluster.clusterCertificateAuthorityData,
-    ServiceCIDR: cluster.serviceCidr,
-    DNSClusterIP: dnsAddress(props),
-    KubeletExtraArgs: flags.join(' '),
-  }).flatMap(([name, value]) => (value ? [`-${name} ${powerShellString(value)}`] : []));
-  const bootstrap = `& "$env:ProgramFiles\\Amazon\\EKS\\Start-EKSBootstrap.ps1" ${parameters.join(' ')} 3>&1 4>&1 5>&1 6>&1`;
-  return ['<powershell>', ...commands, ...(join ? [bootstrap] : []), '</powershell>', ''].join('\n');
-}
-
-// PowerShell also takes the four typographic single quotes for a quote.
-function powerShellString(text: string): string {
-  return `'${text.replace(/['\u2018-\u201b]/g, '$&$&')}'`;
-}
-
-/** Where EKS puts CoreDNS, if the service range is IPv4 and known at synth. */
-function dnsAddress({ cluster }: SelfManagedNodegroupProps): string | undefined {
-  const range = parseIpv4Cidr(cluster.serviceCidr);
-  return range && formatIpv4(range.first + 10);
 }
 
 /** Refuses what JSON or TOML would change or drop in silence. */

@@ -30,7 +30,7 @@ public final class ExampleApp {
     private static AccessManagedCluster addAccess(Stack stack) {
         AccessManagedCluster cluster = AccessManagedCluster.Builder.create(stack, "Cluster")
                 .clusterName("example")
-                .version(KubernetesVersion.of("1.34"))
+                .version(KubernetesVersion.of("1.35"))
                 .bootstrapClusterCreatorAdminPermissions(false)
                 .clusterLogging(List.of(ClusterLoggingTypes.values()))
                 .build();
