@@ -9,6 +9,7 @@ interface Program {
   /** Files and folders that go beside the bundle, by their name there. With a Dockerfile, they make an image's build context. */
   readonly files?: Record<string, string>;
   readonly external?: string[];
+  readonly platform?: 'browser';
 }
 
 const PROGRAMS: Record<string, Program> = {
@@ -18,6 +19,8 @@ const PROGRAMS: Record<string, Program> = {
     files: { Dockerfile: 'src/runtime/operator/Dockerfile', render: 'src/runtime/operator/render' },
   },
   xds: { entry: 'src/runtime/xds/main.ts', files: { Dockerfile: 'src/runtime/xds/Dockerfile' } },
+  // The script inside the HTML report. The build fails if the engine comes to need anything of Node.
+  page: { entry: 'src/cli/page/main.ts', platform: 'browser' },
   // The user's own copy of the CDK must be the one that synthesizes.
   cli: { entry: 'src/cli/main.ts', external: ['aws-cdk-lib', 'aws-cdk-lib/*', 'constructs'] },
 };
@@ -34,7 +37,7 @@ async function bundle(name: string): Promise<void> {
     absWorkingDir: ROOT,
     entryPoints: [program.entry],
     bundle: true,
-    platform: 'node',
+    platform: program.platform ?? 'node',
     target: 'node20',
     mainFields: ['module', 'main'],
     external: program.external,

@@ -1,6 +1,6 @@
 import { JsonFile, awscdk } from 'projen';
 
-const CONSTRUCT_FOLDERS = ['cluster', 'handler', 'access', 'manifests', 'nodes', 'workloads', 'operator', 'gateway', 'teams', 'eksctl'];
+const CONSTRUCT_FOLDERS = ['cluster', 'handler', 'access', 'manifests', 'nodes', 'workloads', 'operator', 'gateway', 'teams', 'eksctl', 'assertions'];
 const CONSTRUCTS = [...CONSTRUCT_FOLDERS, 'private'].map((folder) => `./src/${folder}`);
 const PROGRAMS = ['handler', 'operator', 'xds'];
 /** What integ-runner writes, which can hold copies of assets. */
@@ -8,7 +8,7 @@ const SNAPSHOTS = 'integ/aws/*.snapshot/';
 const NETWORK_MODULES = [
   '@aws-sdk/*',
   '@kubernetes/*',
-  ...['http', 'https', 'http2', 'net', 'tls', 'dgram', 'dns', 'child_process'].flatMap((name) => [name, `node:${name}`]),
+  ...['http', 'https', 'http2', 'net', 'tls', 'dgram', 'dns', 'child_process'].flatMap((name) => [`/${name}`, `node:${name}`]),
 ];
 const ESM_ONLY = ['@kubernetes/client-node', 'openid-client', 'oauth4webapi', 'jose', 'asn1js', '@peculiar/[^/]+'];
 

@@ -7,6 +7,8 @@ export * from './access/grant-options';
 export * from './cluster/modes';
 export * from './access/policy';
 export * from './access/principal';
+export * from './assertions/access-review';
+export * from './assertions/review-types';
 export * from './eksctl/eksctl-cluster';
 export * from './operator/component-operator';
 export * from './operator/component-operator-props';

@@ -14,6 +14,7 @@ import { EksCluster } from '../bed/aws/eks-cluster';
 import { ACCOUNT, REGION } from '../bed/aws/service';
 import { Bed } from '../bed/bed';
 import { RunOptions, Step } from '../bed/cloudformation/run';
+import { ControlPlaneOptions } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
 
 export const A = `arn:aws:iam::${ACCOUNT}`;
@@ -51,10 +52,10 @@ export const STAGES = {
 /** An account with a few people in it, and the means to write apps for it and to see who gets in. */
 export class Scenario {
   /** Gives a test file one bed, and each of its tests a fresh account. */
-  public static forEachTest(): Scenario {
+  public static forEachTest(options?: ControlPlaneOptions): Scenario {
     const scenario = new Scenario();
     beforeAll(async () => {
-      scenario.bed = await Bed.start();
+      scenario.bed = await Bed.start(options);
       await scenario.letDevelopersListPods();
     });
     beforeEach(() => scenario.reset());

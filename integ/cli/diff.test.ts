@@ -49,8 +49,8 @@ describe('harmless', () => {
     const app = (settings) => world.synth((stack) => {
       const [main, people] = [stack('Main'), stack('People')];
       const cluster = newCluster(main, settings, { clusterName: undefined });
-      new SelfManagedNodegroup(main, 'Linux', { cluster });
-      new SelfManagedNodegroup(main, 'Windows', { cluster, image: NodeImage.windows() });
+      new SelfManagedNodegroup(main, 'Linux', { cluster, image: NodeImage.amazonLinux2023({ amiId: 'ami-0123456789abcdef0' }) });
+      new SelfManagedNodegroup(main, 'Windows', { cluster, image: NodeImage.windows({ amiId: 'ami-0123456789abcdef1' }) });
       grant(people, 'Creator', cluster, CREATOR, { ...ADMINS, adopt: true });
       grant(people, 'Admin', cluster, admin, ADMINS);
       grant(people, 'Developer', cluster, developer, { ...DEVELOPERS, username: 'alice' });

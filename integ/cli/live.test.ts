@@ -169,7 +169,7 @@ describe('audit', () => {
     });
     expect([await world.status(pathed, CALLS.developer), await world.status(twice, CALLS.admin), await world.status(demoted, CALLS.developer)])
       .toEqual([401, 403, 403]);
-    expect((await engineer.live('audit')).stdout).toMatch(/^Cluster prod \(mode API_AND_CONFIG_MAP\)\n {2}FAULT \(row-dead\)[^]*API mode is not safe yet:[^]*3 faults\.\n$/);
+    expect((await engineer.live('audit')).stdout).toMatch(/^Cluster prod \(mode API_AND_CONFIG_MAP, 111122223333, us-east-1\)\n {2}FAULT \(row-dead\)[^]*API mode is not safe yet:[^]*3 faults\.\n$/);
   });
 });
 
@@ -236,7 +236,7 @@ test("synth --existing writes aws-auth rows in CONFIG_MAP mode, and leaves other
     + `iamIdentityMappings: [{arn: '${developer}', groups: [developers]}]\n`);
   const out = path.join(path.dirname(config), 'out');
   expect(await engineer.run('synth', config, '--existing', '--admin-role', CREATOR, '--out', out)).toMatchObject({ code: 0 });
-  expect(await engineer.live('diff', out)).toMatchObject({ code: 0, stdout: expect.stringContaining(`+ ${developer} gains the group developers\n\n`) });
+  expect(await engineer.live('diff', out)).toMatchObject({ code: 0, stdout: expect.stringContaining(`+ ${developer} gains the group developers\n`) });
   await world.deploy(out);
   expect([await world.status(developer, CALLS.developer), await world.status(other, CALLS.developer)]).toEqual([200, 200]);
 });

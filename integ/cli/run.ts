@@ -9,7 +9,7 @@ const BUNDLE = path.join(__dirname, '../../assets/cli/index.js');
 const READ_ACTIONS = [
   'eks:DescribeCluster', 'eks:ListAccessEntries', 'eks:DescribeAccessEntry', 'eks:ListAssociatedAccessPolicies', 'eks:ListNodegroups',
   'eks:DescribeNodegroup', 'eks:ListFargateProfiles', 'eks:DescribeFargateProfile', 'iam:ListRoles', 'iam:GetUser',
-  'cloudformation:DescribeStacks', 'cloudformation:GetTemplate', 'cloudformation:ListStackResources',
+  'eks:ListPodIdentityAssociations', 'eks:DescribePodIdentityAssociation', 'cloudformation:DescribeStacks', 'cloudformation:GetTemplate', 'cloudformation:ListStackResources',
 ];
 const MODE_ACTIONS = ['eks:UpdateClusterConfig', 'eks:DescribeUpdate'];
 

@@ -7,12 +7,14 @@ import { Deployment, predict } from '../review/checks/deployment';
 import { HAZARD_KINDS } from '../review/checks/hazards';
 import { CliError, EXIT } from './errors';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
-import { diffMarkdown, diffText } from './output/diff';
+import { withDeclared, withKnownRoles } from '../review/read/combine';
+import { allChanges, diffMarkdown, diffText, risesToAdmin } from './output/diff';
 import { painter } from './output/terminal';
 
 interface DiffOptions extends LiveOptions {
   readonly format: string;
   readonly allow?: string[];
+  readonly failOnNewAdmin?: boolean;
 }
 
 const FORMATS: Record<string, (clusters: ClusterDiff[]) => string> = {
@@ -28,6 +30,7 @@ export function addDiff(program: Command): void {
     .argument('<dirs...>', 'the cloud assemblies before and after the change; with --cluster, only the one after')
     .addOption(formatOption(...Object.keys(FORMATS)))
     .option('--allow <hazards>', 'kinds of hazard, separated by commas, that are shown but do not fail', hazardKinds)
+    .option('--fail-on-new-admin', 'also exit 1 if someone becomes a cluster admin, or gains a path to that')
     .addHelpText('after', `
 Hazards:
   ${HAZARD_KINDS.join(', ').replace(/(.{60,}?,) /g, '$1\n  ')}
@@ -45,7 +48,9 @@ Examples:
         : [await againstLive(directories[0], options)];
       const clusters = deployments.map((deployment) => describeDeployment(deployment, options.allow ?? []));
       process.stdout.write(FORMATS[options.format](clusters));
-      process.exitCode = clusters.some(({ hazards }) => hazards.some(({ allowed }) => !allowed)) ? EXIT.findings : EXIT.ok;
+      const isHazardous = clusters.some(({ hazards }) => hazards.some(({ allowed }) => !allowed));
+      const hasNewAdmin = options.failOnNewAdmin && clusters.flatMap(allChanges).some(risesToAdmin);
+      process.exitCode = isHazardous || hasNewAdmin ? EXIT.findings : EXIT.ok;
     });
 }
 
@@ -59,8 +64,10 @@ function hazardKinds(value: string, earlier: string[] = []): string[] {
 
 async function againstLive(directory: string, options: DiffOptions): Promise<Deployment> {
   const source = await liveSource(options.cluster!, options);
-  const { deployed, wanted } = await (await import('./sources/deployed')).readAgainstDeployed(directory, await source.describe(), options);
-  const now = await source.read();
+  const declared = await (await import('./sources/deployed')).readAgainstDeployed(directory, await source.describe(), options);
+  const live = await source.read('paths');
+  const [deployed, wanted] = [declared.deployed, declared.wanted].map(({ app, cluster }) => ({ app, cluster: withKnownRoles(cluster, live) }));
+  const now = withDeclared(live, deployed.cluster);
   let unmanaged: ClusterAccess;
   try {
     unmanaged = withoutStacks(now, deployed.cluster, deployed.app.stacks.map(({ stack }) => stack.name));

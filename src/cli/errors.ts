@@ -7,6 +7,8 @@ export const EXIT = {
   usage: 2,
   /** AWS or the cluster refused or could not be reached, or this program has a fault. */
   failure: 3,
+  /** `can` cannot tell, because of something that it could not read. */
+  unknown: 4,
 } as const;
 
 /** A failure that the message explains, so that no stack trace is shown. */

@@ -3,7 +3,8 @@ import { Plan, planMigration } from '../review/checks/migration';
 import { CliError, EXIT } from './errors';
 import { ClusterAccess, OWN_ACCOUNT, emptyCluster } from '../review/model/access';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource, principalArn } from './options';
-import { Target, planRemarks, planTypeScript, planYaml } from './output/plan';
+import { GRANT_FORMATS } from './output/grants';
+import { planRemarks } from './output/plan';
 import { say } from './output/terminal';
 import { awsAuthLists, readAwsAuthFile } from '../review/read/aws-auth';
 
@@ -13,12 +14,12 @@ interface MigrateOptions extends LiveOptions {
   readonly hasEntry?: string[];
 }
 
-const FORMATS: Record<string, (plan: Plan, target: Target) => string> = { yaml: planYaml, typescript: planTypeScript, json: asJson };
+type Target = Pick<ClusterAccess, 'name' | 'region'>;
 
 export function addMigrate(program: Command): void {
   addLiveOptions(program.command('migrate'))
     .description('Plan the access entries that replace aws-auth. It changes nothing')
-    .addOption(formatOption(...Object.keys(FORMATS)))
+    .addOption(formatOption(...Object.keys(GRANT_FORMATS), 'json'))
     .option('--name <name>', "the cluster's name in a plan that is made from a file alone", 'my-cluster')
     .option('--has-entry <arn>', 'a principal that has an entry, or gets one from EKS; repeat it for each',
       (arn, earlier: string[] = []) => [...earlier, principalArn(arn)])
@@ -28,10 +29,12 @@ Examples:
   eks-access migrate --aws-auth aws-auth.yaml --format typescript > lib/access.ts`)
     .action(async (options: MigrateOptions) => {
       const [plan, target] = await makePlan(options);
-      process.stdout.write(FORMATS[options.format](plan, target));
+      const remarks = planRemarks(plan);
+      const grants = { ...target, mode: 'API_AND_CONFIG_MAP', entries: plan.entries, remarks, purpose: 'Migrated' } as const;
+      process.stdout.write(options.format === 'json' ? asJson(plan) : GRANT_FORMATS[options.format](grants));
       // The plan holds the same remarks, but nobody sees them when it goes to a file.
       if (!process.stdout.isTTY) {
-        planRemarks(plan).forEach(say);
+        remarks.forEach(say);
       }
       process.exitCode = plan.cannotMove.some(({ invalid }) => invalid) ? EXIT.findings : EXIT.ok;
     });

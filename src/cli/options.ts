@@ -16,9 +16,15 @@ export function addLiveOptions(command: Command): Command {
   return command
     .option('-c, --cluster <name>', 'the live cluster to read')
     .option('--aws-auth <file>', 'read aws-auth from this manifest or kubectl dump; - is standard input')
-    .option('--role-arn <arn>', "a role to assume for reading the cluster's aws-auth", principalArn)
+    .option('--role-arn <arn>', "a role to assume for reading the cluster's aws-auth and RBAC", principalArn)
     .option('-p, --profile <name>', 'the AWS profile')
     .option('-r, --region <region>', 'the AWS region');
+}
+
+export function addFilterOptions(command: Command): Command {
+  return command
+    .option('--principal <name>', 'only those of this name or ARN, in which * stands for any text')
+    .option('-n, --namespace <name>', 'only those who have a right in this namespace');
 }
 
 /** The first format is the default. */

@@ -3,6 +3,8 @@ import { Command, CommanderError } from 'commander';
 import { addAudit } from './audit';
 import { addDiff } from './diff';
 import { CliError, EXIT } from './errors';
+import { addImport } from './import';
+import { addQuestions } from './questions';
 import { addMigrate } from './migrate';
 import { say } from './output/terminal';
 import { addReport } from './report';
@@ -20,15 +22,17 @@ export async function run(args: string[]): Promise<void> {
     .addHelpText('after', `
 Examples:
   eks-access report cdk.out
+  eks-access who-can get secrets cdk.out -n payments
   eks-access diff main.out cdk.out
   eks-access audit --cluster prod`)
     .addHelpText('afterAll', `
 Exit codes:
   ${EXIT.ok}  done
-  ${EXIT.findings}  a hazard or a fault was found, or a change was refused
+  ${EXIT.findings}  a hazard or a fault was found, a change was refused, or the answer is no
   ${EXIT.usage}  the command line or an input file is wrong
-  ${EXIT.failure}  AWS or the cluster refused, or could not be reached`);
-  [addSynth, addReport, addDiff, addAudit, addMigrate, addUpdateAuthenticationMode].forEach((add) => add(program));
+  ${EXIT.failure}  AWS or the cluster refused, or could not be reached
+  ${EXIT.unknown}  the answer depends on something that could not be read`);
+  [addSynth, addReport, addQuestions, addDiff, addAudit, addImport, addMigrate, addUpdateAuthenticationMode].forEach((add) => add(program));
 
   try {
     await program.parseAsync(args, { from: 'user' });

@@ -5,6 +5,6 @@ import * as path from 'node:path';
  *
  * This file runs from src/private, lib/private and, inside the CLI, assets/cli: all are two levels below the package.
  */
-export function assetPath(program: 'handler' | 'operator' | 'xds'): string {
+export function assetPath(program: 'handler' | 'operator' | 'xds' | 'page'): string {
   return path.join(__dirname, '..', '..', 'assets', program);
 }

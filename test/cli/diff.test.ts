@@ -11,6 +11,7 @@ import {
 import { A, ENV, existingCluster, importedRole, newCluster, role } from '../app';
 
 const ADMIN = { policies: [AccessPolicy.clusterAdmin()] };
+const EDIT = 'read and change Secrets, Pods, Deployments, ServiceAccounts and 18 more; run commands in pods; impersonate ServiceAccounts';
 const { API, API_AND_CONFIG_MAP, CONFIG_MAP } = AuthenticationMode;
 
 /** Grants on an existing cluster, by the role's name. */
@@ -38,20 +39,24 @@ describe('who gains and loses what', () => {
     admin: ADMIN,
     joiner: { username: 'ci' },
     dev: { policies: [AccessPolicy.edit({ namespaces: ['dev-*'] })], kubernetesGroups: ['new'] },
-    promoted: { policies: [AccessPolicy.admin()] },
+    promoted: { policies: [AccessPolicy.view()] },
   });
 
   test('in words, where a right that a wider one includes is not lost', async () => {
     expect(await cli('diff', before, after)).toEqual({
       code: 0,
       stderr: '',
-      stdout: `Cluster prod
+      stdout: `Cluster prod (111122223333, us-east-1)
   ~ ${A}:role/dev loses edit in namespace test and the group old; gains edit in namespace dev-* and the group new
+      may now ${EDIT}; all in dev-*
+      may no longer ${EDIT}; all in test
   - ${A}:role/leaver loses all access: view in the whole cluster
   + ${A}:role/joiner gains the username ci
-  + ${A}:role/promoted gains admin in the whole cluster
+  + ${A}:role/promoted gains view in the whole cluster
+      may now read Pods, Deployments, ServiceAccounts, ConfigMaps and 21 more in the whole cluster
+  Not read: the entries, rows, roles and bindings that the app does not declare, since it imports the cluster.
 
-Access changes for 4 principals. No hazards.
+Access changes for 4 principals. 1 part was not read. No hazards.
 `,
     });
   });
@@ -62,7 +67,7 @@ Access changes for 4 principals. No hazards.
     expect(stdout.split('\n\n')).toEqual([
       '## EKS access',
       'Access changes for 1 principal. 1 hazard.',
-      '### Cluster `prod`',
+      '### Cluster `prod` (111122223333, us-east-1)',
       expect.stringMatching(/^> \[!CAUTION\]\n> \*\*last-admin:\*\* The last admin is removed: arn:aws:iam::111122223333:role\/admin\./),
       `| Principal | Change | Declared by |\n| --- | --- | --- |\n| \`${A}:role/admin\` | loses cluster-admin in the whole cluster | \`Main/Existing/admin\` |\n`,
     ]);

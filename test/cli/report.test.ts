@@ -55,6 +55,8 @@ test('JSON and Markdown say the same', async () => {
   expect([formatVersion, clusters[0].principals[1]]).toEqual([1, {
     principal: `${A}:role/dev`,
     arn: `${A}:role/dev`,
+    kind: 'principal',
+    rbac: [],
     type: 'STANDARD',
     mechanism: 'access entry',
     clusterAdmin: false,
@@ -107,7 +109,7 @@ test("it reads the CDK's own EKS modules", async () => {
     'Recent/Cluster',
     'Recent/Masters | ClusterAdmin | access entry | Recent/Cluster/mastersRoleAccess',
     "the cluster's creator | ClusterAdmin | access entry | Recent/Cluster",
-    'Recent/Cluster/ClusternodePoolRole | EC2 | access entry | Recent/Cluster',
+    'Recent/Cluster/ClusternodePoolRole | AutoNode | access entry | Recent/Cluster',
   ]]);
 });
 
@@ -195,6 +197,6 @@ describe('a mistake gets a message and exit code 2', () => {
   });
 });
 
-test.each(['report', 'diff', 'audit', 'migrate', 'update-authentication-mode'])('%s --help has examples and the exit codes', async (command) => {
+test.each(['report', 'who-can', 'can', 'paths', 'import', 'diff', 'audit', 'migrate', 'update-authentication-mode'])('%s --help has examples and the exit codes', async (command) => {
   expect(await cli(command, '--help')).toMatchObject({ code: 0, stdout: expect.stringMatching(`Examples:\n  eks-access ${command} [^]*Exit codes:`) });
 });

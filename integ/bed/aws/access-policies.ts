@@ -9,20 +9,37 @@ const RBAC = 'rbac.authorization.k8s.io';
 const READ = ['get', 'list', 'watch'];
 const WRITE = ['create', 'update', 'patch', 'delete', 'deletecollection'];
 const rule = (apiGroup: string, resources: string, verbs: string[]): object => ({ apiGroups: [apiGroup], resources: resources.split(' '), verbs });
-const workloads = (verbs: string[]): object[] => [
-  rule('', 'configmaps endpoints persistentvolumeclaims pods replicationcontrollers serviceaccounts services', verbs),
-  rule('apps', 'daemonsets deployments deployments/scale replicasets statefulsets statefulsets/scale', verbs),
-  rule('autoscaling', 'horizontalpodautoscalers', verbs),
-  rule('batch', 'cronjobs jobs', verbs),
-  rule('networking.k8s.io', 'ingresses networkpolicies', verbs),
-  rule('policy', 'poddisruptionbudgets', verbs),
+/** Row by row, as in the user guide's "Review access policy permissions". */
+const VIEW = [
+  rule('apps', 'controllerrevisions daemonsets daemonsets/status deployments deployments/scale deployments/status replicasets replicasets/scale '
+    + 'replicasets/status statefulsets statefulsets/scale statefulsets/status', READ),
+  rule('autoscaling', 'horizontalpodautoscalers horizontalpodautoscalers/status', READ),
+  rule('batch', 'cronjobs cronjobs/status jobs jobs/status', READ),
+  rule('discovery.k8s.io', 'endpointslices', READ),
+  rule('extensions', 'daemonsets daemonsets/status deployments deployments/scale deployments/status ingresses ingresses/status networkpolicies '
+    + 'replicasets replicasets/scale replicasets/status replicationcontrollers/scale', READ),
+  rule('networking.k8s.io', 'ingresses ingresses/status networkpolicies', READ),
+  rule('policy', 'poddisruptionbudgets poddisruptionbudgets/status', READ),
+  rule('', 'configmaps endpoints persistentvolumeclaims persistentvolumeclaims/status pods replicationcontrollers replicationcontrollers/scale '
+    + 'serviceaccounts services services/status', READ),
+  rule('', 'bindings events limitranges namespaces/status pods/log pods/status replicationcontrollers/status resourcequotas '
+    + 'resourcequotas/status', READ),
+  rule('', 'namespaces', READ),
 ];
-const VIEW = [...workloads(READ), rule('', 'events limitranges namespaces pods/log resourcequotas', READ)];
 const EDIT = [
   ...VIEW,
-  ...workloads(WRITE),
-  rule('', 'secrets pods/attach pods/exec pods/portforward', [...READ, ...WRITE]),
+  rule('apps', 'daemonsets deployments deployments/rollback deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale', WRITE),
+  rule('autoscaling', 'horizontalpodautoscalers', WRITE),
+  rule('batch', 'cronjobs jobs', WRITE),
+  rule('extensions', 'daemonsets deployments deployments/rollback deployments/scale ingresses networkpolicies replicasets replicasets/scale '
+    + 'replicationcontrollers/scale', WRITE),
+  rule('networking.k8s.io', 'ingresses networkpolicies', WRITE),
+  rule('policy', 'poddisruptionbudgets', WRITE),
+  rule('', 'pods/attach pods/exec pods/portforward pods/proxy secrets services/proxy', READ),
   rule('', 'serviceaccounts', ['impersonate']),
+  rule('', 'pods pods/attach pods/exec pods/portforward pods/proxy', WRITE),
+  rule('', 'configmaps events persistentvolumeclaims replicationcontrollers replicationcontrollers/scale secrets serviceaccounts services '
+    + 'services/proxy', WRITE),
 ];
 
 /** Fixed lists, as on EKS: custom resources are not aggregated into them. */
@@ -36,10 +53,11 @@ const RULES: Record<string, object[]> = {
   AmazonEKSEditPolicy: EDIT,
   AmazonEKSViewPolicy: VIEW,
   AmazonEKSAdminViewPolicy: [rule('*', '*', READ)],
+  AmazonEKSSecretReaderPolicy: [rule('', 'secrets', READ)],
 };
 
 /** The policies that can be associated. Those that have no rules above cannot be used. */
-export const POLICY_NAMES = [...Object.keys(RULES), 'AmazonEKSAutoNodePolicy', 'AmazonEKSSecretReaderPolicy', 'AmazonEKSSecretAdminPolicy'];
+export const POLICY_NAMES = [...Object.keys(RULES), 'AmazonEKSAutoNodePolicy', 'AmazonEKSSecretAdminPolicy'];
 
 export interface AccessScope {
   readonly type: string;
@@ -85,7 +103,8 @@ export class PolicyBindings {
       subjects: [{ apiGroup: RBAC, kind: 'Group', name: group }],
     });
     // The authorizer reads from a cache.
-    const review = { spec: { groups: [group], resourceAttributes: { namespace, verb: 'get', resource: 'pods' } } };
+    const resource = policy === 'AmazonEKSSecretReaderPolicy' ? 'secrets' : 'pods';
+    const review = { spec: { groups: [group], resourceAttributes: { namespace, verb: 'get', resource } } };
     await eventually(async () => (await this.admin.post('/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).status.allowed);
     return group;
   }

@@ -34,6 +34,10 @@ export class EksApi {
     'GET fargate-profiles': ['ListFargateProfiles', ({ cluster, query }) => this.page(query, 'fargateProfileNames', managedNames(cluster, true))],
     'GET fargate-profiles/*': ['DescribeFargateProfile', ({ cluster, ids: [name] }) =>
       ({ fargateProfile: { fargateProfileName: name, podExecutionRoleArn: (cluster.managed.get(name) ?? notFound(name)).roleArn } })],
+    'GET pod-identity-associations': ['ListPodIdentityAssociations', ({ cluster, query }) => this.page(query, 'associations',
+      [...cluster.podIdentities].map(([associationId, { namespace, serviceAccount }]) => ({ associationId, namespace, serviceAccount })))],
+    'GET pod-identity-associations/*': ['DescribePodIdentityAssociation', ({ cluster, ids: [associationId] }) =>
+      ({ association: { associationId, ...cluster.podIdentities.get(associationId) ?? notFound(associationId) } })],
     'GET access-entries': ['ListAccessEntries', ({ cluster, query }) => {
       cluster.requireEntries();
       const policy = query.get('associatedPolicyArn');

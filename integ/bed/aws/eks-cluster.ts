@@ -74,6 +74,8 @@ export class EksCluster {
   /** The roles of managed nodegroups and Fargate profiles, by the name of each. */
   public readonly managed = new Map<string, ManagedCompute>();
   /** For an IPv6 cluster, EKS chooses it. */
+  /** By the association's id. */
+  public readonly podIdentities = new Map<string, { namespace: string; serviceAccount: string; roleArn: string; targetRoleArn?: string }>();
   public readonly serviceIpv6Cidr?: string;
   public mode: string;
   public version: string;

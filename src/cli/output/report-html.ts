@@ -1,12 +1,18 @@
 import { createHash } from 'node:crypto';
-import { clusterFacts, through } from './report-text';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { clusterFacts, namedGroups, remarksOn, through } from './report-text';
+import { assetPath } from '../../private/assets';
 import { printable } from './terminal';
-import { Policy, groupBy } from '../../review/model/access';
-import { ReportedCluster, ReportedPrincipal } from '../../review/model/report';
+import { ClusterAccess, Policy, groupBy } from '../../review/model/access';
+import { ReportedCluster, ReportedPrincipal, ReportedSubject } from '../../review/report';
 import { appliesIn, includes, nodeWord, policyWord } from '../../review/model/levels';
 
 /** Beyond these, namespaces share one column, so that the page grows with the principals alone. */
 const MAX_COLUMNS = 30;
+/** Further rows are hidden until the reader filters or asks for them, since laying out thousands takes seconds. */
+const MAX_SHOWN = 200;
+const UNUSED_FIELDS = new Set(['tags', 'resource', 'retained', 'keptOn', 'createdAt']);
 const STOCK_WORDS = ['cluster-admin', 'admin', 'edit', 'admin-view', 'view'];
 
 const STYLE = `
@@ -29,47 +35,60 @@ b { --hue: 270; display: inline-block; margin: 1px; padding: 1px 9px; border: 1p
   background: light-dark(hsl(var(--hue) 85% 91%), hsl(var(--hue) 45% 24%)); color: light-dark(hsl(var(--hue) 75% 26%), hsl(var(--hue) 85% 84%)); }
 b.wider { border-color: light-dark(hsl(var(--hue) 55% 78%), hsl(var(--hue) 35% 36%)); background: none; font-weight: 400; }
 b.cluster-admin { --hue: 355; } b.admin { --hue: 22; } b.edit { --hue: 42; } b.admin-view { --hue: 235; } b.view { --hue: 145; } b.node { --hue: 200; }
+form { display: flex; flex-wrap: wrap; gap: 8px; align-items: center; margin-top: 16px; } form input { width: 150px; }
+button { padding: 7px 12px; border: 1px solid var(--soft); border-radius: 6px; background: var(--card); color: inherit; font: inherit; cursor: pointer; }
+h3 { margin: 16px 0 6px; font-size: 15px; } h3 small { font-weight: 400; } #more, #answers button { margin-top: 8px; }
+details { padding: 5px 10px; border-bottom: 1px solid var(--line); background: var(--card); overflow-wrap: anywhere; } summary { cursor: pointer; }
+ol { margin: 4px 0; } ol li { color: inherit; } td small.right { max-width: 320px; color: inherit; white-space: normal; }
 ul { margin: 8px 0 0; padding-left: 18px; font-size: 13px; }
 @media (max-width: 800px) { tbody th { position: static; } }
 `;
 
-const SCRIPT = `
-const input = document.querySelector('input');
-const rows = [...document.querySelectorAll('tbody tr')];
-function filter() {
-  const words = input.value.toLowerCase().split(/\\s+/);
-  rows.forEach((row) => { row.hidden = !words.every((word) => row.dataset.words.includes(word)); });
-  document.querySelector('output').value = rows.filter((row) => !row.hidden).length + ' of ' + rows.length + ' principals';
-}
-input.addEventListener('input', filter);
-filter();
-`;
-
-/** One page that loads nothing else. */
-export function reportHtml(clusters: ReportedCluster[]): string {
+/** One page that loads nothing else. It holds the model of each cluster, and the engine that answers questions from it. */
+export function reportHtml(clusters: ReportedCluster[], models: ClusterAccess[]): string {
   const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  const script = fs.readFileSync(path.join(assetPath('page'), 'index.js'), 'utf8');
+  let count = 0;
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${hash(STYLE)}; script-src ${hash(SCRIPT)}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${hash(STYLE)}; script-src ${hash(script)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>EKS access: ${html(clusters.map(({ name }) => name).join(', '))}</title>
 <style>${STYLE}</style>
 <header>
 <h1>Who may do what</h1>
 <output></output>
-<input type="search" aria-label="Filter" placeholder="Filter by name, namespace or policy">
+<input id="filter" type="search" aria-label="Filter" placeholder="Filter by name, namespace or policy">
 </header>
-<main>
-${clusters.map(section).join('\n')}
+<form>
+Who may <input id="verb" aria-label="Verb" value="get" required> <input id="resource" aria-label="Resource" value="secrets" required>
+in <input id="namespace" aria-label="Namespace" placeholder="the whole cluster">
+<button>Ask</button> <button id="admins" type="button">Who can become admin?</button>
+</form>
+<div id="answers" aria-live="polite"></div>
+<main data-shown="${MAX_SHOWN}">
+${clusters.map((cluster) => section(cluster, () => ++count > MAX_SHOWN)).join('\n')}
 </main>
-<footer>A filled label is granted in that place. An outlined one comes from a wider scope. RBAC bindings of a group or a user add to both.</footer>
-<script>${SCRIPT}</script>
+<button id="more" hidden>Show every row</button>
+<footer>A filled label is an access policy in that place. An outlined one comes from a wider scope. What RBAC gives adds to both.</footer>
+<script id="model" type="application/json">${modelJson(models)}</script>
+<script>${script}</script>
 </html>
 `;
 }
 
-function section(cluster: ReportedCluster): string {
+/** Only what the engine reads. A live cluster also has tags and the text of aws-auth, which stay out of a page that is passed around. */
+function modelJson(models: ClusterAccess[]): string {
+  const parts = models.map(({ name, account, region, mode, entries, rows, accounts, objects, hasLiveObjects, iamLinks, unread, labels }) =>
+    ({ name, account, region, mode, entries, rows, accounts, objects, hasLiveObjects, iamLinks, unread, labels: [...labels] }));
+  return JSON.stringify(parts, function withoutUnused(this: object, key, value) {
+    return UNUSED_FIELDS.has(key) && ('arn' in this || 'kind' in this) ? undefined : value;
+  }).replaceAll('<', '\\u003c');
+}
+
+function section(cluster: ReportedCluster, isHidden: () => boolean): string {
+  const remarks = remarksOn(cluster);
   const uses = groupBy(cluster.principals.flatMap(({ policies }) => policies.flatMap(({ namespaces }) => namespaces ?? [])), (name) => name);
   const columns = [...uses].sort(([a, first], [b, second]) => second.length - first.length || (a < b ? -1 : 1))
     .slice(0, MAX_COLUMNS).map(([name]) => name).sort();
@@ -80,16 +99,25 @@ function section(cluster: ReportedCluster): string {
 <div class="matrix" tabindex="0"><table>
 <thead><tr><th>Principal${places.map((place) => `<th class="cell">${place}`).join('')}<th>In RBAC<th>Declared by</thead>
 <tbody>
-${cluster.principals.map((principal) => row(principal, columns, overflows)).join('\n')}
+${[...cluster.principals, ...cluster.others].map((subject) => row(subject, columns, overflows, isHidden())).join('\n')}
 </tbody>
 </table></div>
-${cluster.notes.length > 0 ? `<ul>${cluster.notes.map((note) => `<li>${html(note)}`).join('')}</ul>` : ''}
+${remarks.length > 0 ? `<ul>${remarks.map((remark) => `<li>${html(remark)}`).join('')}</ul>` : ''}
 </section>`;
 }
 
-function row(principal: ReportedPrincipal, columns: string[], overflows: boolean): string {
-  const { policies, groups, username, declaredBy } = principal;
-  const node = nodeWord(principal);
+function row(subject: ReportedSubject, columns: string[], overflows: boolean, hidden: boolean): string {
+  const principal = subject.kind === 'principal' ? subject as ReportedPrincipal : undefined;
+  const { policies = [], username } = principal ?? {};
+  const groups = principal ? namedGroups(principal) : [];
+  const declaredBy = [...new Set([...principal?.declaredBy ?? [], ...subject.rbac.flatMap((right) => right.declaredBy)])];
+  const mechanism = principal && through(principal);
+  const node = principal && nodeWord(principal);
+  const rights = [
+    ...subject.rbac.map(({ access, namespaces }) => `${access} in ${namespaces?.join(', ') ?? 'the whole cluster'}`),
+    ...subject.iamRoles?.map((role) => `IAM role ${role}`) ?? [],
+    ...subject.pathToAdmin ? ['can become cluster-admin'] : [],
+  ];
   const elsewhere = policies.flatMap(({ name, namespaces = [] }) => {
     const others = namespaces.filter((namespace) => !columns.includes(namespace));
     return others.length > 0 ? [`${label(name)} <code>${html(others.join(', '))}</code>`] : [];
@@ -101,15 +129,16 @@ function row(principal: ReportedPrincipal, columns: string[], overflows: boolean
   ];
   const identities = node ? [] : [...groups.map((group) => ['group', group]), ...username ? [['user', username]] : []];
   const words = [
-    principal.principal, through(principal), node, ...identities.flat(), ...declaredBy,
+    subject.principal, mechanism, node, ...identities.flat(), ...declaredBy, ...rights,
     ...policies.flatMap(({ name, namespaces = [] }) => [name, policyWord(name), ...namespaces]),
     ...columns.filter((namespace) => policies.some((policy) => appliesIn(policy, namespace))),
   ];
-  const [, account, resource = principal.principal] = /^arn:[^:]*:iam::([^:]*):(.*)$/.exec(principal.principal) ?? [];
-  return `<tr data-words="${html(words.join(' ').toLowerCase())}">`
-    + `<th scope="row">${html(resource)}<small>${html([account, through(principal)].filter(Boolean).join(', '))}</small>`
+  const [, account, resource = subject.principal] = /^arn:[^:]*:iam::([^:]*):(.*)$/.exec(subject.principal) ?? [];
+  return `<tr${hidden ? ' hidden' : ''} data-words="${html(words.join(' ').toLowerCase())}">`
+    + `<th scope="row">${html(resource)}<small>${html([account, mechanism].filter(Boolean).join(', '))}</small>`
     + cells.map((content) => `<td class="cell">${content}`).join('')
     + `<td>${identities.map(([kind, name]) => `<small>${kind} <code>${html(name)}</code></small>`).join('')}`
+    + rights.map((right) => `<small class="right">${html(right)}</small>`).join('')
     + `<td>${declaredBy.map((name) => `<small>${html(name)}</small>`).join('')}`;
 }
 

@@ -50,7 +50,7 @@ export async function readAgainstDeployed(
   };
 }
 
-async function readStack(client: CloudFormationClient, StackName: string): Promise<TemplateSource & Pick<StackSource, 'executionRoleArn'> | undefined> {
+async function readStack(client: CloudFormationClient, StackName: string): Promise<TemplateSource & Pick<StackSource, 'executionRoleArn' | 'tags'> | undefined> {
   const stack = await client.send(new DescribeStacksCommand({ StackName })).then(({ Stacks }) => Stacks?.[0], (error: Error) => {
     if (!/does not exist/.test(error.message)) {
       throw error;
@@ -80,6 +80,7 @@ async function readStack(client: CloudFormationClient, StackName: string): Promi
     paths: new Map(),
     declaredBy: [],
     deployed: new Map(values.filter((pair): pair is [string, string] => pair[1] !== undefined)),
+    tags: Object.fromEntries((stack.Tags ?? []).map(({ Key, Value }) => [Key, Value])),
     ...stack.RoleARN && { executionRoleArn: stack.RoleARN },
   };
 }

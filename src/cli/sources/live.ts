@@ -2,7 +2,7 @@ import { CLUSTER_NAME } from '../../contract/cluster-name';
 import { ConfigMap, LiveAccess, LiveEntry } from '../../review/model/live';
 import { principalKey } from '../../contract/arn';
 import {
-  DescribeAccessEntryCommand, DescribeFargateProfileCommand, DescribeNodegroupCommand, EKSClient, paginateListAccessEntries,
+  Cluster, DescribeAccessEntryCommand, DescribeFargateProfileCommand, DescribeNodegroupCommand, EKSClient, paginateListAccessEntries,
   paginateListAssociatedAccessPolicies, paginateListFargateProfiles, paginateListNodegroups,
 } from '@aws-sdk/client-eks';
 import { STSClient } from '@aws-sdk/client-sts';
@@ -10,7 +10,9 @@ import { awsAuthLists, readAwsAuthFile } from '../../review/read/aws-auth';
 import { policyName } from '../../contract/entries';
 import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../contract/aws-auth';
 import { LiveCluster, connectToCluster, findCluster, ignoreMissing } from '../../runtime/eks';
-import { isForbidden, isUnauthorized } from '../../runtime/kube';
+import { KubeClient, isForbidden, isUnauthorized } from '../../runtime/kube';
+import { Depth, readLiveObjects } from './live-objects';
+import { readEntryRecord } from '../../contract/entry-record';
 import { callAws, clientConfig, collect, concurrently, describeCluster } from '../aws';
 import { CliError, EXIT } from '../errors';
 import { Origin, emptyCluster, sortedSet } from '../../review/model/access';
@@ -21,6 +23,16 @@ export const STACK_TAG = 'aws:cloudformation:stack-name';
 
 const KUBERNETES_TIMEOUT_MS = 30_000;
 
+/** The stack that adopted an entry last, or else the one that made it. A damaged record is for the commands that need it to report. */
+function holderOf(arn: string, tags: Record<string, string> = {}): string | undefined {
+  try {
+    const claim = readEntryRecord(arn, tags).claims.at(-1);
+    return claim ? stackName(claim.owner) : tags[STACK_TAG];
+  } catch {
+    return tags[STACK_TAG];
+  }
+}
+
 export interface DescribedCluster extends LiveCluster {
   readonly account: string;
   readonly region: string;
@@ -30,7 +42,7 @@ export interface DescribedCluster extends LiveCluster {
 export class LiveSource {
   public readonly eks: EKSClient;
   private readonly file?: ConfigMap;
-  private arn?: string;
+  private first?: Cluster;
 
   constructor(public readonly name: string, public readonly options: LiveOptions) {
     if (!CLUSTER_NAME.test(name)) {
@@ -41,7 +53,7 @@ export class LiveSource {
   }
 
   public async describe(): Promise<DescribedCluster> {
-    const [, , , region, account] = (this.arn ??= (await describeCluster(this.eks, this.name)).arn!).split(':');
+    const [, , , region, account] = (this.first ??= await describeCluster(this.eks, this.name)).arn!.split(':');
     const cluster = await callAws(`read the cluster ${this.name}`, () => findCluster(this.eks, this.name));
     if (!cluster) {
       throw new CliError(`The cluster ${this.name} has just been deleted.`, EXIT.failure);
@@ -49,7 +61,8 @@ export class LiveSource {
     return { ...cluster, account, region };
   }
 
-  public async read(): Promise<LiveAccess> {
+  /** Without a depth, it reads who gets in, and no RBAC. */
+  public async read(depth?: Depth): Promise<LiveAccess> {
     const cluster = await this.describe();
     const { mode } = cluster;
     const awsAuth = mode === 'API' ? undefined : this.file ?? await this.readAwsAuth(cluster);
@@ -63,8 +76,20 @@ export class LiveSource {
       notes.push(`${(error as Error).message}.`);
     }
     const originOf = (owners: Owner[] = []): Origin => ({ stack: sortedSet(owners.map(stackName)).join(', ') || undefined });
+    const connect = (): KubeClient => {
+      if (this.file) {
+        throw new Error('--aws-auth stands in for its API server');
+      }
+      return this.connect(cluster);
+    };
+    const { unread = [], ...objects } = depth ? await readLiveObjects(this.eks, this.name, depth, connect) : {};
+    const { remoteNetworkConfig, version } = this.first!;
     return {
       ...emptyCluster(cluster),
+      ...objects,
+      unread: [...unread, ...faults.filter(({ kind }) => kind === 'unreadable').map(({ key }) => ({ what: `${key} of aws-auth`, mayAdmit: true }))],
+      version,
+      hasRemoteNetworks: (remoteNetworkConfig?.remoteNodeNetworks ?? []).length > 0,
       mode,
       entries,
       rows: rows.map((row) => ({ ...row, ...originOf(ownership?.rows.get(principalKey(row.arn))?.claims.map(({ owner }) => owner)) })),
@@ -75,13 +100,38 @@ export class LiveSource {
     };
   }
 
+  /** The access entries alone, which takes no right in the cluster. */
+  public async readEntries(): Promise<LiveAccess> {
+    const cluster = await this.describe();
+    const entries = cluster.mode === 'CONFIG_MAP' ? [] : await callAws(`read the access entries of ${this.name}`, () => this.entries());
+    return { ...emptyCluster(cluster), mode: cluster.mode, entries };
+  }
+
+  /** Why EKS itself keeps an entry for a role, by the role's ARN. */
+  public async servedRoles(): Promise<Map<string, string>> {
+    await this.describe();
+    const { roleArn, computeConfig } = this.first!;
+    const managed = await callAws(`read the nodegroups of ${this.name}`, () => this.managedNodes());
+    const reasons = [
+      ...managed.map(({ arn, type }) => [arn, `it is the role of a ${type === 'FARGATE_LINUX' ? 'Fargate profile' : 'managed nodegroup'}`]),
+      ...computeConfig?.nodeRoleArn ? [[computeConfig.nodeRoleArn, "it is the role of Auto Mode's built-in pools"]] : [],
+      ...computeConfig?.enabled ? [[roleArn!, "it is the cluster's own role, which Auto Mode uses"]] : [],
+    ];
+    return new Map(reasons.map(([arn, reason]) => [arn, `${reason}, so EKS owns its entry`]));
+  }
+
+  private connect(cluster: LiveCluster, signal?: AbortSignal): KubeClient {
+    const { roleArn } = this.options;
+    const role = roleArn === undefined ? undefined : { arn: roleArn, sessionName: 'eks-access' };
+    return connectToCluster(new STSClient(clientConfig(this.options)), cluster, { role, signal });
+  }
+
   private async readAwsAuth(cluster: LiveCluster): Promise<ConfigMap | undefined> {
     const { roleArn } = this.options;
     const signal = AbortSignal.timeout(KUBERNETES_TIMEOUT_MS);
-    const role = roleArn === undefined ? undefined : { arn: roleArn, sessionName: 'eks-access' };
-    let client: ReturnType<typeof connectToCluster> | undefined;
+    let client: KubeClient | undefined;
     try {
-      client = connectToCluster(new STSClient(clientConfig(this.options)), cluster, { role, signal });
+      client = this.connect(cluster, signal);
       return await client.get<ConfigMap>(AWS_AUTH, { signal });
     } catch (cause) {
       const who = roleArn ?? 'you';
@@ -112,7 +162,7 @@ export class LiveSource {
       : await collect(paginateListAssociatedAccessPolicies({ client: this.eks }, id), (page) => page.associatedAccessPolicies);
     const policies = associated.map(({ policyArn = '', accessScope }) =>
       ({ name: policyName(policyArn) ?? policyArn, ...accessScope?.type === 'namespace' && { namespaces: accessScope.namespaces ?? [] } }));
-    return { arn: principalArn, type, username, groups: kubernetesGroups, policies, tags, createdAt, stack: tags?.[STACK_TAG] };
+    return { arn: principalArn, type, username, groups: kubernetesGroups, policies, tags, createdAt, stack: holderOf(principalArn, tags) };
   }
 
   /** The entries that EKS will make once the mode allows any. */

@@ -1,13 +1,15 @@
 import { inWords } from '../words';
 import { Deployment } from './deployment';
 import type { Hazard } from './hazards';
-import { AccessEntry, OWN_ACCOUNT, groupBy } from '../model/access';
+import { principalKey } from '../../contract/arn';
+import { AccessEntry, OWN_ACCOUNT, groupBy, isKnown } from '../model/access';
 import { originNames, principalName } from '../model/names';
 
 const TWO_DEPLOYMENTS = 'Remove it in one deployment and add it in the next, or use a new role.';
 
 /** EKS allows a principal one entry, and CloudFormation creates before it deletes. */
-export function collisions({ old, wanted, before, after }: Deployment): Hazard[] {
+export function collisions(deployment: Deployment): Hazard[] {
+  const { old, wanted, before, after } = deployment;
   // The account is left out, because a stack without an env may turn out to be in any.
   const key = ({ arn }: AccessEntry): string => arn.toLowerCase().replace(/:iam::[^:]*:/, '');
   const [olds, news, existing] = [old.cluster, wanted.cluster, before].map(({ entries }) => groupBy(entries, key));
@@ -26,7 +28,8 @@ export function collisions({ old, wanted, before, after }: Deployment): Hazard[]
       return itself.type === entry.type ? undefined : `would collide with itself: its type changes from ${itself.type ?? 'none'} to ${entry.type ?? 'none'}. `
         + (itself.type && entry.type ? TWO_DEPLOYMENTS : 'Write the type as it was.');
     }
-    const moved = earlier.find(({ adopted }) => !adopted);
+    // A retained entry stays where it is, for an adoption to find.
+    const moved = earlier.find(({ adopted, retained }) => !adopted && !(retained && entry.adopted));
     if (moved) {
       return movedProblem(moved, entry, stackOrder);
     }
@@ -46,20 +49,43 @@ export function collisions({ old, wanted, before, after }: Deployment): Hazard[]
   };
 
   return wanted.cluster.entries.filter(({ madeFor }) => !madeFor).flatMap((entry): Hazard[] => {
-    const problem = problemOf(entry);
+    const collision = problemOf(entry);
+    const problem = collision ?? refusal(deployment, entry, olds.get(key(entry)) ?? [], existing.has(key(entry)));
+    if (!problem) {
+      return [];
+    }
     const message = `The access entry of ${principalName(entry.arn, after)} (${inWords(originNames([entry]), 3)}) ${problem}`;
-    return problem ? [{ kind: 'entry-collision', message }] : [];
+    return [{ kind: collision ? 'entry-collision' : 'entry-refused', message }];
   });
+}
+
+/** Why a call for an entry would fail on the live cluster. */
+function refusal({ live, iam, before, wanted }: Deployment, entry: AccessEntry, deployed: AccessEntry[], exists: boolean): string | undefined {
+  const properties = ({ username, groups, policies, borrowed }: AccessEntry): string => JSON.stringify([username, groups, policies, borrowed]);
+  const itself = deployed.find(({ resource }) => resource === entry.resource);
+  if (!live || exists || before.mode === 'CONFIG_MAP' || !isKnown(entry.arn) || (itself && properties(itself) === properties(entry))) {
+    return undefined;
+  }
+  if (iam(entry.arn) === 'gone') {
+    return 'is for a principal that IAM does not have. Correct its ARN, or create it first.';
+  }
+  if (entry.borrowed && !wanted.cluster.entries.some(({ arn, madeFor }) => madeFor === 'managed nodes' && principalKey(arn) === principalKey(entry.arn))) {
+    return 'does not exist, so it cannot be borrowed. Give the grant removalPolicy DESTROY, which creates it.';
+  }
+  return itself && !entry.adopted ? `was deleted outside CloudFormation, so its update fails. ${TWO_DEPLOYMENTS}` : undefined;
 }
 
 function movedProblem(from: AccessEntry, to: AccessEntry, stackOrder: string[]): string {
   if (from.stack === to.stack) {
     const [was, is] = [from, to].map(({ resource }) => resource!.slice(to.stack!.length + 1));
-    return `would collide with itself: its logical id changes from ${was} to ${is}. Keep the old one, which entryId can pin.`;
+    const option = /^AccessEntry\w*[0-9A-F]{12}$/.test(was) ? 'entryId' : 'keepLogicalId';
+    const outcome = to.adopted ? 'would be deleted with its old resource' : 'would collide with itself';
+    return `${outcome}: its logical id changes from ${was} to ${is}. Keep the old one, with ${option}: '${was}'.`;
   }
   const deletedFirst = stackOrder.includes(from.stack!) && stackOrder.indexOf(from.stack!) < stackOrder.indexOf(to.stack!) && !from.retained;
   const outcome = deletedFirst
     ? `It is gone between the two deployments, and would collide with itself if ${to.stack} went first`
     : 'It would collide with itself';
-  return `moves from the stack ${from.stack} to ${to.stack}. ${outcome}. Leave it where it is, with entryStack.`;
+  return `moves from the stack ${from.stack} to ${to.stack}. ${to.adopted ? `${from.stack} would delete it` : outcome}. `
+    + `First deploy it in ${from.stack} with removalPolicy RETAIN, and then move it with adopt: true and removalPolicy DESTROY.`;
 }

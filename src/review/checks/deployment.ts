@@ -1,4 +1,5 @@
 /** Predicts what `cdk deploy --all` does to a cluster's access, stack by stack. */
+import { ObjectOutcome, predictObjects } from './objects';
 import { Declared } from '../read/declared';
 import { principalKey } from '../../contract/arn';
 import { isDeepStrictEqual } from 'node:util';
@@ -11,9 +12,11 @@ export interface Step {
   readonly stack: string;
   /** Once that stack has been deployed. Its nodegroups are those that are running then. */
   readonly cluster: ClusterAccess;
+  /** Whether an entry or a row of this stack goes or changes. */
+  readonly changesAccess: boolean;
 }
 
-export interface Deployment {
+export interface Deployment extends Pick<ObjectOutcome, 'deletedObjects' | 'keptObjects' | 'changedUnread'> {
   readonly old: Declared;
   readonly wanted: Declared;
   /** Whether `before` is the live cluster. Otherwise it is only what the old assembly declares. */
@@ -63,7 +66,7 @@ export function predict(old: Declared, wanted: Declared, live?: LiveState): Depl
   const [from, to] = [old.cluster, wanted.cluster];
   const labels = new Map([...from.labels, ...to.labels]);
   const before = { ...live?.now ?? from, labels };
-  const unmanaged = live?.unmanaged ?? leftBehind(from, to);
+  const unmanaged = live ? withoutUpdated(live.unmanaged, from, to) : leftBehind(from, to);
   const done = new Set<string | undefined>();
   const mixed = <T extends Origin>(a: T[], b: T[]): T[] =>
     [...a.filter(({ stack }) => !done.has(stack)), ...b.filter(({ stack }) => done.has(stack))];
@@ -78,12 +81,15 @@ export function predict(old: Declared, wanted: Declared, live?: LiveState): Depl
     // The AwsAuth of aws-eks writes the whole ConfigMap whenever any of it changes.
     const whole = (list: AccessRow[]): unknown[] => list.filter(({ place }) => place).map(content);
     const overwritten = whole(rows).length > 0 && !isDeepStrictEqual(whole(rows), whole(from.rows));
-    const entries = mixed(from.entries, to.entries);
+    const entries = withoutDeleted(mixed(from.entries, to.entries), from);
     const abandoned = rowsRemovedByEks(from.entries, entries);
     const isGone = (key: string): boolean => deleted.has(key) && done.has(deleted.get(key)!.stack);
     const modeChanges = to.created ? done.has(to.created.stack) && to.mode !== from.mode : !live;
+    const own = ({ entries: some, rows: more }: ClusterAccess): string[] => [...some, ...more].filter((each) => each.stack === stack).map(byArn);
+    const staying = new Set(own(to));
     return {
       stack,
+      changesAccess: own(from).some((key) => !staying.has(key)),
       cluster: {
         ...before,
         mode: modeChanges ? to.mode : before.mode,
@@ -105,7 +111,24 @@ export function predict(old: Declared, wanted: Declared, live?: LiveState): Depl
     const found = (live?.iam ?? NO_IAM_LOOKUP)(arn);
     return found === 'gone' && created.has(principalKey(arn)) && !existing.has(principalKey(arn)) ? undefined : found;
   };
-  return { old, wanted, live: live !== undefined, before, steps, after: steps.at(-1)?.cluster ?? before, deleted, iam };
+  const { objects, unread, iamLinks, ...outcome } = predictObjects(before, old, wanted);
+  const version = to.version !== undefined && to.version !== from.version ? to.version : before.version;
+  const after = { ...steps.at(-1)?.cluster ?? before, version, objects, unread, iamLinks };
+  return { old, wanted, live: live !== undefined, before, steps, after, deleted, iam, ...outcome };
+}
+
+/** A retained entry outlives its resource, but not an update of it. */
+function withoutUpdated(unmanaged: ClusterAccess, from: ClusterAccess, to: ClusterAccess): ClusterAccess {
+  const staying = new Set(to.entries.map(({ resource, arn }) => `${resource} ${arn}`));
+  const updated = byPrincipal(from.entries.filter(({ resource, arn, adopted, madeFor }) => !adopted && !madeFor && staying.has(`${resource} ${arn}`)));
+  return { ...unmanaged, entries: unmanaged.entries.filter(({ arn }) => !updated.has(principalKey(arn))) };
+}
+
+/** The entry that EKS made goes with the grant that owned it, and EKS does not make it again. */
+function withoutDeleted(entries: AccessEntry[], from: ClusterAccess): AccessEntry[] {
+  const owned = byPrincipal(from.entries.filter(({ adopted, borrowed, retained }) => adopted && !borrowed && !retained));
+  const adopted = byPrincipal(owned.size > 0 ? entries.filter((entry) => entry.adopted) : []);
+  return entries.filter(({ arn, madeFor }) => !madeFor || !owned.has(principalKey(arn)) || adopted.has(principalKey(arn)));
 }
 
 /** Within one stack, a name that is taken fails the deployment, and nothing is deleted. */
@@ -126,8 +149,8 @@ function rowsRemovedByEks(before: AccessEntry[], after: AccessEntry[]): Set<stri
 /** The stacks that have left the app stay deployed until someone destroys them, so they come last. */
 function stackOrder(old: Declared, wanted: Declared, principals: Origin[]): string[] {
   const names = (app: ResolvedApp): string[] => app.stacks.map(({ stack }) => stack.name);
-  const involved = new Set([old, wanted].flatMap(({ cluster: { created, entries, rows, accounts, nodegroups } }) =>
-    [created ?? {}, ...entries, ...rows, ...accounts, ...nodegroups, ...principals].map(({ stack }) => stack)));
+  const involved = new Set([old, wanted].flatMap(({ cluster: { created, entries, rows, accounts, nodegroups, objects } }) =>
+    [created ?? {}, ...entries, ...rows, ...accounts, ...nodegroups, ...objects, ...principals].map(({ stack }) => stack)));
   return [...new Set([...names(wanted.app), ...names(old.app).reverse()])].filter((name) => involved.has(name));
 }
 
@@ -146,11 +169,17 @@ function content(item: Origin): string {
 function leftBehind(from: ClusterAccess, to: ClusterAccess): ClusterAccess {
   const kept = new Set([...to.entries, ...to.rows, ...to.accounts].map(({ resource }) => resource));
   const stays = ({ retained, resource }: Origin): boolean => retained === true && !kept.has(resource);
+  const adopters = byPrincipal(to.entries.filter(({ adopted }) => adopted));
+  const madeByEks = byPrincipal(from.entries.filter(({ madeFor }) => madeFor));
   return {
     ...from,
-    entries: from.entries.flatMap((entry) => {
+    entries: from.entries.flatMap((entry): AccessEntry[] => {
       const outlivesStack = entry.madeFor === 'creator' && from.created?.retained;
-      return stays(entry) || outlivesStack ? [entry] : entry.adopted ? [{ arn: entry.arn, type: entry.type, groups: [], policies: [] }] : [];
+      if (stays(entry) || outlivesStack) {
+        return [{ ...entry, adopted: false }];
+      }
+      const isUnknown = entry.borrowed && !adopters.has(principalKey(entry.arn)) && !madeByEks.has(principalKey(entry.arn));
+      return isUnknown ? [{ arn: entry.arn, type: entry.type, groups: [], policies: [], givenBack: true }] : [];
     }),
     rows: from.rows.filter(stays),
     accounts: from.accounts.filter(stays),

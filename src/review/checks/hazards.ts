@@ -4,16 +4,23 @@ import { isDeepStrictEqual } from 'node:util';
 import { apiModeObstacles } from './api-mode';
 import { collisions } from './collisions';
 import { Deployment } from './deployment';
+import { withoutPolicyGroups } from './changes';
+import { exportsInUse } from './exports';
 import { modeHazards } from './mode-step';
+import { NodeChange, nodegroupHazards, versionHazards } from './nodes';
+import { accessGaps, accessThatRemains, deletedNamespaces } from './removals';
+import { Authorizer } from '../rights/authorizer';
 import { AccessEntry, ClusterAccess, byPrincipal, groupBy } from '../model/access';
-import { withoutStale } from '../model/iam';
+import { NO_IAM_LOOKUP, withoutStale } from '../model/iam';
 import { Access, effectiveAccess, isAdmin, isNode } from '../model/effective';
 import { accessName, isPerson, originNames, principalName, readable } from '../model/names';
 import { rightsBeyond } from '../model/levels';
 
 export const HAZARD_KINDS = [
   'last-admin', 'nodes-lose-access', 'mode-skipped', 'mode-reversed', 'mode-not-alone', 'mode-mismatch', 'api-lockout',
-  'cluster-replaced', 'cluster-deleted', 'entry-collision', 'entry-demotes-row', 'principal-recreated',
+  'cluster-replaced', 'cluster-deleted', 'entry-collision', 'entry-demotes-row', 'principal-recreated', 'entry-refused', 'access-remains',
+  'access-interrupted', 'namespace-deleted', 'version-skipped', 'version-reversed', 'node-version', 'nodes-replaced', 'nodegroup-refused',
+  'export-in-use',
 ] as const;
 
 export interface Hazard {
@@ -22,20 +29,27 @@ export interface Hazard {
   readonly message: string;
 }
 
-export function hazardsOf(deployment: Deployment): Hazard[] {
+export function hazardsOf(deployment: Deployment, old: Authorizer, now: Authorizer, nodes: NodeChange[]): Hazard[] {
   const fatal = clusterHazard(deployment);
   if (fatal) {
     return [fatal];
   }
   const [before, after] = [effectiveAccess(deployment.before), effectiveAccess(deployment.after)];
+  const entries = collisions(deployment);
   return [
-    ...lastAdmin(deployment),
+    ...lastAdmin(deployment, old, now),
     ...strandedNodes(deployment, before),
-    ...modeHazards(deployment),
+    ...modeHazards(deployment, nodes),
     ...apiLockout(deployment),
-    ...collisions(deployment),
+    ...entries,
     ...demotions(deployment.after, before, after),
     ...recreated(deployment, before),
+    ...accessThatRemains(deployment, after),
+    ...accessGaps(deployment, before, after, entries),
+    ...deletedNamespaces(deployment),
+    ...versionHazards(deployment),
+    ...nodegroupHazards(deployment),
+    ...exportsInUse(deployment),
   ];
 }
 
@@ -58,15 +72,16 @@ function clusterHazard({ old: { cluster: { created: old } }, wanted: { cluster: 
   return changed.length > 0 ? replaced(`${inWords(changed)} cannot change in place`, 'Undo that change') : undefined;
 }
 
-function lastAdmin({ before, after: cluster, live, wanted, iam }: Deployment): Hazard[] {
-  const admins = (each: ClusterAccess): Access[] => [...effectiveAccess(each).values()].filter(isAdmin);
+function lastAdmin({ after: cluster, live, wanted, iam }: Deployment, old: Authorizer, now: Authorizer): Hazard[] {
+  const admins = (side: Authorizer): Access[] => [...side.principals.values()].filter((each) => side.adminMatch(each)).map(({ access }) => access!);
+  const working = (side: Authorizer): Authorizer => (live && iam !== NO_IAM_LOOKUP ? new Authorizer(withoutStale(side.cluster, iam)) : side);
   const names = (all: Access[]): string => inWords(all.map((access) => accessName(access, cluster)), 5);
-  const [had, has] = [admins(withoutStale(before, iam)).filter(isPerson), admins(withoutStale(cluster, iam))];
+  const [had, has] = [admins(working(old)).filter(isPerson), admins(working(now))];
   if (had.length === 0 || has.some(isPerson)) {
     return [];
   }
   const left = has.length > 0 ? `Only ${names(has)} would be left, which people do not sign in as.` : 'No admin would be left.';
-  const broken = admins(cluster).filter(isPerson);
+  const broken = admins(now).filter(isPerson);
   const message = [
     `The last admin is removed: ${names(had)}. ${left}`,
     broken.length > 0 && `IAM does not have ${names(broken)}, or has only a later principal of that name.`,
@@ -80,7 +95,7 @@ function strandedNodes({ old, wanted, steps }: Deployment, before: Map<string, A
   const known = byPrincipal(old.cluster.nodegroups.map(({ roleArn }) => ({ arn: roleArn })));
   const isManaged = (key: string) => ({ arn, madeFor }: AccessEntry): boolean => madeFor === 'managed nodes' && principalKey(arn) === key;
   const roles = new Map([...before].filter(([, access]) => isNode(access)));
-  return steps.flatMap(({ stack, cluster }, index) => {
+  return (roles.size > 0 ? steps : []).flatMap(({ stack, cluster }, index) => {
     const now = effectiveAccess(cluster);
     const running = groupBy(cluster.nodegroups, ({ roleArn }) => principalKey(roleArn));
     return [...roles].filter(([key]) => !isNode(now.get(key)) && (running.has(key) || !known.has(key))).map(([key, access]): Hazard => {
@@ -111,7 +126,9 @@ function apiLockout({ before, after, iam }: Deployment): Hazard[] {
 function demotions(cluster: ClusterAccess, before: Map<string, Access>, after: Map<string, Access>): Hazard[] {
   return [...after].flatMap(([key, access]): Hazard[] => {
     const row = before.get(key);
-    const lost = row?.mechanism === 'aws-auth' && access.mechanism === 'access entry' && !isAdmin(access) ? rightsBeyond(row, access) : [];
+    const lost = row?.mechanism === 'aws-auth' && access.mechanism === 'access entry' && !isAdmin(access)
+      ? rightsBeyond(withoutPolicyGroups(row), access)
+      : [];
     const message = `The access entry of ${accessName(access, cluster)} replaces its aws-auth row, and lacks ${readable(inWords(lost), cluster)}. `
       + 'Give the entry all that the row has, or take that from the row first.';
     return lost.length > 0 ? [{ kind: 'entry-demotes-row', message }] : [];

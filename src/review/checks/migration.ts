@@ -134,7 +134,7 @@ class Planner {
     const fill = (text: string): string => text.replaceAll('{{AccountID}}', account);
     // The API server adds this group by itself.
     const meaning = rowMeaning(fill(row.username ?? ''), row.groups.filter((group) => group !== 'system:authenticated').map(fill));
-    const bare = { PrincipalArn: arn, Type: meaning.type };
+    const bare = { PrincipalArn: arn, Type: meaning.type === 'HYBRID_LINUX' ? this.sessionNodeType(arn) : meaning.type };
     const refuse = (reason: string): Omit<SkippedRow, 'row'> => ({ reason, blocksApi: true });
     const [problem] = entryProblems(bare, { account: isKnown(this.cluster.account) ? this.cluster.account : undefined });
     if (problem) {
@@ -164,6 +164,15 @@ class Planner {
       KubernetesGroups: groups.length > 0 ? groups : undefined,
       AccessPolicies: meaning.clusterAdmin ? [admin] : undefined,
     };
+  }
+
+  /** Hybrid nodes have the same row as EC2 nodes that are named by their instance's id. */
+  private sessionNodeType(arn: string): string {
+    if (this.cluster.hasRemoteNetworks === false) {
+      return 'EC2';
+    }
+    this.notes.push(`${arn} is taken for the role of hybrid nodes. If it is for EC2 nodes that are named by their instance's id, make its type EC2.`);
+    return 'HYBRID_LINUX';
   }
 
   /** People often list a role twice, with its path and without. */

@@ -4,13 +4,14 @@ import { inWords } from '../words';
 import { isDeepStrictEqual } from 'node:util';
 import { Deployment } from './deployment';
 import type { Hazard } from './hazards';
+import { NodeChange, nodeChangeInWords } from './nodes';
 import { MODES, modeChangeProblem } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT } from '../../contract/resources';
 import { sortedSet } from '../model/access';
 import { CLUSTER_TYPES, StackResource } from '../read/resolve';
 import { Json, NESTED_STACK } from '../read/template';
 
-export function modeHazards(deployment: Deployment): Hazard[] {
+export function modeHazards(deployment: Deployment, nodes: NodeChange[]): Hazard[] {
   const { before: { mode: from }, after: { mode: to }, old, wanted } = deployment;
   if (!from || !to || from === to) {
     return mismatches(deployment);
@@ -24,7 +25,11 @@ export function modeHazards(deployment: Deployment): Hazard[] {
   const others = stack ? otherChanges(old, wanted, stack) : [];
   const message = `The step to ${to} cannot be rolled back, so a failure of any other change in ${stack} would leave that stack stuck. `
     + `It also changes ${inWords(others, 5)}. Deploy the mode by itself.`;
-  return others.length > 0 ? [{ kind: 'mode-not-alone', message }] : [];
+  const replacements = nodes.filter(({ outcome }) => outcome !== 'removed').map((change): Hazard => ({
+    kind: 'nodes-replaced',
+    message: `${nodeChangeInWords(change)} Do not let that happen in the step to ${to}, which cannot be rolled back.`,
+  }));
+  return [...others.length > 0 ? [{ kind: 'mode-not-alone' as const, message }] : [], ...replacements];
 }
 
 /** What the app writes by a mechanism that the live cluster does not have. */
@@ -46,7 +51,8 @@ function otherChanges(old: Declared, wanted: Declared, stack: string): string[] 
     .filter(({ origin, scope }) => origin.stack === stack && scope.account === cluster.account && scope.region === cluster.region)
     .filter(({ Type }) => Type !== 'AWS::CDK::Metadata' && Type !== NESTED_STACK)
     .map((resource) => [resource.origin.resource, resource])));
-  return sortedSet([...new Map([...olds, ...news])]
+  // What is only removed goes in the clean-up, where a failure rolls nothing back.
+  return sortedSet([...news]
     .filter(([id]) => !isDeepStrictEqual(besidesTheStep(olds.get(id)), besidesTheStep(news.get(id))))
     .map(([, { Type, origin }]) => `${CLUSTER_TYPES.includes(Type) ? 'other properties of ' : ''}${origin.constructs[0]}`));
 }

@@ -1,5 +1,7 @@
 import { inWords } from '../words';
 import { Deployment } from './deployment';
+import { versionNotes } from './nodes';
+import { keptObjectNotes } from './removals';
 import { rowMeaning } from '../../contract/rows';
 import { byPrincipal, isKnown, sortedSet } from '../model/access';
 import { effectiveAccess, isAdmin } from '../model/effective';
@@ -7,19 +9,18 @@ import { principalName } from '../model/names';
 
 /** What a reviewer should know of a deployment besides its hazards, and what the comparison could not see. */
 export function notesOn(deployment: Deployment): string[] {
-  const { before, after, old, wanted, steps, live } = deployment;
+  const { before, after, wanted, steps, live } = deployment;
   const stacks = new Set(wanted.app.stacks.map(({ stack }) => stack.name));
   const removed = steps.map(({ stack }) => stack).filter((stack) => !stacks.has(stack));
   const opaque = live ? wanted.cluster.entries.filter(({ arn }) => !isKnown(arn) && !arn.startsWith('arn:')) : [];
-  const stillAdopted = new Set(wanted.cluster.entries.map(({ resource }) => resource));
-  const released = live ? [] : old.cluster.entries.filter(({ adopted, resource }) => adopted && !stillAdopted.has(resource));
   const interrupted = interruptedAdmins(deployment);
   const needsEntries = !wanted.cluster.created && before.mode === 'CONFIG_MAP' && wanted.cluster.entries.some(({ madeFor }) => !madeFor);
   const names = (entries: { arn: string }[]): string => inWords(sortedSet(entries.map(({ arn }) => principalName(arn, after))), 5);
   return [
     removed.length > 0 && `cdk deploy leaves ${inWords(removed)} in place. This shows what holds once you have destroyed that too.`,
     opaque.length > 0 && `Known only at deploy time, and so not compared with the cluster: ${names(opaque)}.`,
-    released.length > 0 && `No longer adopted, and so back to rights that only the cluster knows: ${names(released)}.`,
+    ...keptObjectNotes(deployment),
+    ...versionNotes(deployment),
     interrupted.length > 0 && `Refused for a moment, because an entry hides a row before its policy arrives: ${names(interrupted)}. `
       + 'For rows that the app writes, a deployment with accessMechanism BOTH avoids that.',
     !live && needsEntries && 'The cluster was in CONFIG_MAP mode, which refuses access entries, and the app does not change that. Check it with --cluster.',

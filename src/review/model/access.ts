@@ -1,4 +1,5 @@
 /** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
+import type { ClusterObject, IamLink, Unread } from './objects';
 import { principalKey } from '../../contract/arn';
 import { Mode } from '../../contract/modes';
 import type { AwsAuthProblem } from '../../contract/aws-auth';
@@ -28,8 +29,12 @@ export interface AccessEntry extends Origin {
   readonly groups: string[];
   readonly policies: Policy[];
   readonly adopted?: boolean;
+  /** Whether it is adopted, and goes back to what it was when its grant is removed. */
+  readonly borrowed?: boolean;
+  /** Set once that has happened, if only the cluster knows what it was. */
+  readonly givenBack?: boolean;
   /** Set if EKS makes the entry by itself, or will once the mode allows entries. */
-  readonly madeFor?: 'creator' | 'managed nodes';
+  readonly madeFor?: 'creator' | 'managed nodes' | 'capability';
   readonly createdAt?: Date;
 }
 
@@ -48,10 +53,27 @@ export interface MappedAccount extends Origin {
 }
 
 export interface Nodegroup extends Origin {
+  readonly kind: 'self-managed' | 'managed' | 'Fargate' | 'Auto Mode' | 'Karpenter';
   readonly roleArn: string;
   readonly instanceProfile?: string;
-  /** Whether a new launch template replaces the running nodes. */
-  readonly rolls?: boolean;
+  /** Whether a change of `madeFrom` replaces the running nodes. */
+  readonly rolls: boolean;
+  /** Whether pods are evicted before a node goes. */
+  readonly drains: boolean;
+  /** A fingerprint of each property that a node starts from. */
+  readonly madeFrom: Record<string, string>;
+  /** The same for those whose change replaces the whole group. */
+  readonly createOnly?: Record<string, string>;
+  /** The same for a managed group's other properties. */
+  readonly settings?: Record<string, string>;
+  /** Whether the template gives its name, so that no replacement can stand beside it. */
+  readonly isNamed?: boolean;
+  /** An image's id, or the parameter that names the latest. */
+  readonly image?: string;
+  /** Whether each deployment looks up the latest image. */
+  readonly floats?: boolean;
+  /** The nodes' Kubernetes version, if the template shows it. */
+  readonly version?: string;
 }
 
 export interface ClusterResource extends Origin {
@@ -66,12 +88,21 @@ export interface ClusterAccess {
   readonly region: string;
   /** Absent if an app imports the cluster and does not say. */
   readonly mode?: Mode;
+  /** Of Kubernetes, such as `1.35`. */
+  readonly version?: string;
+  /** Whether hybrid nodes can join. It is known only of a live cluster. */
+  readonly hasRemoteNetworks?: boolean;
   /** Set if the app creates the cluster. */
   readonly created?: ClusterResource;
   readonly entries: AccessEntry[];
   readonly rows: AccessRow[];
   readonly accounts: MappedAccount[];
   readonly nodegroups: Nodegroup[];
+  readonly objects: ClusterObject[];
+  /** Whether `objects` has all the roles and bindings of a running cluster, and not only those of an app. */
+  readonly hasLiveObjects?: boolean;
+  readonly iamLinks: IamLink[];
+  readonly unread: Unread[];
   /** How to show each placeholder. */
   readonly labels: ReadonlyMap<string, string>;
   /** What is wrong with the text of aws-auth. If a list is unreadable, its rows are missing here. */
@@ -81,7 +112,8 @@ export interface ClusterAccess {
 }
 
 export function emptyCluster({ name, account, region }: Pick<ClusterAccess, 'name' | 'account' | 'region'>): ClusterAccess {
-  return { name, account, region, entries: [], rows: [], accounts: [], nodegroups: [], labels: new Map(), faults: [], notes: [] };
+  const lists = { entries: [], rows: [], accounts: [], nodegroups: [], objects: [], iamLinks: [], unread: [], faults: [], notes: [] };
+  return { name, account, region, labels: new Map(), ...lists };
 }
 
 export function placeholder(name: string): string {

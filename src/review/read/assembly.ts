@@ -1,3 +1,4 @@
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { AssetManifestArtifact, CloudAssembly, CloudFormationStackArtifact, NestedCloudAssemblyArtifact } from '@aws-cdk/cloud-assembly-api';
 import { readText } from './files';
@@ -60,6 +61,12 @@ class StackReader {
       region: known(environment.region),
       executionRoleArn: cloudFormationExecutionRoleArn,
       tags,
+      asset: (key) => {
+        const file = this.assetFile(/([0-9a-f]{64})\.json$/.exec(key)?.[1] ?? '');
+        const location = file && path.resolve(this.stack.assembly.directory, file);
+        // A pipeline may keep the templates and drop the assets.
+        return location && fs.existsSync(location) ? readText(location, MAX_TEMPLATE_MIB) : undefined;
+      },
     };
   }
 

@@ -2,13 +2,16 @@
 import { CONSTRUCT_IDS } from '../../contract/assembly';
 import { principalKey } from '../../contract/arn';
 import { InputError } from '../errors';
-import { templatedLists } from './aws-auth';
+import { IamReader } from './iam-links';
+import { OBJECT_READERS, withDefaultAccounts } from './manifests';
+import { NodeReader, autoModeNodes, fargateProfile } from './nodes';
 import { CLUSTER_TYPES, ResolvedApp, StackResource, Scope } from './resolve';
-import { Json } from './template';
+import { Json, list } from './template';
 import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
-import { ClusterAccess, byPrincipal, emptyCluster, groupBy } from '../model/access';
+import { UNDECLARED } from '../model/objects';
+import { ClusterAccess, Nodegroup, byPrincipal, emptyCluster, groupBy } from '../model/access';
 import { principalName } from '../model/names';
 
 type MutableCluster = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
@@ -25,9 +28,7 @@ interface Declarations {
   readonly byPrincipal: Map<string, Declaration[]>;
 }
 
-const MANIFEST = 'Custom::AWSCDK-EKS-KubernetesResource';
 const ENTRY = 'AWS::EKS::AccessEntry';
-const GROUP_RESOURCE = new RegExp(`(/${CONSTRUCT_IDS.nodegroupGroup})?/ASG$`);
 
 /** An app's stacks, and what they declare of one cluster. */
 export interface Declared {
@@ -43,9 +44,11 @@ class Reader {
   private readonly clusters = new Map<string, MutableCluster>();
   private readonly declarations = new Map<Scope, Declarations>();
   private readonly resources: StackResource[];
+  private readonly nodes: NodeReader;
 
   constructor(private readonly app: ResolvedApp) {
     this.resources = app.resources;
+    this.nodes = new NodeReader(app);
   }
 
   public read(): ClusterAccess[] {
@@ -54,33 +57,44 @@ class Reader {
       try {
         this.readResource(resource);
       } catch (error) {
-        throw error instanceof TypeError
+        throw error instanceof TypeError || error instanceof SyntaxError
           ? new InputError(`${resource.origin.constructs[0]} is not a valid ${resource.Type} (${error.message}).`, { cause: error })
           : error;
       }
     }
-    return [...this.clusters.values()];
+    const iam = new IamReader(this.app);
+    return [...this.clusters.values()].map((cluster) => ({
+      ...cluster,
+      iamLinks: iam.linksOf(cluster),
+      unread: [...cluster.created ? [] : [UNDECLARED], ...withDefaultAccounts(cluster)],
+    }));
   }
 
   private readResource(resource: StackResource): void {
     const properties = (): Json => resource.scope.resolve(resource.Properties ?? {});
+    const readObjects = OBJECT_READERS.get(resource.Type);
+    if (readObjects) {
+      const resolved = properties();
+      return readObjects(this.cluster(resource, resolved.ClusterName), resource, resolved);
+    }
     switch (resource.Type) {
       case CLUSTER_TYPES[0]: return this.addCluster(resource, properties());
       case CLUSTER_TYPES[1]: return this.addCustomCluster(resource, properties());
       case ENTRY:
       case RESOURCE_TYPES.adoptedEntry: return this.addEntry(resource, properties());
       case RESOURCE_TYPES.awsAuth: return this.addRows(resource, properties());
-      case MANIFEST: return this.addManifest(resource, properties());
+      case 'AWS::EKS::Capability': return this.addCapability(resource, properties());
       case 'AWS::AutoScaling::AutoScalingGroup': return this.addGroup(resource, properties());
       case 'AWS::Lambda::Function': return this.addHandler(resource, properties().Environment?.Variables ?? {});
       case 'AWS::EKS::Nodegroup': {
-        const { ClusterName, NodeRole, AmiType } = properties();
-        return this.addManagedNodes(resource, ClusterName, NodeRole, /^WINDOWS/.test(AmiType) ? 'EC2_WINDOWS' : 'EC2_LINUX');
+        const group = properties();
+        const type = /^WINDOWS/.test(group.AmiType) ? 'EC2_WINDOWS' : 'EC2_LINUX';
+        return this.addManagedNodes(resource, group.ClusterName, this.nodes.managed(resource, group), type);
       }
       case 'AWS::EKS::FargateProfile':
       case 'Custom::AWSCDK-EKS-FargateProfile': {
         const { Config, ClusterName = Config.clusterName, PodExecutionRoleArn = Config.podExecutionRoleArn } = properties();
-        return this.addManagedNodes(resource, ClusterName, PodExecutionRoleArn, 'FARGATE_LINUX');
+        return this.addManagedNodes(resource, ClusterName, fargateProfile(resource, PodExecutionRoleArn, Config ?? properties()), 'FARGATE_LINUX');
       }
     }
   }
@@ -104,6 +118,7 @@ class Reader {
         + 'no account or region that tells them apart. Give each stack an env, or give the folder of one stage.');
     }
     cluster.mode = modeOf(AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP');
+    cluster.version = properties.Version?.toString();
     cluster.created = {
       ...origin,
       fixed: {
@@ -122,21 +137,22 @@ class Reader {
       const arn = creatorArn ?? deployer ?? this.app.unknown(`whoever deploys ${scope.stack.name}`);
       cluster.entries.push({ ...origin, retained: false, arn, groups: [], policies: [{ name: CLUSTER_ADMIN_POLICY }], madeFor: 'creator' });
     }
-    if (ComputeConfig?.NodeRoleArn) {
-      this.addManagedNodes(resource, name, ComputeConfig.NodeRoleArn, 'EC2');
+    if (ComputeConfig?.NodeRoleArn && list(ComputeConfig.NodePools).length > 0) {
+      this.addManagedNodes(resource, name, autoModeNodes(resource, ComputeConfig.NodeRoleArn), 'EC2');
     }
   }
 
   // aws-eks creates its cluster with an SDK call, under a role of its own.
-  private addCustomCluster(resource: StackResource, { Config: { name, roleArn, accessConfig }, AssumeRoleArn }: Json): void {
+  private addCustomCluster(resource: StackResource, { Config: { name, roleArn, version, accessConfig }, AssumeRoleArn }: Json): void {
     const AccessConfig = {
       AuthenticationMode: accessConfig?.authenticationMode,
       BootstrapClusterCreatorAdminPermissions: accessConfig?.bootstrapClusterCreatorAdminPermissions ?? true,
     };
-    this.addCluster(resource, { Name: name, RoleArn: roleArn, AccessConfig }, AssumeRoleArn);
+    this.addCluster(resource, { Name: name, RoleArn: roleArn, Version: version, AccessConfig }, AssumeRoleArn);
   }
 
-  private addEntry(resource: StackResource, { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies }: Json): void {
+  private addEntry(resource: StackResource, properties: Json): void {
+    const { ClusterName, PrincipalArn, Type, Username, KubernetesGroups, AccessPolicies, OnRemoval } = properties;
     const cluster = this.cluster(resource, ClusterName);
     cluster.entries.push({
       ...this.originOf(resource),
@@ -150,6 +166,8 @@ class Reader {
         return AccessScope?.Type === 'namespace' ? { name, namespaces: list(AccessScope.Namespaces).map(text) } : { name };
       }),
       adopted: resource.Type === RESOURCE_TYPES.adoptedEntry,
+      borrowed: resource.Type === RESOURCE_TYPES.adoptedEntry && OnRemoval === undefined,
+      retained: resource.origin.retained || OnRemoval === 'Retain',
     });
   }
 
@@ -162,49 +180,24 @@ class Reader {
     cluster.accounts.push(...list(Accounts).map((id) => ({ ...this.originOf(resource, id), id })));
   }
 
-  private addManifest(resource: StackResource, { ClusterName, Manifest }: Json): void {
-    if (!text(Manifest).includes('aws-auth')) {
-      return;
-    }
-    const cluster = this.cluster(resource, ClusterName);
-    try {
-      const data = list(JSON.parse(Manifest))
-        .find(({ kind, metadata }) => kind === 'ConfigMap' && metadata?.name === 'aws-auth' && metadata.namespace === 'kube-system')?.data;
-      const { rows, accounts, faults } = templatedLists(data);
-      cluster.rows.push(...rows.map((row) => ({ ...row, ...resource.origin })));
-      cluster.accounts.push(...accounts.map((account) => ({ ...account, ...resource.origin })));
-      cluster.faults.push(...faults);
-    } catch (error) {
-      if (!(error instanceof SyntaxError)) {
-        throw error;
-      }
-      cluster.notes.push(`${resource.origin.constructs[0]} may write aws-auth, but its manifest is known only at deploy time.`);
-    }
-  }
-
-  private addManagedNodes(resource: StackResource, clusterName: string, roleArn: string, type: string): void {
+  private addManagedNodes(resource: StackResource, clusterName: string, nodes: Nodegroup, type: string): void {
     const cluster = this.cluster(resource, clusterName);
-    cluster.entries.push({ ...resource.origin, arn: text(roleArn), type, groups: [], policies: [], madeFor: 'managed nodes' });
-    cluster.nodegroups.push({ ...resource.origin, roleArn, rolls: true });
+    const policies = type === 'EC2' ? [{ name: 'AmazonEKSAutoNodePolicy' }] : [];
+    cluster.entries.push({ ...resource.origin, arn: text(nodes.roleArn), type, groups: [], policies, madeFor: 'managed nodes' });
+    cluster.nodegroups.push(nodes);
   }
 
-  private addGroup(resource: StackResource, { Tags, LaunchTemplate, MixedInstancesPolicy, LaunchConfigurationName }: Json): void {
-    const clusterName = list(Tags).map(({ Key }) => /^kubernetes\.io\/cluster\/(.+)/.exec(Key)?.[1]).find(Boolean);
-    if (!clusterName) {
-      return;
+  private addGroup(resource: StackResource, properties: Json): void {
+    const clusterName = list(properties.Tags).map(({ Key }) => /^kubernetes\.io\/cluster\/(.+)/.exec(Key)?.[1]).find(Boolean);
+    const nodes = clusterName && this.nodes.selfManaged(resource, properties, () => this.declaredRole(resource));
+    if (nodes) {
+      this.cluster(resource, clusterName).nodegroups.push(nodes);
     }
-    const launcher = this.find(/^AWS::(EC2::LaunchTemplate|AutoScaling::LaunchConfiguration)$/,
-      (LaunchTemplate ?? MixedInstancesPolicy?.LaunchTemplate?.LaunchTemplateSpecification)?.LaunchTemplateId ?? LaunchConfigurationName);
-    const profile = (launcher?.LaunchTemplateData ?? launcher)?.IamInstanceProfile;
-    const instanceProfile: string | undefined = (profile?.Arn ?? profile?.Name ?? profile)?.split('/').pop();
-    const roleName = this.find(/^AWS::IAM::InstanceProfile$/, instanceProfile)?.Roles?.[0];
-    const roleArn = roleName ? `arn:${resource.scope.partition}:iam::${resource.scope.account}:role/${roleName}` : this.declaredRole(resource);
-    if (roleArn) {
-      const { AutoScalingRollingUpdate, AutoScalingReplacingUpdate, AutoScalingInstanceRefresh } = resource.UpdatePolicy ?? {};
-      const rolls = Boolean(AutoScalingRollingUpdate ?? AutoScalingReplacingUpdate?.WillReplace ?? AutoScalingInstanceRefresh);
-      const constructs = [resource.origin.constructs[0].replace(GROUP_RESOURCE, '')];
-      this.cluster(resource, clusterName).nodegroups.push({ ...resource.origin, constructs, roleArn, instanceProfile, rolls });
-    }
+  }
+
+  private addCapability(resource: StackResource, { ClusterName, RoleArn, Type }: Json): void {
+    const policies = [{ name: `AmazonEKS${Type === 'ARGOCD' ? 'ArgoCD' : Type}Policy` }];
+    this.cluster(resource, ClusterName).entries.push({ ...resource.origin, arn: text(RoleArn), groups: [], policies, madeFor: 'capability' });
   }
 
   private addHandler(resource: StackResource, variables: Json): void {
@@ -213,12 +206,6 @@ class Reader {
       const cluster = this.cluster(resource, variables[HANDLER_ENVIRONMENT.clusterName]);
       cluster.notes.push(`The handler of ${resource.origin.stack} enters as ${principalName(adminRoleArn, cluster)}, which must already be an admin.`);
     }
-  }
-
-  /** The properties of the resource that a `Ref` gives this value for. */
-  private find(types: RegExp, ref: string | undefined): Json {
-    const found = this.resources.find(({ Type, scope, logicalId }) => types.test(Type) && scope.resolve({ Ref: logicalId }) === ref);
-    return found?.scope.resolve(found.Properties);
   }
 
   // An imported instance profile hides its role, but the nodegroup has asked for that role's access.
@@ -250,11 +237,6 @@ class Reader {
 
 function modeOf(value: unknown): Mode | undefined {
   return isMode(value) ? value : undefined;
-}
-
-/** A list that is known only at deploy time is one placeholder. */
-function list(value: Json): Json[] {
-  return [value ?? []].flat();
 }
 
 function text(value: Json): string {

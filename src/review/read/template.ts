@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { InputError } from '../errors';
 import { DeclaredBy } from '../../contract/assembly';
 
@@ -41,6 +42,19 @@ export interface StackSource extends TemplateSource {
   readonly region?: string;
   readonly executionRoleArn?: string;
   readonly tags?: Record<string, string>;
+  /** The text of the file asset with this key in S3, if the assembly holds it. */
+  asset?(key: string): string | undefined;
+}
+
+/** A list that is known only at deploy time is one placeholder. */
+export function list(value: Json): Json[] {
+  return [value ?? []].flat().filter((item) => item !== null);
+}
+
+/** Equal for a value as an assembly holds it and as CloudFormation hands it back, with a question mark for each character beyond ASCII. */
+export function fingerprint(value: unknown): string {
+  const text = JSON.stringify(value ?? null, (_, field) => (typeof field === 'bigint' ? String(field) : field));
+  return createHash('sha256').update(text.replace(/[^ -~]/gu, '?')).digest('base64');
 }
 
 const MAX_VALUE_DEPTH = 200;
