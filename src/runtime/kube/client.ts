@@ -77,10 +77,14 @@ const PATCH_TYPES = {
 const PAGE_SIZE = 500;
 const metadataAs = (kind: string): string => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 
+/** Runs a request when its turn has come. */
+export type Admission = <T>(request: () => Promise<T>) => Promise<T>;
+
 interface View {
   readonly transport: Transport;
   readonly discovery: Discovery;
-  readonly identity: Impersonation;
+  readonly identity?: Impersonation;
+  readonly admit?: Admission;
 }
 
 /** A Kubernetes client for raw JSON. A namespace given for a cluster-scoped kind is ignored. */
@@ -92,11 +96,11 @@ export class KubeClient {
   private readonly transport: Transport;
   private readonly headers: Record<string, string | string[]> = {};
 
-  constructor(private readonly options: ConnectionOptions, view?: View) {
+  constructor(private readonly options: ConnectionOptions, private readonly view?: View) {
     this.transport = view?.transport ?? new Transport(options);
     // Discovery is open to every authenticated user, so impersonating views lose nothing by sharing it.
     this.discovery = view?.discovery ?? new Discovery((request) => this.request({ ...request, method: 'GET' }));
-    if (view) {
+    if (view?.identity) {
       this.identity = view.identity;
       this.headers['Impersonate-User'] = headerValue(view.identity.user);
       if (view.identity.groups?.length) {
@@ -116,11 +120,22 @@ export class KubeClient {
       throw new Error(`Cannot impersonate ${JSON.stringify(identity)}: a name must not be empty, `
         + 'hold control characters, or begin or end with a space.');
     }
-    return new KubeClient(this.options, { transport: this.transport, discovery: this.discovery, identity });
+    return this.withView({ identity });
+  }
+
+  /** A view whose requests wait for their turn. Watches do not. */
+  public admittedBy(admit: Admission): KubeClient {
+    return this.withView({ admit });
+  }
+
+  /** A client for the same cluster and credentials, with sockets of its own. The caller closes it. */
+  public separate(options: Partial<ConnectionOptions> = {}): KubeClient {
+    return new KubeClient({ ...this.options, ...options });
   }
 
   public request<T = any>(request: Request): Promise<T> {
-    return this.transport.json<T>(request, this.headers);
+    const send = (): Promise<T> => this.transport.json<T>(request, this.headers);
+    return this.view?.admit ? this.view.admit(send) : send();
   }
 
   /** Throws unless the server has finished starting. Until then its discovery may lack kinds that exist. */
@@ -237,11 +252,15 @@ export class KubeClient {
     }
   }
 
-  /** Closes every socket. It does nothing on an impersonating view, whose sockets are shared. */
+  /** Closes every socket. It does nothing on a view, whose sockets are shared. */
   public close(): void {
-    if (!this.identity) {
+    if (!this.view) {
       this.transport.close();
     }
+  }
+
+  private withView(changes: Partial<View>): KubeClient {
+    return new KubeClient(this.options, { ...this.view, transport: this.transport, discovery: this.discovery, ...changes });
   }
 
   private async call<T>(type: ObjectType, request: Request): Promise<T> {

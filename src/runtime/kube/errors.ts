@@ -1,5 +1,5 @@
 import { ObjectType } from './objects';
-import type { V1StatusDetails } from '@kubernetes/client-node';
+import type { V1Status, V1StatusDetails } from '@kubernetes/client-node';
 
 /** `kind` is the resource's plural, for most errors. */
 export type StatusDetails = Pick<V1StatusDetails, 'name' | 'group' | 'kind' | 'causes'>;
@@ -51,8 +51,11 @@ export function isTransient(error: unknown): boolean {
 const MAX_MESSAGE_LENGTH = 2000;
 
 /** Builds the error for a failed request. The server quotes values that it refuses, so those of Secrets are taken out. */
-export function apiError(request: { method: string; path: string; body?: unknown }, status: number, text: string): ApiError {
+export function apiError(request: { method: string; path: string; body?: unknown }, status: number, text: string, untrusted?: boolean): ApiError {
   const answer = parseStatus(text);
+  if (untrusted && (answer.kind !== 'Status' || answer.apiVersion !== 'v1')) {
+    return new ApiError(`The answer is not that of an API server (${status} on ${request.method} ${request.path})`, status);
+  }
   let message = typeof answer.message === 'string' ? answer.message : text.trim().slice(0, 200);
   if (request.body !== undefined && /^\/api\/v1\/namespaces\/[^/]+\/secrets(\/|$)/.test(request.path)) {
     message = withoutSecretValues(message, request.body);
@@ -66,7 +69,7 @@ export function apiError(request: { method: string; path: string; body?: unknown
   );
 }
 
-function parseStatus(text: string): { message?: unknown; reason?: string; details?: StatusDetails } {
+function parseStatus(text: string): V1Status {
   try {
     return JSON.parse(text) ?? {};
   } catch {

@@ -18,7 +18,7 @@ export interface InformerOptions<T> extends ObjectType, Selection {
   readonly onChange?: (change: Change<T>) => void;
   /** Hears of each fault, those of `onChange` included. The informer goes on regardless. */
   readonly onError?: (error: Error) => void;
-  /** After a silence this long, the informer lists and watches anew. Default: 75 s, since bookmarks come each minute. */
+  /** After a silence this long, the informer opens its watch again. Default: 75 s, since a busy kind has a bookmark each minute. */
   readonly idleTimeoutMs?: number;
   /** Default: 5 s. */
   readonly maxBackoffMs?: number;
@@ -46,6 +46,8 @@ export class Informer<T = KubeObject> {
   private resourceVersion?: string;
   private listed = false;
   private failures = 0;
+  /** Set from a broken watch until the server is next heard from. It may have been restored from a backup meanwhile. */
+  private inDoubt = false;
   private announceSync!: () => void;
 
   constructor(private readonly client: KubeClient, private readonly options: InformerOptions<T>) {
@@ -91,6 +93,7 @@ export class Informer<T = KubeObject> {
         if (signal.aborted) {
           return;
         }
+        this.inDoubt = true;
         if (!canResume(error)) {
           this.resourceVersion = undefined;
         }
@@ -109,6 +112,7 @@ export class Informer<T = KubeObject> {
     this.cache = new Map(items.map((entry) => [entry.key, entry]));
     this.resourceVersion = resourceVersion;
     this.listed = true;
+    this.inDoubt = false;
     for (const old of before.values()) {
       if (!this.cache.has(old.key)) {
         this.emit({ type: 'deleted', object: old.value });
@@ -122,12 +126,15 @@ export class Informer<T = KubeObject> {
 
   private async follow(signal: AbortSignal): Promise<void> {
     const timeoutSeconds = 300 + Math.floor(Math.random() * 300);
+    const ends = performance.now() + timeoutSeconds * 1000;
     const stream = await this.client.watch(this.options, { ...this.options, signal, resourceVersion: this.resourceVersion!, timeoutSeconds });
     let silent = false;
     const watchdog = setTimeout(() => {
       silent = true;
-      // A server that was restored from a backup is silent too, about a position that it has not reached.
-      this.resourceVersion = undefined;
+      // A quiet kind may have no bookmark for minutes. But a restored server is silent too, about a position that it has not reached.
+      if (this.inDoubt) {
+        this.resourceVersion = undefined;
+      }
       stream.destroy();
     }, this.options.idleTimeoutMs ?? 75_000);
     try {
@@ -137,6 +144,7 @@ export class Informer<T = KubeObject> {
           this.receive(line);
         }
       }
+      this.inDoubt ||= performance.now() < ends;
     } catch (error) {
       if (!silent) {
         throw error;
@@ -173,6 +181,7 @@ export class Informer<T = KubeObject> {
       }
     }
     this.resourceVersion = resourceVersion;
+    this.inDoubt = false;
     this.failures = 0;
   }
 

@@ -46,9 +46,8 @@ function fromServiceAccount(env: NodeJS.ProcessEnv, folder: string): LoadedConfi
   return {
     connection: {
       server: `https://${host.includes(':') ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT ?? 443}`,
-      ca: fs.readFileSync(path.join(folder, 'ca.crt')),
-      // The kubelet replaces the token while the pod runs.
-      token: briefly(() => read('token')),
+      // The kubelet replaces both while the pod runs.
+      credentials: briefly(async () => ({ headers: { Authorization: `Bearer ${(await read('token')).trim()}` }, ca: await read('ca.crt') })),
     },
     namespace: fs.readFileSync(path.join(folder, 'namespace'), 'utf8').trim(),
     inCluster: true,
@@ -75,7 +74,6 @@ async function fromFiles(files: string[]): Promise<LoadedConfig> {
   return {
     connection: {
       server: cluster.server,
-      ca: first.ca as Buffer | undefined,
       serverName: cluster.tlsServerName,
       insecureSkipTlsVerify: cluster.skipTLSVerify,
       credentials: briefly(async () => credentialsOf(await resolve())),
@@ -112,10 +110,10 @@ async function merge(files: string[]): Promise<KubeConfig> {
   return merged;
 }
 
-function credentialsOf({ headers, auth, cert, key }: https.RequestOptions): Credentials {
+function credentialsOf({ headers, auth, cert, key, ca }: https.RequestOptions): Credentials {
   const bearer = (headers as Record<string, string> | undefined)?.Authorization?.trim();
   const authorization = bearer ?? (auth && `Basic ${Buffer.from(auth).toString('base64')}`);
-  return { headers: authorization ? { Authorization: authorization } : {}, cert: cert as Buffer | undefined, key: key as Buffer | undefined };
+  return { headers: authorization ? { Authorization: authorization } : {}, ...{ cert, key, ca } as Omit<Credentials, 'headers'> };
 }
 
 /** Keeps a credential for a few seconds, or until the server rejects it. */

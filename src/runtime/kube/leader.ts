@@ -5,6 +5,9 @@ import type { V1LeaseSpec } from '@kubernetes/client-node';
 import { ObjectHeader, Wire } from './objects';
 import { sleep } from './timing';
 
+/** The rest of the lease is for writes in flight to land before another process leads. */
+const HELD_FRACTION = 2 / 3;
+
 export interface LeaderOptions {
   readonly namespace: string;
   /** The name of the Lease. */
@@ -19,6 +22,9 @@ export interface LeaderOptions {
   readonly onError?: (error: Error) => void;
 }
 
+/** `assertLeading` reads the clock, so it throws even in a process that has just woken and whose timers have not yet fired. */
+export type LeaderWork = (signal: AbortSignal, assertLeading: () => void) => Promise<void>;
+
 export class LeadershipLostError extends Error {
   public override readonly name = 'LeadershipLostError';
 }
@@ -28,10 +34,19 @@ export class LeadershipLostError extends Error {
  *
  * The signal that `work` gets aborts on shutdown and on loss of the lease; a loss then throws LeadershipLostError.
  * The lease is released only once `work` has returned, so two leaders never overlap.
+ * It has a connection of its own, and so never waits behind the work's requests.
  */
-export async function runAsLeader(client: KubeClient, options: LeaderOptions, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+export async function runAsLeader(client: KubeClient, options: LeaderOptions, work: LeaderWork): Promise<void> {
+  const own = client.separate({ maxSockets: 2 });
+  try {
+    await lead(new Lease(own, options), options, work);
+  } finally {
+    own.close();
+  }
+}
+
+async function lead(lease: Lease, options: LeaderOptions, work: LeaderWork): Promise<void> {
   const { signal, retryMs = 2000 } = options;
-  const lease = new Lease(client, options);
   let asked = performance.now();
   while (!signal.aborted && await lease.claim(signal) !== 'held') {
     await sleep(retryMs * (1 + Math.random() / 5), signal);
@@ -48,9 +63,19 @@ export async function runAsLeader(client: KubeClient, options: LeaderOptions, wo
     lost.abort(loss);
     finished.abort();
   };
+  let deadline = 0;
+  const expire = (): void => lose('it could not be renewed in time');
   // Counted from when the renewal was sent, which is before anyone else can have seen it.
-  const expireAfter = (sent: number): NodeJS.Timeout =>
-    setTimeout(() => lose('it could not be renewed in time'), sent + lease.seconds * 2000 / 3 - performance.now());
+  const expireAfter = (sent: number): NodeJS.Timeout => {
+    deadline = sent + lease.seconds * 1000 * HELD_FRACTION;
+    return setTimeout(expire, deadline - performance.now());
+  };
+  const assertLeading = (): void => {
+    if (performance.now() >= deadline) {
+      expire();
+    }
+    lost.signal.throwIfAborted();
+  };
 
   let expiry = expireAfter(asked);
   const renewals = (async (): Promise<void> => {
@@ -68,7 +93,7 @@ export async function runAsLeader(client: KubeClient, options: LeaderOptions, wo
 
   try {
     if (!signal.aborted) {
-      await work(term);
+      await work(term, assertLeading);
     }
   } finally {
     finished.abort();

@@ -12,6 +12,8 @@ export interface Credentials {
   /** A client certificate may rotate. Sockets are pooled by certificate, so two never share one. */
   readonly cert?: string | Buffer;
   readonly key?: string | Buffer;
+  /** The cluster's authority may rotate too. It overrides the connection's. */
+  readonly ca?: string | Buffer;
 }
 
 export interface RequestRecord {
@@ -40,6 +42,10 @@ export interface ConnectionOptions {
   readonly timeoutMs?: number;
   /** Default: 64. Each watch has a socket of its own besides. */
   readonly maxSockets?: number;
+  /** Called at the last moment before a write is sent. If it throws, nothing is sent. */
+  readonly beforeWrite?: () => void;
+  /** Set if a tenant chose the server, which may then be any service. Only a Kubernetes Status is quoted from it. */
+  readonly untrusted?: boolean;
   readonly userAgent?: string;
   readonly onRequest?: (record: RequestRecord) => void;
 }
@@ -66,6 +72,7 @@ interface Exchange {
 const MAX_ATTEMPTS = 10;
 /** A page of 500 of the largest objects would be more, so lists ask for smaller pages when they meet it. */
 const MAX_ANSWER_BYTES = 128 * 1024 * 1024;
+const MAX_UNTRUSTED_ANSWER_BYTES = 16 * 1024 * 1024;
 const STALE_SOCKET = 'ESTALESOCKET';
 
 /** HTTP to one API server over kept-alive sockets, with time limits and the retries that are always safe. */
@@ -73,7 +80,7 @@ export class Transport {
   private readonly url: URL;
   private readonly requests: http.Agent;
   private readonly watches: http.Agent;
-  private context?: { readonly cert?: string; readonly value: tls.SecureContext };
+  private context?: { readonly cert?: string; readonly ca?: string; readonly value: tls.SecureContext };
 
   constructor(private readonly options: ConnectionOptions) {
     if (!URL.canParse(options.server) || !/^https?:\/\//i.test(options.server)) {
@@ -140,7 +147,7 @@ export class Transport {
       if (status >= 200 && status < 300) {
         return exchange;
       }
-      const failure = apiError(request, status, await this.read(exchange, request));
+      const failure = apiError(request, status, await this.read(exchange, request), this.options.untrusted);
       if (status === 401 && renewable && unauthorized++ === 0) {
         rejected = true;
         continue;
@@ -167,7 +174,7 @@ export class Transport {
     return { headers, cert, key };
   }
 
-  private send(request: Request, { headers, cert, key }: Credentials, agent: http.Agent, deadline: number): Promise<Exchange> {
+  private send(request: Request, { headers, cert, key, ca }: Credentials, agent: http.Agent, deadline: number): Promise<Exchange> {
     const { method, signal } = request;
     if (signal) {
       signal.throwIfAborted();
@@ -181,7 +188,7 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const outgoing = (this.url.protocol === 'https:' ? https : http).request({
         agent,
-        ...this.url.protocol === 'https:' && this.tlsOptions(cert?.toString(), key),
+        ...this.url.protocol === 'https:' && this.tlsOptions(cert?.toString(), key, ca?.toString()),
         method,
         host: this.url.hostname.replace(/^\[|\]$/g, ''),
         port: this.url.port,
@@ -225,14 +232,26 @@ export class Transport {
         });
         resolve({ response: incoming, disarm: () => clearTimeout(timer) });
       });
-      outgoing.end(body);
+      const { beforeWrite } = this.options;
+      if (!beforeWrite || method === 'GET') {
+        outgoing.end(body);
+        return;
+      }
+      whenConnected(outgoing, () => {
+        try {
+          beforeWrite();
+          outgoing.end(body);
+        } catch (error) {
+          fail(error as Error);
+        }
+      });
     });
   }
 
   /** Node would otherwise parse the certificates again for each socket. `cert` is there to name the pool. */
-  private tlsOptions(cert: string | undefined, key: Credentials['key']): { cert?: string; secureContext: tls.SecureContext } {
-    if (!this.context || this.context.cert !== cert) {
-      this.context = { cert, value: tls.createSecureContext({ ca: this.options.ca, cert, key }) };
+  private tlsOptions(cert: string | undefined, key: Credentials['key'], ca: string | undefined): { cert?: string; secureContext: tls.SecureContext } {
+    if (!this.context || this.context.cert !== cert || this.context.ca !== ca) {
+      this.context = { cert, ca, value: tls.createSecureContext({ ca: ca ?? this.options.ca, cert, key }) };
     }
     return { cert, secureContext: this.context.value };
   }
@@ -240,6 +259,7 @@ export class Transport {
   private read({ response }: Exchange, request: Request): Promise<string> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];
+      const maxBytes = this.options.untrusted ? MAX_UNTRUSTED_ANSWER_BYTES : MAX_ANSWER_BYTES;
       let size = 0;
       const broken = (): void => {
         const error = response.errored;
@@ -253,8 +273,8 @@ export class Transport {
       response.on('data', (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_ANSWER_BYTES) {
-          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${MAX_ANSWER_BYTES / 2 ** 20} MiB`));
+        if (size > maxBytes) {
+          response.destroy(this.failure(request, 'ETOOLARGE', `the answer is larger than ${maxBytes / 2 ** 20} MiB`));
         }
       });
       response.on('end', () => resolve(Buffer.concat(chunks).toString()));
@@ -265,6 +285,17 @@ export class Transport {
   private failure(request: Request, code: string, problem: string, cause?: unknown): ConnectionError {
     return new ConnectionError(`${request.method} ${request.path} to ${this.url.origin} failed: ${problem || code}.`, code, cause);
   }
+}
+
+/** Calls back when a request's bytes would leave at once. Until then Node would hold them, for however long. */
+function whenConnected(request: http.ClientRequest, callback: () => void): void {
+  request.once('socket', (socket) => {
+    if (socket.connecting) {
+      socket.once(socket instanceof tls.TLSSocket ? 'secureConnect' : 'connect', callback);
+    } else {
+      callback();
+    }
+  });
 }
 
 /** The server reads an apply as YAML, which refuses these characters or folds them into spaces unless they are escaped. */

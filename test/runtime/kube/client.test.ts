@@ -121,11 +121,13 @@ describe('loadKubeConfig', () => {
     Object.entries({ 'ca.crt': '', 'namespace': 'home\n', 'token': 'first' }).forEach(([name, text]) => write(name, text));
     const loaded = await loadKubeConfig({ env: { KUBERNETES_SERVICE_HOST: '::1', KUBERNETES_SERVICE_PORT: '6443' }, serviceAccountFolder: folder });
     expect(loaded).toMatchObject({ namespace: 'home', inCluster: true, connection: { server: 'https://[::1]:6443' } });
-    const client = server.client({ token: loaded.connection.token });
+    const client = server.client({ credentials: loaded.connection.credentials });
     await client.get(REF);
     write('token', 'second');
     server.handler = (request, response) => answer(request.headers.authorization === 'Bearer second' ? 200 : 401, object)(request, response);
     expect(await client.get(REF)).toEqual(object);
+    write('ca.crt', 'rotated');
+    expect((await loaded.connection.credentials(true)).ca).toBe('rotated');
   });
 
   test('with no kubeconfig no server is guessed', async () => {

@@ -31,8 +31,7 @@ function start(options = {}) {
 test('after a stall, a reset, a 500, half a list and a 410 it catches up, and never shows half a list', async () => {
   const world = [list([item('a')], 'more'), list([item('kept')])];
   server.script(
-    list([item('b'), item('kept')]), stall,
-    list([item('b'), item('kept')]), reset, reset, answer(500),
+    list([item('b'), item('kept')]), stall, reset, reset, answer(500),
     list([item('a')], 'more'), answer(500),
     list([item('b'), item('kept')]), events(['ERROR', { code: 410, reason: 'Expired' }]),
     ...world, stall,
@@ -56,6 +55,17 @@ test('it resumes from the last bookmark, through events that are split inside a 
   const { informer } = start();
   await until(() => resumedFrom);
   expect([resumedFrom, informer.get('n', 'é').kind]).toEqual(['9', 'ConfigMap']);
+});
+
+test('a quiet watch is opened again where it was, with no new list', async () => {
+  const asked = [];
+  server.handler = (request, response) => {
+    asked.push(request.query.get('resourceVersion'));
+    (request.query.has('watch') ? stall : list([]))(request, response);
+  };
+  start({ idleTimeoutMs: 20 });
+  await until(() => asked.length >= 4);
+  expect(asked.slice(0, 4)).toEqual([null, '5', '5', '5']);
 });
 
 test('garbage makes it list again, and a name with a new uid is a deletion and an addition', async () => {

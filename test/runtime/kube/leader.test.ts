@@ -1,4 +1,4 @@
-import { ScriptedServer, answer } from './server';
+import { REF, ScriptedServer, answer } from './server';
 import { LeadershipLostError, runAsLeader, sleep } from '../../../src/runtime/kube';
 
 let server;
@@ -41,4 +41,21 @@ test('the work is stopped when renewals get no answer', async () => {
     server.handler = () => undefined;
     return sleep(60_000, signal);
   })).rejects.toThrow(LeadershipLostError);
+});
+
+test('a leader that wakes after two thirds of its lease may not write, though no timer has fired', async () => {
+  const writes = [];
+  const now = jest.spyOn(performance, 'now');
+  await expect(lead(60, async (_, assertLeading) => {
+    server.handler = (request, response) => {
+      writes.push(...request.url.includes('configmaps') ? [request.method] : []);
+      answer(500)(request, response);
+    };
+    const started = performance.now();
+    now.mockReturnValue(started + 30_000);
+    assertLeading();
+    now.mockReturnValue(started + 40_001);
+    await server.client({ beforeWrite: assertLeading }).delete(REF);
+  }).finally(() => now.mockRestore())).rejects.toThrow(LeadershipLostError);
+  expect(writes).toEqual([]);
 });
