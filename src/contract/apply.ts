@@ -24,6 +24,8 @@ const PREFIX = 'eks-access.dev/';
 /** On every applied object, with a hash of the owner as its value. */
 export const OWNER_LABEL = `${PREFIX}owner-id`;
 
+export const HELM_RESOURCE_POLICY = 'helm.sh/resource-policy';
+
 export const ANNOTATIONS = {
   adoptionPolicy: `${PREFIX}adoption-policy`,
   reconcilePolicy: `${PREFIX}reconcile-policy`,
@@ -36,6 +38,7 @@ export const ANNOTATIONS = {
   deleteOrder: `${PREFIX}delete-order`,
   reapplyInterval: `${PREFIX}reapply-interval`,
   statusHint: `${PREFIX}status-hint`,
+  ignoreFields: `${PREFIX}ignore-fields`,
   // The engine writes these three.
   owner: `${PREFIX}owner-id`,
   digest: `${PREFIX}digest`,
@@ -92,6 +95,8 @@ export interface Directives {
   readonly deleteOrder: number;
   readonly purgeOrder?: number;
   readonly hints: StatusHints;
+  /** JSON pointers to the fields that others may change. */
+  readonly ignoreFields: string[];
 }
 
 /** Reads the engine's annotations. `refuse` is told what is wrong with one, and must throw. */
@@ -122,8 +127,13 @@ export function readDirectives(annotations: Record<string, string>, refuse: (pro
   if (!hints.every((hint) => /^(has-observed-generation|has-ready-condition|conditions=.+)$/.test(hint))) {
     bad(ANNOTATIONS.statusHint, 'any of has-observed-generation, has-ready-condition and conditions=A;B, with commas between them');
   }
+  const ignoreFields = (annotations[ANNOTATIONS.ignoreFields] ?? '').split(',').map((pointer) => pointer.trim()).filter(Boolean);
+  if (!ignoreFields.every((pointer) => /^\/./.test(pointer))) {
+    bad(ANNOTATIONS.ignoreFields, 'JSON pointers such as /spec/replicas, with commas between them');
+  }
   return {
     policies,
+    ignoreFields,
     applyOrder: order(ANNOTATIONS.applyOrder) ?? 0,
     deleteOrder: order(ANNOTATIONS.deleteOrder) ?? 0,
     purgeOrder: order(ANNOTATIONS.purgeOrder),

@@ -1,7 +1,8 @@
 import { identityOf } from './kinds';
 import { ApplyPass, PassInput, PassResult } from './pass';
-import { overlay, plan } from './plan';
-import { remove } from './remove';
+import { Desired, PlanInput, overlay, plan } from './plan';
+import { PlannedChange, preview } from './preview';
+import { Removal, remove } from './remove';
 import { ApplyInput, Waves } from './rollout';
 import { WriteSettings } from './write';
 import { Policies } from '../../contract/apply';
@@ -16,6 +17,10 @@ export interface EngineOptions extends Policies {
   readonly finalizer?: string;
   /** Never delete an object that was adopted, unless its own annotation says so. */
   readonly keepAdopted?: boolean;
+  /** The field managers of tools whose objects are taken over. What they set and the manifest lacks is removed. */
+  readonly predecessors?: readonly string[];
+  /** JSON pointers to fields that others may set on any object. */
+  readonly ignoreFields?: readonly string[];
   readonly clock?: () => number;
 }
 
@@ -27,6 +32,8 @@ export interface DeleteInput extends PassInput {
   /** Wait for what the objects own, too. */
   readonly propagation?: 'Foreground';
 }
+
+export type PreviewInput = Omit<ApplyInput, 'saveInventory'> & Pick<PlanInput, 'expected'>;
 
 const DEFAULT_POLICIES: Required<Policies> = {
   adoptionPolicy: 'IfUnowned',
@@ -60,25 +67,18 @@ export class ApplyEngine {
   public apply(input: ApplyInput): Promise<PassResult> {
     const pass = new ApplyPass(input);
     return pass.run(async () => {
-      const policies = overlay(this.policies, input.policies);
-      const desired = await plan(input.client.discovery, { ...input, policies });
-      const settings: WriteSettings = {
-        fieldOwner: this.fieldOwner,
-        keepAdopted: this.options.keepAdopted ?? false,
-        now: (this.options.clock ?? Date.now)(),
-        unchanged: input.unchanged,
-      };
-      if (await new Waves(pass, input, settings, desired).advance()) {
-        const wanted = new Set(desired.map(({ id }) => id));
-        await remove(pass, {
-          items: [...pass.items.values()].filter((item) => !wanted.has(identityOf(item))),
-          occasion: 'Apply',
-          deletePolicy: policies.deletePolicy,
-          wanted: desired.map(({ ref }) => ref),
-          guardedTypes: [],
-        });
+      const desired = await this.desired(input);
+      if (await new Waves(pass, input, this.writeSettings(input), desired).advance()) {
+        await remove(pass, this.pruning(pass, desired));
       }
     });
+  }
+
+  /** What `apply` would change by the time that it is done. It writes nothing, and throws what would stop `apply`. */
+  public async preview(input: PreviewInput): Promise<PlannedChange[]> {
+    const pass = new ApplyPass(input);
+    const desired = await this.desired(input);
+    return preview(pass, this.writeSettings(input), desired, this.pruning(pass, desired));
   }
 
   /** Deletes what the inventory lists. While others have instances of a type that would go, it deletes nothing. */
@@ -104,6 +104,26 @@ export class ApplyEngine {
 
   public removeFinalizer<T extends ObjectHeader>(client: KubeClient, object: T): Promise<T> {
     return this.setFinalizers(client, object, (object.metadata.finalizers ?? []).filter((name) => name !== this.finalizer));
+  }
+
+  private desired(input: PreviewInput): Promise<Desired[]> {
+    return plan(input.client.discovery, { ...input, policies: overlay(this.policies, input.policies) });
+  }
+
+  private writeSettings({ unchanged, marks, heldBy }: PreviewInput): WriteSettings {
+    const { keepAdopted = false, predecessors = [], ignoreFields = [], clock = Date.now } = this.options;
+    return { fieldOwner: this.fieldOwner, keepAdopted, predecessors, ignoreFields, now: clock(), unchanged, marks, heldBy };
+  }
+
+  private pruning(pass: ApplyPass, desired: Desired[]): Removal {
+    const wanted = new Set(desired.map(({ id }) => id));
+    return {
+      items: [...pass.items.values()].filter((item) => !wanted.has(identityOf(item))),
+      occasion: 'Apply',
+      deletePolicy: overlay(this.policies, pass.input.policies).deletePolicy,
+      wanted: desired.map(({ ref }) => ref),
+      guardedTypes: [],
+    };
   }
 
   private async setFinalizers<T extends ObjectHeader>(client: KubeClient, object: T, finalizers: string[]): Promise<T> {

@@ -14,6 +14,8 @@ export interface PassInput {
   readonly policies?: Policies;
   /** Types that the objects install indirectly. They are treated as those of a CRD in the set are. */
   readonly additionalManagedTypes?: readonly ManagedType[];
+  /** Whether a live object asks to stay behind, whatever its delete policy. */
+  readonly keeps?: (live: KubeObject) => boolean;
   readonly signal?: AbortSignal;
 }
 

@@ -2,9 +2,10 @@
 import { digestOf } from './digest';
 import { ApplyError } from './errors';
 import { groupKind, holds, identityOf, isApiService, isCrd, isNamespace, isOfType, typeDefinedBy } from './kinds';
-import { ANNOTATIONS, Directives, ManagedType, OWNER_LABEL, Policies, readDirectives } from '../../contract/apply';
+import { ANNOTATIONS, Directives, HELM_RESOURCE_POLICY, ManagedType, OWNER_LABEL, Policies, readDirectives } from '../../contract/apply';
 import { MAX_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
 import { Discovery, KubeObject, ObjectRef, UnknownKindError, describeRef, refOf } from '../kube';
+import { setImmediate } from 'node:timers/promises';
 
 export interface Desired extends Directives {
   readonly id: string;
@@ -25,9 +26,13 @@ export interface PlanInput {
   readonly namespace: string;
   readonly policies: Required<Policies>;
   readonly revision?: string;
+  /** For a preview: objects outside the set that would be written before it, and may bring types. */
+  readonly expected?: readonly KubeObject[];
   readonly additionalManagedTypes?: readonly ManagedType[];
 }
 
+/** Hashing a large set in one go would hold up everything else in the process. */
+const OBJECTS_PER_TURN = 50;
 const SERVER_FIELDS = ['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'managedFields', 'selfLink'];
 
 export async function plan(discovery: Discovery, input: PlanInput): Promise<Desired[]> {
@@ -36,10 +41,10 @@ export async function plan(discovery: Discovery, input: PlanInput): Promise<Desi
     throw new ApplyError('InvalidManifest', `There are ${manifests.length} objects, and the most in one set is ${MAX_OBJECTS}. Split them.`);
   }
   const bodies = manifests.map(normalize);
-  const definers = bodies.filter(typeDefinedBy);
+  const definers = [...bodies, ...input.expected ?? []].filter(typeDefinedBy);
   const managedTypes = [...definers.map((definer) => typeDefinedBy(definer)!), ...input.additionalManagedTypes ?? []];
 
-  const desired = await Promise.all(bodies.map(async (body): Promise<Desired> => {
+  const describe = async (body: KubeObject): Promise<Desired> => {
     const directives = readDirectives(body.metadata.annotations!, (problem) => invalid(refOf(body), problem));
     const scope = await scopeOf(discovery, body, definers);
     if (scope === 'Cluster') {
@@ -62,7 +67,14 @@ export async function plan(discovery: Discovery, input: PlanInput): Promise<Desi
       managed: managedTypes.some((type) => isOfType(body, type)),
       unresolved: typeof scope === 'string' ? undefined : scope,
     };
-  }));
+  };
+  const desired: Desired[] = [];
+  for (let start = 0; start < bodies.length; start += OBJECTS_PER_TURN) {
+    if (start > 0) {
+      await setImmediate();
+    }
+    desired.push(...await Promise.all(bodies.slice(start, start + OBJECTS_PER_TURN).map(describe)));
+  }
   checkSet(desired);
   return desired;
 }
@@ -158,7 +170,9 @@ function checkAgainstHolder(object: Desired, holder: Desired): void {
     invalid(object.ref, `it would be deleted after ${name}. Give that a ${ANNOTATIONS.deleteOrder} of ${object.deleteOrder} or more.`);
   }
   const outlives = orphans(object.policies.deletePolicy, 'Delete') && !orphans(holder.policies.deletePolicy, 'Delete');
-  if (outlives && object.purgeOrder === undefined) {
+  // A chart cannot say the same of the holder, which is then left behind with it.
+  const keptByHelm = HELM_RESOURCE_POLICY in object.body.metadata.annotations!;
+  if (outlives && object.purgeOrder === undefined && !keptByHelm) {
     invalid(object.ref, `it is to be orphaned, but would go with ${name}. Give that the same ${ANNOTATIONS.deletePolicy}.`);
   }
 }

@@ -26,13 +26,18 @@ export function refOfItem({ apiVersion, kind, namespace, name }: InventoryItem):
   return refOf({ apiVersion, kind, metadata: { namespace, name } });
 }
 
-export async function remove(pass: ApplyPass, removal: Removal): Promise<void> {
+/** What the policies leave behind, and what they let go. */
+export function sortOut(removal: Removal): { orphaned: Set<InventoryItem>; leaving: InventoryItem[] } {
   const { items, occasion } = removal;
   const byPolicy = items.filter((item) => item.phase !== 'Completing' && item.phase !== 'Completed' && item.phase !== 'Deleting'
     && (orphans(item.deletePolicy, occasion) || (!item.ownDeletePolicy && orphans(removal.deletePolicy, occasion))));
   const orphaned = new Set([...byPolicy, ...items.filter((item) => byPolicy.some((inner) => holds(item, inner)))]);
   const leaving = items.filter((item) => !orphaned.has(item) && !removal.wanted.some((inner) => holds(item, inner)));
+  return { orphaned, leaving };
+}
 
+export async function remove(pass: ApplyPass, removal: Removal): Promise<void> {
+  const { orphaned, leaving } = sortOut(removal);
   if (await isBlocked(pass, leaving, removal.guardedTypes)) {
     return;
   }
@@ -63,7 +68,7 @@ export async function deleteIfOurs(pass: ApplyPass, item: InventoryItem, phase: 
   const ref = refOf(live);
   const { uid, resourceVersion, deletionTimestamp } = live.metadata;
   if (!deletionTimestamp) {
-    if (phase === 'Deleting' && isAdopted(live)) {
+    if (phase === 'Deleting' && staysBehind(pass, live)) {
       release(pass, item);
       return true;
     }
@@ -83,7 +88,7 @@ async function isBlocked(pass: ApplyPass, leaving: InventoryItem[], guardedTypes
   const foreign = guardedTypes.length > 0 ? await foreignInstances(pass, guardedTypes, leaving) : [];
   await pass.each(leaving.filter(({ defines }) => defines), refOfItem, async (item) => {
     const live = await readIfOurs(pass, item);
-    if (live && !live.metadata.deletionTimestamp && !isAdopted(live)) {
+    if (live && !live.metadata.deletionTimestamp && !staysBehind(pass, live)) {
       // Deleting an APIService destroys nothing, so one whose server is dead need not be kept.
       foreign.push(...await foreignInstances(pass, [item.defines!], leaving)
         .catch((error: unknown) => isApiService(item) && isTransient(error) ? [] : Promise.reject(ApplyError.from(error, refOfItem(item)))));
@@ -96,7 +101,7 @@ async function isBlocked(pass: ApplyPass, leaving: InventoryItem[], guardedTypes
   return pass.blocked;
 }
 
-async function readIfOurs(pass: ApplyPass, item: InventoryItem): Promise<KubeObject | undefined> {
+export async function readIfOurs(pass: ApplyPass, item: InventoryItem): Promise<KubeObject | undefined> {
   try {
     const live = await read(pass, item);
     const holder = live?.metadata.annotations?.[ANNOTATIONS.owner];
@@ -129,8 +134,8 @@ async function read(pass: ApplyPass, item: InventoryItem): Promise<KubeObject | 
   }
 }
 
-function isAdopted(live: KubeObject): boolean {
-  return live.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined;
+export function staysBehind(pass: ApplyPass, live: KubeObject): boolean {
+  return live.metadata.annotations?.[ANNOTATIONS.adopted] !== undefined || pass.input.keeps?.(live) === true;
 }
 
 function release(pass: ApplyPass, item: InventoryItem): void {

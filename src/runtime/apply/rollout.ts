@@ -3,9 +3,9 @@ import { applyRank, identityOf, inOrder, isApiService, isNamespace } from './kin
 import { ApplyPass, PassInput } from './pass';
 import { Desired } from './plan';
 import { deleteIfOurs, refOfItem } from './remove';
-import { ObjectWriter, WriteSettings } from './write';
+import { Marks, ObjectWriter, WriteSettings } from './write';
 import { InventoryItem } from '../../contract/apply';
-import { ObjectRef } from '../kube';
+import { KubeObject, ObjectRef } from '../kube';
 
 export interface ApplyInput extends PassInput {
   readonly objects: readonly unknown[];
@@ -19,9 +19,18 @@ export interface ApplyInput extends PassInput {
   readonly revision?: string;
   /** Vouches that an object has not changed since the last pass, which saves reading it. */
   readonly unchanged?: (ref: ObjectRef) => boolean;
+  /** Put on every object. They are no part of its digest, so that adding them recreates nothing and runs no Job again. */
+  readonly marks?: Marks;
+  /** Names whoever holds an object by marks that are not ours. Only the policy `Always` adopts such an object. */
+  readonly heldBy?: (live: KubeObject) => { readonly holder: string; readonly fix: string } | undefined;
+  /** How much JSON the inventory may become. Objects that would take it further are refused before they are written. */
+  readonly maxInventoryBytes?: number;
   /** If false, only definitions, earlier waves and what is to be purged must become ready. Default: true. */
   readonly waitForReadiness?: boolean;
 }
+
+/** An item's uid, digest, fields and time, as JSON. */
+const WRITTEN_ITEM_GROWTH = 156;
 
 /** The applying half of a pass: waves, their stages and ranks, and purges. */
 export class Waves {
@@ -75,6 +84,7 @@ export class Waves {
       return;
     }
     try {
+      this.makeRoom();
       await this.input.saveInventory(this.pass.inventory());
     } catch (error) {
       // Were they returned, a later pass would take them for saved.
@@ -84,6 +94,26 @@ export class Waves {
     for (const object of joining.filter(({ id }) => !history.has(id))) {
       this.itemOf(object).phase = 'Unwritten';
       this.fresh.add(object);
+    }
+  }
+
+  /** Objects that wait to be pruned are listed beside their successors, so what only a write would need is dropped from them. */
+  private makeRoom(): void {
+    const { maxInventoryBytes: most } = this.input;
+    const items = [...this.pass.items.values()];
+    const size = (): number => Buffer.byteLength(JSON.stringify(items)) + items.filter(({ uid }) => !uid).length * WRITTEN_ITEM_GROWTH;
+    if (most === undefined || size() <= most) {
+      return;
+    }
+    const wanted = new Set(this.desired.map(({ id }) => id));
+    const leaving = items.filter((item) => !wanted.has(identityOf(item)));
+    for (const item of leaving.filter(({ kind, phase }) => kind !== 'Job' && phase !== 'Completed')) {
+      Object.assign(item, { digest: undefined, fields: undefined, appliedAt: undefined });
+    }
+    if (size() > most) {
+      const beside = leaving.length > 0 ? `, beside the ${leaving.length} that they replace,` : '';
+      throw new ApplyError('InvalidManifest', `Listing these ${wanted.size} objects${beside} takes ${size()} bytes, and there is room for ${most}. `
+        + 'Split them, or replace fewer at a time.');
     }
   }
 

@@ -2,14 +2,25 @@
 import { ownerHash } from './digest';
 import { ApplyError } from './errors';
 import { groupKind } from './kinds';
-import { fingerprint, folded } from './managed-fields';
+import { stepsOf, valueAt, withValueAt, withoutUnwanted } from './field-sets';
+import { FieldClaim, fieldsOf, fingerprint, folded, setByOthers } from './managed-fields';
+import { creatingNamespace } from './namespaces';
 import { ObjectChange, ApplyPass } from './pass';
 import { Desired } from './plan';
 import { Obstacle, obstacleTo } from './readiness';
 import { ANNOTATIONS, InventoryItem, OWNER_LABEL } from '../../contract/apply';
-import { ApiError, KubeObject, ObjectRef, UnknownKindError, isConflict, isTransient } from '../kube';
+import { ApiError, KubeObject, ObjectRef, UnknownKindError, isNotFound, isTransient } from '../kube';
+import type { ApplyInput } from './rollout';
+import { strategyPatch, withRemedy } from './stubborn-fields';
 
-export interface WriteSettings {
+export interface Marks {
+  readonly labels: Record<string, string>;
+  readonly annotations: Record<string, string>;
+}
+
+export interface WriteSettings extends Pick<ApplyInput, 'marks' | 'heldBy'> {
+  readonly predecessors: readonly string[];
+  readonly ignoreFields: readonly string[];
   readonly fieldOwner: string;
   readonly keepAdopted: boolean;
   readonly now: number;
@@ -57,6 +68,41 @@ export class ObjectWriter {
     }
   }
 
+  /** What `reconcile` would make of an object, by dry runs. Undefined if it would write nothing. */
+  public async preview(live: KubeObject | undefined): Promise<{ action: 'Create' | 'Update' | 'Recreate'; after: KubeObject } | undefined> {
+    const { item, desired } = this;
+    const { client, signal } = this.pass.input;
+    const options = { fieldManager: this.settings.fieldOwner, signal, dryRun: true };
+    if (item.digest === desired.digest && (item.phase === 'Completed' || this.hasExpired(live))) {
+      return undefined;
+    }
+    if (!live) {
+      // Its namespace or its type may be among the objects that are not there yet.
+      const manifest = this.marked(MUST_BE_NEW, false);
+      const after = await client.apply(manifest, options).catch((error: unknown) =>
+        isNotFound(error) || error instanceof UnknownKindError ? manifest : Promise.reject(error));
+      return { action: 'Create', after };
+    }
+    const need = this.needOf(live);
+    if (need === 'nothing') {
+      return undefined;
+    }
+    if (need === 'update' && desired.policies.updatePolicy === 'Recreate') {
+      return { action: 'Recreate', after: this.marked(undefined, false) };
+    }
+    const body = this.replacement(live, false);
+    if (desired.policies.updatePolicy === 'Replace') {
+      return { action: 'Update', after: await client.replace(body, options) };
+    }
+    const strategy = strategyPatch(live, desired.body);
+    const applied = await client.apply(strategy ? { ...body, spec: { ...body.spec, [strategy.field]: undefined } } : body, options);
+    // One dry run cannot build on another, so what the earlier patches of a real write would lead to is worked out here.
+    const [claimed] = folded(live, this.claim()) ?? [];
+    let after: KubeObject = claimed ? withoutUnwanted(applied, fieldsOf(claimed), body) : applied;
+    after = strategy ? withValueAt(after, ['spec', strategy.field], body.spec[strategy.field]) : after;
+    return { action: 'Update', after: after === applied ? applied : await client.replace(after, options) };
+  }
+
   /** A Job that its own TTL removed must not run again. If it went between two passes, it is taken to have succeeded. */
   private hasExpired(live: KubeObject | undefined): boolean {
     const { body } = this.desired;
@@ -82,15 +128,8 @@ export class ObjectWriter {
     const { client, signal } = this.pass.input;
     const { fieldOwner: fieldManager } = this.settings;
     const send = (): Promise<KubeObject> => this.firstWrite(() => client.apply(this.marked(MUST_BE_NEW, false), { fieldManager, signal }));
-    const created = await send().catch(async (error: unknown) => {
-      const lacksNamespace = error instanceof ApiError && error.status === 404 && error.details.kind === 'namespaces';
-      if (!lacksNamespace || this.desired.policies.missingNamespacesPolicy !== 'Create') {
-        throw error;
-      }
-      await client.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.desired.ref.namespace } }, { fieldManager, signal })
-        .catch((failure: unknown) => isConflict(failure) || Promise.reject(failure));
-      return send();
-    });
+    const mayCreate = this.desired.policies.missingNamespacesPolicy === 'Create';
+    const created = await (mayCreate ? creatingNamespace(client, { fieldManager, signal }, send) : send());
     return this.record(created, 'Created');
   }
 
@@ -98,46 +137,88 @@ export class ObjectWriter {
     const { item, desired } = this;
     const { client, owner, signal } = this.pass.input;
     const { uid, annotations = {}, deletionTimestamp } = live.metadata;
-    const ours = annotations[ANNOTATIONS.owner] === owner;
     if (deletionTimestamp) {
       return live;
     }
-    if (!ours) {
-      this.checkAdoption(live);
-    }
-    const known = item.uid === uid;
-    const stamp = annotations[ANNOTATIONS.digest];
-    // Annotations that were stripped by hand are drift, and no reason to recreate.
-    const outdated = !(ours || known) || (stamp ?? item.digest) !== desired.digest;
-    if (ours && stamp === desired.digest && !this.needsRepair(live)) {
+    const need = this.needOf(live);
+    if (need === 'nothing') {
       Object.assign(item, { uid, digest: desired.digest });
       return live;
     }
-    if (outdated && desired.policies.updatePolicy === 'Recreate') {
+    if (need === 'update' && desired.policies.updatePolicy === 'Recreate') {
       const outcome = await client.delete(desired.ref, { uid, resourceVersion: live.metadata.resourceVersion, signal });
       return outcome === 'gone' ? this.create() : { ...live, metadata: { ...live.metadata, deletionTimestamp: new Date().toISOString() } };
     }
-    const adopted = ours || known ? annotations[ANNOTATIONS.adopted] !== undefined : true;
-    const written = await this.firstWrite(() => this.overwrite(live, adopted));
-    const changed = written.metadata.resourceVersion !== live.metadata.resourceVersion;
-    return this.record(written, changed ? (outdated ? 'Updated' : 'Repaired') : undefined);
+    const hadIt = annotations[ANNOTATIONS.owner] === owner || item.uid === uid;
+    const adopted = !hadIt || annotations[ANNOTATIONS.adopted] !== undefined;
+    const written = await this.firstWrite(() => this.overwrite(live, adopted)).catch((error: unknown) => {
+      throw withRemedy(error, desired.ref);
+    });
+    if (written.metadata.resourceVersion === live.metadata.resourceVersion) {
+      return this.record(written, undefined);
+    }
+    return this.record(written, need === 'repair' ? 'Repaired' : 'Updated');
+  }
+
+  /** Throws if the object is someone else's. */
+  private needOf(live: KubeObject): 'nothing' | 'update' | 'repair' | 'marks' {
+    const { item, desired } = this;
+    const { uid, annotations = {} } = live.metadata;
+    const ours = annotations[ANNOTATIONS.owner] === this.pass.input.owner;
+    if (!ours) {
+      this.checkAdoption(live);
+    }
+    const stamp = annotations[ANNOTATIONS.digest];
+    // Annotations that were stripped by hand are drift, and no reason to recreate.
+    if (!(ours || item.uid === uid) || (stamp ?? item.digest) !== desired.digest) {
+      return 'update';
+    }
+    if (!ours || stamp === undefined) {
+      return 'repair';
+    }
+    if (desired.policies.reconcilePolicy === 'Once' || desired.policies.driftPolicy === 'Ignore') {
+      return 'nothing';
+    }
+    if (Object.entries(this.settings.marks?.annotations ?? {}).some(([key, value]) => annotations[key] !== value)) {
+      return 'marks';
+    }
+    return this.isReapplyDue() || item.fields !== fingerprint(live, this.claim()) ? 'repair' : 'nothing';
   }
 
   /** Each write carries the version just read, so that nothing is taken from an owner who came in between. */
   private async overwrite(live: KubeObject, adopted: boolean): Promise<KubeObject> {
     const { client, signal } = this.pass.input;
     const options = { fieldManager: this.settings.fieldOwner, signal };
-    let { resourceVersion } = live.metadata;
+    const body = this.replacement(live, adopted);
     if (this.desired.policies.updatePolicy === 'Replace') {
-      const body = this.marked(resourceVersion, adopted);
-      body.metadata.finalizers = [...new Set([...live.metadata.finalizers ?? [], ...body.metadata.finalizers ?? []])];
       return client.replace(body, options);
     }
-    const managedFields = folded(live, options.fieldManager, this.undoesHandEdits());
-    if (managedFields) {
-      ({ resourceVersion } = (await client.patch(this.desired.ref, { metadata: { resourceVersion, managedFields } }, options)).metadata);
+    let current = live;
+    const patch = async (metadata: object, rest?: object): Promise<void> => {
+      const { resourceVersion } = current.metadata;
+      current = await client.patch(this.desired.ref, { metadata: { resourceVersion, ...metadata }, ...rest }, options);
+    };
+    const strategy = strategyPatch(live, body);
+    if (strategy) {
+      await patch({}, { spec: { [strategy.field]: { type: strategy.type, rollingUpdate: null } } });
     }
-    return client.apply(this.marked(resourceVersion, adopted), options);
+    const managedFields = folded(current, this.claim());
+    if (managedFields) {
+      await patch({ managedFields });
+    }
+    return client.apply({ ...body, metadata: { ...body.metadata, resourceVersion: current.metadata.resourceVersion } }, options);
+  }
+
+  /** The manifest as it is written over a live object: with the values that others have given to ignored fields. */
+  private replacement(live: KubeObject, adopted: boolean): KubeObject {
+    let body = this.marked(live.metadata.resourceVersion, adopted);
+    for (const steps of setByOthers(live, this.claim())) {
+      body = withValueAt(body, steps, valueAt(live, steps));
+    }
+    if (this.desired.policies.updatePolicy === 'Replace') {
+      body.metadata.finalizers = [...new Set([...live.metadata.finalizers ?? [], ...body.metadata.finalizers ?? []])];
+    }
+    return body;
   }
 
   private checkAdoption(live: KubeObject): void {
@@ -146,6 +227,10 @@ export class ObjectWriter {
     const holder = live.metadata.annotations?.[ANNOTATIONS.owner];
     const hadIt = item.uid === live.metadata.uid;
     if (!holder) {
+      const other = hadIt || adoptionPolicy === 'Always' ? undefined : this.settings.heldBy?.(live);
+      if (other) {
+        throw new ApplyError('OwnershipConflict', `it belongs to ${other.holder}. ${other.fix}.`, desired.ref);
+      }
       if (adoptionPolicy !== 'Never' || hadIt) {
         return;
       }
@@ -161,20 +246,19 @@ export class ObjectWriter {
     }
   }
 
-  private needsRepair(live: KubeObject): boolean {
-    const { reconcilePolicy, driftPolicy } = this.desired.policies;
-    if (reconcilePolicy === 'Once' || driftPolicy === 'Ignore') {
-      return false;
-    }
-    return this.isReapplyDue() || this.item.fields !== fingerprint(live, this.settings.fieldOwner, this.undoesHandEdits());
-  }
-
   private isReapplyDue(): boolean {
     return this.settings.now - Date.parse(this.item.appliedAt ?? '') >= this.desired.policies.reapplyIntervalMs;
   }
 
-  private undoesHandEdits(): boolean {
-    return this.desired.policies.updatePolicy !== 'SsaMerge';
+  private claim(): FieldClaim {
+    const { fieldOwner, predecessors, ignoreFields } = this.settings;
+    const overrides = this.desired.policies.updatePolicy !== 'SsaMerge';
+    return {
+      fieldOwner,
+      handEdits: overrides,
+      predecessors: overrides ? predecessors : [],
+      ignored: [...ignoreFields, ...this.desired.ignoreFields].map(stepsOf),
+    };
   }
 
   /** An item stays `Unwritten` only for as long as that is certain. */
@@ -195,11 +279,12 @@ export class ObjectWriter {
     const { owner } = this.pass.input;
     const annotations = {
       ...body.metadata.annotations,
+      ...this.settings.marks?.annotations,
       [ANNOTATIONS.owner]: owner,
       [ANNOTATIONS.digest]: digest,
       ...adopted && this.settings.keepAdopted && !ownDeletePolicy && { [ANNOTATIONS.adopted]: 'true' },
     };
-    const labels = { ...body.metadata.labels, [OWNER_LABEL]: ownerHash(owner) };
+    const labels = { ...body.metadata.labels, ...this.settings.marks?.labels, [OWNER_LABEL]: ownerHash(owner) };
     return { ...body, metadata: { ...body.metadata, resourceVersion, annotations, labels } };
   }
 
@@ -207,7 +292,7 @@ export class ObjectWriter {
     const { item, desired, settings } = this;
     item.uid = live.metadata.uid;
     item.digest = desired.digest;
-    item.fields = fingerprint(live, settings.fieldOwner, this.undoesHandEdits());
+    item.fields = fingerprint(live, this.claim());
     item.appliedAt = new Date(settings.now).toISOString();
     if (action) {
       this.pass.changes.push({ ref: desired.ref, action });
