@@ -14,6 +14,7 @@ export * from './operator/component-operator';
 export * from './operator/component-operator-props';
 export * from './operator/component-source';
 export * from './operator/component';
+export * from './operator/helm-chart';
 export * from './operator/operator-interface';
 export * from './operator/tenant';
 export * from './gateway/gateway-instance';

@@ -4,7 +4,7 @@ import * as os from 'node:os';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { COMPONENT_API_VERSION } from '../../src/contract/component';
-import { OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../src/contract/operator';
+import { OperatorRule, operatorClusterRules, operatorOwnRules, operatorTenantRules } from '../../src/contract/operator';
 import { ControlPlane, ControlPlaneOptions } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
 import { KubeClient, KubeObject } from '../bed/kube-client';
@@ -28,6 +28,8 @@ export interface ClusterOptions extends ControlPlaneOptions {
 
 export interface AuditEntry {
   readonly verb: string;
+  readonly requestURI: string;
+  readonly requestReceivedTimestamp: string;
   readonly user: { readonly username: string };
   readonly impersonatedUser?: { readonly username: string; readonly groups?: string[] };
   readonly userAgent?: string;
@@ -154,6 +156,11 @@ export class Cluster {
     });
   }
 
+  public async remove(namespace: string, name: string): Promise<void> {
+    await this.admin.delete(componentPath(namespace, name));
+    await this.gone(componentPath(namespace, name));
+  }
+
   public async gone(objectPath: string): Promise<void> {
     await eventually(async () => {
       const object = await this.admin.find(objectPath);
@@ -171,10 +178,11 @@ export class Cluster {
     return (await this.admin.find(configMapPath(namespace, name)))?.data;
   }
 
-  /** The operator's requests about objects so far. */
-  public audit(): AuditEntry[] {
+  /** The requests about objects so far, of the operator or of all service accounts. */
+  public audit(whose: 'operator' | 'all' = 'operator'): AuditEntry[] {
     return fs.readFileSync(path.join(this.folder, 'audit.log'), 'utf8').split('\n').slice(0, -1)
-      .map((line): AuditEntry => JSON.parse(line)).filter((entry) => entry.userAgent === 'eks-access-operator' && entry.objectRef);
+      .map((line): AuditEntry => JSON.parse(line))
+      .filter((entry) => (whose === 'all' || entry.userAgent === 'eks-access-operator') && entry.objectRef);
   }
 
   public async stop(): Promise<void> {
@@ -191,7 +199,7 @@ export class Cluster {
     await this.admin.post('/api/v1/namespaces', { metadata: { name: 'operator' } });
     await this.grant(undefined, account('operator', 'admin'), [rule(['*'], ['*'], ['*'])]);
     await this.grant(undefined, account('operator', 'confined'), operatorClusterRules(users, groups));
-    await this.grant('operator', account('operator', 'confined'), operatorLeaseRules());
+    await this.grant('operator', account('operator', 'confined'), operatorOwnRules());
   }
 }
 

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Cluster, EVERY_VERB, RunningOperator, account, componentPath, configMap, configMapPath, isWrite, rule } from './cluster';
+import { job } from './workloads';
 import { COMPONENT_API_VERSION } from '../../src/contract/component';
 import { kubeconfigText } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
@@ -24,11 +25,6 @@ const reads = (namespace: string, name: string) => requests(namespace).filter(({
 const reasons = async (namespace: string) => (await cluster.admin.list(`/api/v1/namespaces/${namespace}/events`)).map(({ reason }) => reason);
 const jobPath = (namespace: string, name: string) => `/apis/batch/v1/namespaces/${namespace}/jobs/${name}`;
 
-function job(name: string, image: string, annotations: object = {}, more: object = {}) {
-  const spec = { ...more, template: { spec: { restartPolicy: 'Never', containers: [{ name: 'main', image }] } } };
-  return { apiVersion: 'batch/v1', kind: 'Job', metadata: { name, annotations }, spec };
-}
-
 /** Does the job controller's part. Returns the Job's uid. */
 async function finish(namespace: string, name: string, outcome: 'Complete' | 'Failed' = 'Complete') {
   const now = new Date().toISOString();
@@ -37,14 +33,11 @@ async function finish(namespace: string, name: string, outcome: 'Complete' | 'Fa
   return (await eventually(() => cluster.admin.patch(`${jobPath(namespace, name)}/status`, { status }))).metadata.uid;
 }
 
-async function remove(namespace: string, name: string) {
-  await cluster.admin.delete(componentPath(namespace, name));
-  await cluster.gone(componentPath(namespace, name));
-}
+const remove = (namespace: string, name: string) => cluster.remove(namespace, name);
 
 describe('the API', () => {
   test.concurrent.each([
-    [{ decryption: { provider: 'sops', secretRef: { name: 'keys' } } }, 'SOPS decryption is not implemented'],
+    [{ decryption: { provider: 'vault' } }, 'spec.decryption.provider'],
     [{ sourceRef: {} }, 'give exactly one of blueprint, httpRepository'],
     [{ sourceRef: { blueprint: { name: 'a' }, fluxBucket: { name: 'b' } } }, 'give exactly one of'],
     [{ serviceAccountName: 'a', impersonation: { user: 'b' } }, 'not both'],

@@ -10,7 +10,7 @@ export interface LocalServer {
   close(): void;
 }
 
-async function listen(server: http.Server): Promise<LocalServer> {
+export async function listen(server: http.Server): Promise<LocalServer> {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return { host: `127.0.0.1:${(server.address() as AddressInfo).port}`, close: () => server.close().closeAllConnections() };
 }

@@ -3,12 +3,12 @@ import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { chart, chartYaml, configMap, failure, Files, readFolder, request } from './requests';
+import { chart, chartYaml, configMap, failure, Files, readFolder, objectsOf, request } from './requests';
 import { parseValues, Renderer, RenderRequest } from '../../src/runtime/operator/generate';
 import { BIN, tool } from '../bed/tools/installer';
 
 const renderer = new Renderer({ searchPath: BIN });
-const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => renderer.render(request(files, overrides));
+const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => objectsOf(renderer, request(files, overrides));
 const atRevision = (revision: number) => ({ release: { name: 'shop', namespace: 'team', revision } });
 const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'renderer-'));
 
@@ -139,42 +139,20 @@ test('a cluster with a vendor suffix meets a plain kubeVersion range', async () 
 
 describe('hooks', () => {
   const annotated = (annotations: object) => chart(JSON.stringify({ apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'migrate', annotations } }));
-  const hook = (events: string, policy?: string, weight?: string) =>
-    annotated({ 'helm.sh/hook': events, 'helm.sh/hook-delete-policy': policy, 'helm.sh/hook-weight': weight });
+  const hook = (events: string) => annotated({ 'helm.sh/hook': events });
   const ours = (object: any) => Object.fromEntries(Object.entries(object.metadata.annotations)
     .filter(([key]) => key.startsWith('eks-access.dev/')).map(([key, value]) => [key.split('/')[1], value]));
-  const EVERY = 'on-object-or-component-change';
 
-  test.each([
-    ['pre-install', 1, undefined, undefined, '-101', 'once', { 'update-policy': 'recreate' }],
-    ['post-install', 2, 'before-hook-creation', '5', '106', 'once', { 'update-policy': 'recreate' }],
-    ['pre-upgrade', 2, 'hook-succeeded', '-5', '-106', EVERY, { 'purge-order': '-1' }],
-    ['post-install, post-upgrade', 1, 'hook-succeeded,before-hook-creation', '100', '201', EVERY, { 'purge-order': '201', 'update-policy': 'recreate' }],
-    ['pre-install,post-install', 1, 'hook-succeeded', undefined, '-101', 'once', { 'purge-order': '201' }],
-    ['post-install,pre-upgrade', 1, undefined, undefined, '101', EVERY, { 'update-policy': 'recreate' }],
-    ['post-install,pre-upgrade,pre-rollback', 2, undefined, undefined, '-101', EVERY, { 'update-policy': 'recreate' }],
-  ])('%s at revision %d becomes a wave', async (events, revision, policy, weight, order, reconcile, more) => {
-    const [job] = await render(hook(events, policy, weight), atRevision(revision));
-    expect(ours(job)).toEqual({ 'apply-order': order, 'reconcile-policy': reconcile, ...more });
-  });
-
-  test.each([['pre-upgrade,post-upgrade', 1], ['test', 2], ['pre-rollback,post-rollback', 2]])('%s is left out at revision %d', async (events, revision) => {
-    expect(await render(hook(events), atRevision(revision))).toEqual([]);
+  test.each(['test', 'preinstall', 'pre-install,crd-install'])('%s never runs, as in Helm', async (events) => {
+    expect(await render(hook(events))).toEqual([]);
   });
 
   test('a kept resource is orphaned', async () => {
     expect(ours((await render(annotated({ 'helm.sh/resource-policy': 'keep' })))[0])).toEqual({ 'delete-policy': 'orphan' });
   });
 
-  test.each([
-    ['the hook pre-delete', hook('pre-delete')],
-    ['the hook post-delete', hook('post-install,post-delete')],
-    ['the hook preinstall', hook('preinstall')],
-    ['the hook delete policy hook-failed', hook('pre-install', 'hook-failed')],
-    ['the hook weight 101', hook('pre-install', undefined, '101')],
-    ['a chart must not set the annotation eks-access.dev/apply-order', annotated({ 'eks-access.dev/apply-order': '1' })],
-  ])('refuses with "%s"', async (message, files) => {
-    expect((await failure(render(files))).message).toContain(`Job migrate: ${message}`);
+  test("a chart may not set the engine's annotations", async () => {
+    expect((await failure(render(annotated({ 'eks-access.dev/apply-order': '1' })))).message).toContain('Job migrate: a chart must not set');
   });
 
   test('a patch can remove a hook', async () => {
@@ -184,10 +162,10 @@ describe('hooks', () => {
     expect(objects.map((object) => object.metadata.name)).toEqual(['other']);
   });
 
-  test('a patch can repair a hook, and set our annotations', async () => {
-    const annotations = { 'helm.sh/hook-delete-policy': 'hook-succeeded', 'eks-access.dev/apply-order': '-7' };
+  test('a patch can make a hook an ordinary object, and set our annotations', async () => {
+    const annotations = { 'helm.sh/hook': null, 'eks-access.dev/apply-order': '-7' };
     const patch = JSON.stringify({ apiVersion: 'batch/v1', kind: 'Job', metadata: { name: 'migrate', annotations } });
-    const [job] = await render(hook('pre-install', 'hook-failed'), { postBuild: { patches: [{ patch }] } });
-    expect(ours(job)).toEqual({ 'apply-order': '-7', 'purge-order': '-1', 'reconcile-policy': 'once' });
+    const { objects, hooks } = await renderer.render(request(hook('pre-install'), { postBuild: { patches: [{ patch }] } }));
+    expect([objects.map(ours), hooks]).toEqual([[{ 'apply-order': '-7' }], []]);
   });
 });

@@ -3,7 +3,7 @@ import * as http from 'node:http';
 import { AddressInfo } from 'node:net';
 import * as os from 'node:os';
 import * as path from 'node:path';
-import { chart, cluster, configMap, failure, Files, GENERATORS, kustomization, request } from './requests';
+import { chart, cluster, configMap, failure, Files, GENERATORS, kustomization, objectsOf, request } from './requests';
 import { Renderer, RendererOptions, RenderRequest } from '../../src/runtime/operator/generate';
 import { eventually } from '../bed/eventually';
 import { BIN, tool } from '../bed/tools/installer';
@@ -14,7 +14,7 @@ const renderers: Renderer[] = [];
 function start(options: Partial<RendererOptions> = {}): (files: Files, overrides?: Partial<RenderRequest>) => Promise<any[]> {
   const renderer = new Renderer({ searchPath: BIN, ...options });
   renderers.push(renderer);
-  return (files, overrides) => renderer.render(request(files, overrides));
+  return (files, overrides) => objectsOf(renderer, request(files, overrides));
 }
 
 /** The renderer processes that this test process has started. */
@@ -191,7 +191,7 @@ describe('the processes', () => {
     jest.useFakeTimers({ advanceTimers: true, doNotFake: ['nextTick', 'queueMicrotask', 'setImmediate'] });
     try {
       const render = start();
-      const slow = held(render);
+      const slow = held(render, { tenant: 'slow' });
       await render(SMALL);
       await slow.started;
       slow.release();
@@ -211,7 +211,7 @@ describe('the processes', () => {
     await renderer.render(first);
     const source = { digest: first.source.digest, files: new Map() };
     const results = await Promise.all([...Array(200).keys()].map((i) =>
-      renderer.render({ ...first, source, values: { i }, tenant: `t${i % 7}`, target: { ...cluster(), get: async () => ({ i }) } })));
+      objectsOf(renderer, { ...first, source, values: { i }, tenant: `t${i % 7}`, target: { ...cluster(), get: async () => ({ i }) } })));
     expect(results.map(([object]) => object.data)).toEqual(results.map((_, i) => ({ out: `${i}-${i}` })));
   });
 

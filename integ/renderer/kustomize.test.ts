@@ -1,9 +1,9 @@
-import { configMap, failure, Files, kustomization, request } from './requests';
+import { configMap, failure, Files, kustomization, objectsOf, request } from './requests';
 import { Renderer, RenderRequest } from '../../src/runtime/operator/generate';
 import { BIN } from '../bed/tools/installer';
 
 const renderer = new Renderer({ searchPath: BIN });
-const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => renderer.render(request(files, overrides));
+const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => objectsOf(renderer, request(files, overrides));
 const names = async (files: Files, path?: string) => (await render(files, { path })).map((object) => object.metadata.name);
 
 afterAll(() => renderer.close());

@@ -1,9 +1,9 @@
-import { configMap, failure, Files, GENERATORS, kustomization, request } from './requests';
+import { configMap, failure, Files, GENERATORS, kustomization, objectsOf, request } from './requests';
 import { PostBuild, Renderer } from '../../src/runtime/operator/generate';
 import { BIN } from '../bed/tools/installer';
 
 const renderer = new Renderer({ searchPath: BIN });
-const render = (files: Files, postBuild: PostBuild): Promise<any[]> => renderer.render(request(files, { postBuild }));
+const render = (files: Files, postBuild: PostBuild): Promise<any[]> => objectsOf(renderer, request(files, { postBuild }));
 
 afterAll(() => renderer.close());
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { Capabilities, Lookups, RenderError, RenderRequest } from '../../src/runtime/operator/generate';
+import { Capabilities, Lookups, RenderError, RenderRequest, Renderer } from '../../src/runtime/operator/generate';
 
 export type Files = Record<string, string | Buffer>;
 
@@ -28,11 +28,18 @@ export function request(files: Files, overrides: Partial<RenderRequest> = {}): R
   return {
     source: { digest: hash.digest('hex'), files: new Map(Object.entries(files)) },
     release: { name: 'shop', namespace: 'team', revision: 1 },
+    tenant: 'team',
     target: cluster(),
     local: cluster(),
     capabilities: async () => CAPABILITIES,
     ...overrides,
   };
+}
+
+/** All that a source renders: its crds/, its objects and its hooks. */
+export async function objectsOf(renderer: Renderer, given: RenderRequest): Promise<any[]> {
+  const { objects, hooks, crdsFirst } = await renderer.render(given);
+  return [...objects, ...crdsFirst ? await objectsOf(renderer, { ...given, crdsDone: true }) : hooks];
 }
 
 export function readFolder(folder: string): Files {

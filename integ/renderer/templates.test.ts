@@ -1,9 +1,9 @@
-import { cluster, configMap, failure, Files, GENERATORS, request } from './requests';
+import { cluster, configMap, failure, Files, GENERATORS, objectsOf, request } from './requests';
 import { Renderer, RenderRequest } from '../../src/runtime/operator/generate';
 import { BIN } from '../bed/tools/installer';
 
 const renderer = new Renderer({ searchPath: BIN });
-const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => renderer.render(request(files, overrides));
+const render = (files: Files, overrides?: Partial<RenderRequest>): Promise<any[]> => objectsOf(renderer, request(files, overrides));
 const stored = (kind: string, name: string, data: object) => ({ kind, metadata: { namespace: 'team', name }, data });
 
 afterAll(() => renderer.close());

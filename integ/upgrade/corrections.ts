@@ -33,6 +33,26 @@ const CORRECTIONS: Correction[] = [
     where: /^Eksctl\/FileNodegroupsystemNodes\w+\.Properties\.Tags/,
     reason: "A file's tag changed a managed group and its launch template at once, which EKS refuses. Tags now go to the instances alone.",
   },
+  {
+    after: 'b003f4f',
+    where: /OperatorController\w+\.Properties\.Document\.CustomResourceDefinition\/components\./,
+    reason: 'A Component has new optional fields. interfaces.test.ts holds the schema to accepting all that it did.',
+  },
+  {
+    after: 'b003f4f',
+    where: /OperatorController\w+\.Properties\.Document\.(Role\/eks-access-operator\.rules\.1|Deployment\/eks-access-operator\..*\.env)/,
+    reason: "The operator keeps its renders as Secrets in its own namespace, and divides its pod's memory limit among its processes.",
+  },
+  {
+    after: 'b003f4f',
+    where: /OperatorController\w+\.Properties\.Document\.NetworkPolicy\/eks-access-operator/,
+    reason: "Every tenant could read the metrics, which name all tenants' Components.",
+  },
+  {
+    after: 'b003f4f',
+    where: /OperatorTenant\w+\.Properties\.Document\.Role(Binding)?\/eks-access:deployer:routes/,
+    reason: 'A tenant could not apply a route in its own namespace.',
+  },
 ];
 
 export function correctionsSince(release: string): Correction[] {

@@ -79,6 +79,11 @@ export class ClusterState {
     return holder;
   }
 
+  /** The cluster's operator or gateway, if the app has declared it so far. */
+  public holderOf(what: Singleton): IConstruct | undefined {
+    return this.singletons.get(what);
+  }
+
   /** Whether the app creates the cluster with Auto Mode on. */
   public get autoMode(): boolean {
     return computeConfigOf(this.resource)?.enabled === true;

@@ -1,6 +1,6 @@
 import {
-  ADOPTION_POLICIES, COMPONENT_GROUP, COMPONENT_STATES, COMPONENT_VERSION, DELETE_POLICIES, FLUX_SOURCES, MISSING_NAMESPACES_POLICIES,
-  UPDATE_POLICIES,
+  ADOPTION_POLICIES, COMPONENT_GROUP, COMPONENT_STATES, COMPONENT_VERSION, CRD_POLICIES, DELETE_POLICIES, FLUX_SOURCES, HOOK_STATES,
+  MISSING_NAMESPACES_POLICIES, OPERATIONS, REVISION_STATES, UPDATE_POLICIES,
 } from './component';
 import { DNS_LABEL, DNS_SUBDOMAIN } from './dns';
 import { DURATION_PATTERN } from './duration';
@@ -38,14 +38,64 @@ function secretKey(description: string, defaults: string): Schema {
   }, ['name']);
 }
 
+function secretRef(description: string): Schema {
+  return record(description, { name: objectName("A Secret in the Component's namespace.") }, ['name']);
+}
+
+function roleArn(purpose: string): Schema {
+  const description = `The IAM role that the Component's service account assumes ${purpose}. Default: its annotation eks.amazonaws.com/role-arn.`;
+  return text(description, { pattern: '^arn:aws[a-z-]*:iam::[0-9]{12}:role/[!-~]+$' });
+}
+
 function sourceSchema(): Schema {
+  const login = secretRef('A Secret with username and password, bearerToken or .dockerconfigjson, and perhaps ca.crt.');
+  const insecure = flag('Speak plain HTTP to the registry.');
+  const range = text('The highest tag within a range of versions, such as 1.x.');
   const sources: Record<string, Schema> = {
     blueprint: reference('A Blueprint.'),
     httpRepository: record('A tar.gz archive on a host that the operator allows.', {
       url: text('Where the archive is.', { pattern: '^https?://' }),
       digestHeader: text('The response header that changes with the content. Default: ETag.'),
       revisionHeader: text('The response header that names the revision. Default: the digest header.'),
+      secretRef: login,
     }, ['url']),
+    helmRepository: record('A chart in a Helm repository.', {
+      url: text('The repository.', { pattern: '^(https?|oci)://' }),
+      chart: text("The chart's name.", { minLength: 1 }),
+      version: text('A version, or a range as Helm reads it. Default: the highest that is no pre-release.'),
+      secretRef: login,
+      roleArn: roleArn('for ECR'),
+      insecure,
+    }, ['url', 'chart']),
+    ociRepository: record('A chart or an artifact in an OCI registry.', {
+      url: text('oci://HOST/REPOSITORY, with no tag.', { pattern: '^oci://' }),
+      ref: record('The first that is set of digest, semver and tag counts. Default: the tag latest.', {
+        tag: text('A tag.', { pattern: '^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,127}$' }),
+        semver: range,
+        digest: text("The manifest's digest.", { pattern: '^sha256:[0-9a-f]{64}$' }),
+      }),
+      secretRef: login,
+      roleArn: roleArn('for ECR'),
+      insecure,
+    }, ['url']),
+    gitRepository: record('A commit in a Git repository.', {
+      url: text('The repository.', { pattern: '^https?://' }),
+      ref: record('The first that is set of commit, semver, tag and branch counts. Default: the default branch.', {
+        branch: text('A branch.', { pattern: '^[^ ~^:?*\\x00-\\x1f]+$', maxLength: 255 }),
+        tag: text('A tag.', { pattern: '^[^ ~^:?*\\x00-\\x1f]+$', maxLength: 255 }),
+        semver: range,
+        commit: text('A whole hash.', { pattern: '^[0-9a-f]{40}$' }),
+      }),
+      secretRef: login,
+    }, ['url']),
+    s3Object: record('A tar.gz or zip archive in S3.', {
+      bucket: text("The bucket's name.", { pattern: '^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$' }),
+      key: text("The object's key.", { minLength: 1 }),
+      region: text("The bucket's region.", { pattern: '^[a-z]{2,4}(-[a-z]+)+-[0-9]+$' }),
+      versionId: text('Default: the latest.'),
+      secretRef: secretRef('A Secret with accesskey and secretkey, instead of a role.'),
+      roleArn: roleArn('to read it'),
+    }, ['bucket', 'key', 'region']),
   };
   for (const [field, { kind }] of Object.entries(FLUX_SOURCES)) {
     sources[field] = reference(`The artifact of a Flux ${kind}.`);
@@ -99,15 +149,26 @@ function specSchema(): Schema {
     }, ['secretRef']),
     values: freeObject("The templates' values. They override those of valuesFrom."),
     valuesFrom: list('Secrets that hold values, merged in order.', secretKey('A Secret.', 'values, values.yaml and values.yml')),
-    // Left out of the schema, the field would be pruned in silence and encrypted text would be applied.
-    decryption: {
-      ...freeObject('Not implemented, and refused.'),
-      ...rule('false', 'SOPS decryption is not implemented. Keep secret values in a Secret, and name it in valuesFrom'),
-    },
+    decryption: record('Decrypt the files and the values that SOPS encrypted.', {
+      provider: text('sops, which is the default.', { pattern: '^(sops)?$' }),
+      secretRef: secretRef('A Secret whose keys that end in .agekey hold age identities.'),
+      roleArn: roleArn('for KMS'),
+    }),
+    templating: flag('Whether the files of a Kustomize folder are templates. Default: true.'),
+    crds: choice("What to do with a chart's crds/. Update, the default, also upgrades those that this Component created.", CRD_POLICIES),
+    disableHooks: flag("Run none of a chart's hooks."),
+    ignore: list('Fields that others may change, such as the replicas of an autoscaled Deployment.', record('A rule.', {
+      paths: list('JSON pointers.', { type: 'string', pattern: '^/[^,]+$' }),
+      target: record('Default: every object.', Object.fromEntries(['group', 'kind', 'name', 'namespace'].map((field) => [field, { type: 'string' }]))),
+    }, ['paths'])),
+    rollback: record('Going back to an earlier revision.', {
+      onFailure: flag('Go back to the last deployed revision when an upgrade fails or times out.'),
+      toRevision: { ...integer('Stay at this revision of status.history, whatever the source and the values say.'), minimum: 1 },
+    }),
     postBuild: postBuildSchema(),
     dependencies: list('Components that must be ready before this one is applied, and that are deleted after it.', reference('A Component.')),
     suspend: flag('Stop applying. Deletion still runs.'),
-    requeueInterval: duration('How often to render and check again. Default: 10m.'),
+    requeueInterval: duration('How often to read and check everything again. Default: 10m.'),
     retryInterval: duration('The longest pause after a failure. Default: 1m, or requeueInterval if that is shorter.'),
     reapplyInterval: duration('How often to write unchanged objects again. Default: 60m.'),
     timeout: duration('When to report an error if the objects are not ready. Work goes on. Default: requeueInterval.'),
@@ -142,7 +203,7 @@ function statusSchema(): Schema {
     }, ['type', 'status'])),
     identity: text('The user that the operator last acted as. Absent: the operator itself.'),
     target: text('The API server that holds the objects. Absent: this cluster.'),
-    revision: integer('Counts the changes of processingDigest.'),
+    revision: integer('Counts upgrades and rollbacks.'),
     processingDigest: text('A digest of the spec, the annotations, the source and the referenced Secrets.'),
     processingSince: time('When the clock of the timeout started.'),
     sourceRef: record('The source in use.', {
@@ -153,6 +214,25 @@ function statusSchema(): Schema {
     lastAppliedDigest: text("The source's digest when the Component last became ready."),
     lastAppliedRevision: text("The source's revision when the Component last became ready."),
     lastAppliedAt: time('When the Component last became ready.'),
+    history: list('Recent revisions, the newest first.', record('A revision.', {
+      revision: integer('Its number.'),
+      state: choice('A rollback can go to one that is Deployed or Superseded.', REVISION_STATES),
+      operation: choice('What made it.', OPERATIONS),
+      startedAt: time('When it was made.'),
+      sourceRevision: text("The source's revision."),
+      rolledBackTo: integer('The revision that a rollback copied.'),
+      message: text('Why it failed, or why the operator rolled back.'),
+    }, ['revision', 'state', 'operation'])),
+    hooks: list("The progress of a chart's hooks.", record('The hooks of one event.', {
+      event: text('Such as pre-upgrade.'),
+      attempt: text('Names the inputs that the hooks were run for.'),
+      digest: text('A digest of the hooks.'),
+      state: choice('How they stand.', HOOK_STATES),
+      done: integer('How many have succeeded.'),
+      started: flag('Whether the next has been created.'),
+      cleanedUp: flag('Whether their delete policies have been carried out.'),
+      message: text('Why one failed.'),
+    }, ['event', 'attempt', 'digest', 'state', 'done'])),
     inventoryVersion: integer('The format of the inventory.'),
     inventory: list('The objects that the Component owns. Each is listed before it is written.', freeObject('An object.')),
   });

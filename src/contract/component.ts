@@ -15,6 +15,11 @@ export const DELETE_POLICIES = ['Delete', 'Orphan'] as const;
 export const MISSING_NAMESPACES_POLICIES = POLICY_VALUES.missingNamespacesPolicy;
 export const COMPONENT_STATES = ['Pending', 'Processing', 'Ready', 'Error', 'DeletionPending', 'Deleting'] as const;
 
+export const CRD_POLICIES = ['Update', 'Create', 'Skip'] as const;
+export const OPERATIONS = ['install', 'upgrade', 'rollback'] as const;
+export const REVISION_STATES = ['Progressing', 'Deployed', 'Superseded', 'Failed'] as const;
+export const HOOK_STATES = ['Running', 'Succeeded', 'Failed'] as const;
+
 export const FLUX_GROUP = 'source.toolkit.fluxcd.io';
 
 /** The Flux kinds that can be a source, by their field in `sourceRef`. */
@@ -40,17 +45,54 @@ export interface SecretKeyReference {
   readonly key?: string;
 }
 
-export interface HttpRepository {
+/** How to enter a source. Without either field the operator is anonymous, except in AWS. */
+export interface SourceLogin {
+  readonly secretRef?: { readonly name: string };
+  readonly roleArn?: string;
+}
+
+export interface HttpRepository extends Pick<SourceLogin, 'secretRef'> {
   readonly url: string;
   readonly digestHeader?: string;
   readonly revisionHeader?: string;
 }
 
+export interface HelmRepository extends SourceLogin {
+  readonly url: string;
+  readonly chart: string;
+  readonly version?: string;
+  readonly insecure?: boolean;
+}
+
+export interface OciRepository extends SourceLogin {
+  readonly url: string;
+  readonly ref?: { readonly tag?: string; readonly semver?: string; readonly digest?: string };
+  readonly insecure?: boolean;
+}
+
+export interface GitRepository extends Pick<SourceLogin, 'secretRef'> {
+  readonly url: string;
+  readonly ref?: { readonly branch?: string; readonly tag?: string; readonly semver?: string; readonly commit?: string };
+}
+
+export interface S3Object extends SourceLogin {
+  readonly bucket: string;
+  readonly key: string;
+  readonly region: string;
+  readonly versionId?: string;
+}
+
+/** The sources that the operator fetches itself, by their field in `sourceRef`. */
+export interface RemoteSources {
+  readonly httpRepository: HttpRepository;
+  readonly helmRepository: HelmRepository;
+  readonly ociRepository: OciRepository;
+  readonly gitRepository: GitRepository;
+  readonly s3Object: S3Object;
+}
+
 /** Exactly one field is set. */
-export type SourceReference = {
-  readonly blueprint?: NamedReference;
-  readonly httpRepository?: HttpRepository;
-} & { readonly [field in FluxSourceField]?: NamedReference };
+export type SourceReference = Partial<RemoteSources> & { readonly [field in FluxSourceField | 'blueprint']?: NamedReference };
 
 export interface PatchTarget {
   readonly group?: string;
@@ -82,8 +124,12 @@ export interface ComponentSpec {
   readonly kubeConfig?: { readonly secretRef: SecretKeyReference };
   readonly values?: Record<string, unknown>;
   readonly valuesFrom?: SecretKeyReference[];
-  /** The API server refuses it. */
-  readonly decryption?: Record<string, unknown>;
+  readonly decryption?: SourceLogin & { readonly provider?: string };
+  readonly templating?: boolean;
+  readonly crds?: typeof CRD_POLICIES[number];
+  readonly disableHooks?: boolean;
+  readonly ignore?: { readonly paths: string[]; readonly target?: Pick<PatchTarget, 'group' | 'kind' | 'name' | 'namespace'> }[];
+  readonly rollback?: { readonly onFailure?: boolean; readonly toRevision?: number };
   readonly postBuild?: PostBuildSpec;
   readonly dependencies?: NamedReference[];
   readonly suspend?: boolean;
@@ -114,6 +160,30 @@ export interface Artifact {
   readonly revision: string;
 }
 
+export type Operation = typeof OPERATIONS[number];
+
+export interface RevisionRecord {
+  readonly revision: number;
+  readonly state: typeof REVISION_STATES[number];
+  readonly operation: Operation;
+  readonly startedAt?: string;
+  readonly sourceRevision?: string;
+  readonly rolledBackTo?: number;
+  readonly message?: string;
+}
+
+/** How far the hooks of one event have come. */
+export interface HookRun {
+  readonly event: string;
+  readonly attempt: string;
+  readonly digest: string;
+  readonly state: typeof HOOK_STATES[number];
+  readonly done: number;
+  readonly started?: boolean;
+  readonly cleanedUp?: boolean;
+  readonly message?: string;
+}
+
 /** The CRD describes each field. */
 export interface ComponentStatus {
   readonly observedGeneration?: number;
@@ -131,6 +201,8 @@ export interface ComponentStatus {
   readonly lastAppliedDigest?: string;
   readonly lastAppliedRevision?: string;
   readonly lastAppliedAt?: string;
+  readonly history?: RevisionRecord[];
+  readonly hooks?: HookRun[];
   readonly inventoryVersion?: number;
   readonly inventory?: InventoryItem[];
 }

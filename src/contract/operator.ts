@@ -37,7 +37,27 @@ export function operatorTenantRules(): OperatorRule[] {
   ];
 }
 
-/** What leader election needs in the operator's own namespace. */
-export function operatorLeaseRules(): OperatorRule[] {
-  return [{ apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'create', 'update'] }];
+/** What the operator needs in its own namespace, for its Lease and its kept renders. */
+export function operatorOwnRules(): OperatorRule[] {
+  return [
+    { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: ['get', 'create', 'update'] },
+    { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'list', 'create', 'update', 'delete'] },
+  ];
+}
+
+/** The environment variable that tells the operator its pod's memory limit, in MiB. */
+export const MEMORY_LIMIT_VARIABLE = 'EKS_ACCESS_MEMORY_LIMIT_MIB';
+export const DEFAULT_MEMORY_MIB = 1536;
+export const MIN_MEMORY_MIB = 512;
+
+/** Divides a pod's memory. The renderers get half, and Node's heap leaves room for its buffers in the rest. */
+export function divideMemory(limitMiB: number): { heapMiB: number; renderers: number; rendererMiB: number } {
+  const half = limitMiB / 2;
+  const renderers = Math.min(Math.max(Math.floor(half / 256), 2), 4);
+  return { heapMiB: Math.floor(half * 2 / 3), renderers, rendererMiB: Math.floor(half / renderers) };
+}
+
+/** The host that stands for a bucket in an allow-list, whatever its region and partition. */
+export function s3Host(bucket: string): string {
+  return `${bucket}.s3.amazonaws.com`;
 }

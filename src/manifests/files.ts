@@ -50,7 +50,7 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
       const content = bytes?.toString(isText ? 'utf8' : 'base64');
       size += 2 * relative.length + (content === undefined ? stats.size : Buffer.byteLength(JSON.stringify(content)));
       if (content === undefined || size > MAX_BLUEPRINT_BYTES) {
-        fail(scope, `the files in '${folder}' take more than the 1 MiB that a Blueprint holds. Publish them as an archive, and use fromUrl().`);
+        fail(scope, `the files in '${folder}' take more than the 1 MiB that a Blueprint holds. Use ComponentSource.fromAsset().`);
       }
       (isText ? text : binary).push([relative, content]);
     }

@@ -50,9 +50,11 @@ export interface ComponentOperatorProps {
   readonly allowCrossNamespaceRefs?: boolean;
 
   /**
-   * Where HTTP archives may come from: `host`, `host:port`, `*.suffix` or `*`. The hosts of `addComponent` are added.
+   * Where sources may come from: `host`, `host:port`, `*.suffix` or `*`, for all, or after `NAMESPACE=` for one tenant.
    *
-   * @default - only the hosts of `addComponent`
+   * A bucket is `BUCKET.s3.amazonaws.com`. The hosts of the app's own Components and charts are added.
+   *
+   * @default - only those
    */
   readonly allowedSourceHosts?: string[];
 
@@ -85,7 +87,7 @@ export interface ComponentOperatorProps {
   readonly sourceTimeout?: Duration;
 
   /**
-   * How often to ask whether an HTTP archive has changed.
+   * How often to ask whether a source has changed.
    *
    * @default Duration.seconds(30)
    */
@@ -183,11 +185,18 @@ export interface ComponentOperatorProps {
   readonly replicas?: number;
 
   /**
-   * The memory limit of a pod, renderers included.
+   * The memory limit of a pod, of which the renderers get half. At least 512 MiB.
    *
    * @default Size.mebibytes(1536)
    */
   readonly memoryLimit?: Size;
+
+  /**
+   * The namespaces and CIDR blocks that a NetworkPolicy lets read the metrics, which name every tenant's Components.
+   *
+   * @default - the pods of every namespace but those of this app's tenants that are not `clusterWide`
+   */
+  readonly metricsReaders?: string[];
 
   /**
    * Where the operator's pods run, and with what environment. Downloads honour `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` from it.
@@ -238,11 +247,20 @@ export interface TenantOptions {
   readonly serviceAccountName?: string;
 
   /**
-   * The ClusterRole whose rights the account gets, in this namespace alone.
+   * The ClusterRole whose rights the account gets. With `admin` or `edit`, it may also apply Gateway API routes in its namespace.
    *
-   * @default 'admin'
+   * @default - admin, or cluster-admin if the tenant is `clusterWide`
    */
   readonly clusterRole?: string;
+
+  /**
+   * Whether the account has that role in the whole cluster, as the platform team's add-ons need.
+   *
+   * Whoever may create a Component or a pod in the namespace then has those rights too.
+   *
+   * @default false
+   */
+  readonly clusterWide?: boolean;
 
   /**
    * Labels of the namespace, such as its Pod Security level.
@@ -266,7 +284,7 @@ export interface ComponentOptions {
   /**
    * The folder within the source.
    *
-   * @default - the root
+   * @default - the root, or its only folder if that is a chart
    */
   readonly path?: string;
 

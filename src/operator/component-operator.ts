@@ -4,19 +4,19 @@ import { flags, operatorFlags } from './private/operator-flags';
 import { Subject, accountImpersonation, confinedRights, operatorWorkload, unconfinedRights } from './private/operator-manifests';
 import { clusterState } from '../cluster/handle';
 import { componentCrds } from '../contract/component-crds';
-import { OPERATOR_NAME } from '../contract/operator';
+import { DEFAULT_MEMORY_MIB, MIN_MEMORY_MIB, OPERATOR_NAME } from '../contract/operator';
 import { ManifestSet } from '../manifests/manifest-set';
 import { podSettings } from '../manifests/pod-settings';
 import { programImage } from '../manifests/program-image';
 import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest } from '../manifests/workload';
 import { fail } from '../private/diagnostics';
 import { OperatorComponent } from './component';
+import { HelmChartOptions, OperatorHelmChart } from './helm-chart';
+import { metricsPolicy } from './private/metrics-policy';
 import { ComponentOperatorAttributes, IComponentOperator } from './operator-interface';
 import { OperatorState, sweepOf } from './operator-state';
 import { OperatorTenant } from './tenant';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
-
-const MIN_MEMORY_MIB = 256;
 
 /**
  * An operator that keeps Helm charts and Kustomize folders applied, each with the rights of its own tenant.
@@ -47,9 +47,9 @@ export class ComponentOperator extends Construct implements IComponentOperator {
     }
     checkNamespace(this, 'namespace', props.namespace);
     checkCount(this, 'replicas', replicas);
-    const memoryMiB = props.memoryLimit ? Math.ceil(props.memoryLimit.toBytes() / 2 ** 20) : 1536;
+    const memoryMiB = props.memoryLimit ? Math.ceil(props.memoryLimit.toBytes() / 2 ** 20) : DEFAULT_MEMORY_MIB;
     if (memoryMiB < MIN_MEMORY_MIB) {
-      fail(this, `memoryLimit is ${memoryMiB} MiB. Give at least ${MIN_MEMORY_MIB}.`);
+      fail(this, `memoryLimit is ${memoryMiB} MiB. Give at least ${MIN_MEMORY_MIB}, for the operator and two renderers.`);
     }
     const args = operatorFlags(this, props);
     const pods = podSettings(this, 'pods', props.pods);
@@ -81,6 +81,8 @@ export class ComponentOperator extends Construct implements IComponentOperator {
       memoryMiB,
       pods,
     }));
+    const policy = metricsPolicy(this, this.namespace, props.metricsReaders);
+    controller.addLazily(() => policy([...state.tenants.values()].filter((tenant) => !tenant.clusterWide).map((tenant) => tenant.namespace)));
 
     const accounts = users.flatMap((user): Subject[] => {
       const [, namespace, name] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
@@ -107,6 +109,11 @@ export class ComponentOperator extends Construct implements IComponentOperator {
   public addComponent(id: string, options: ComponentOptions): OperatorComponent {
     return new OperatorComponent(this, `Component${id}`, { ...options, operator: this });
   }
+
+  /** Installs a cluster add-on from a Helm repository, with cluster-wide rights that no other tenant gets. */
+  public addHelmChart(id: string, options: HelmChartOptions): OperatorHelmChart {
+    return new OperatorHelmChart(this, `Chart${id}`, { ...options, operator: this });
+  }
 }
 
 class ImportedOperator extends Construct implements IComponentOperator {
@@ -130,5 +137,9 @@ class ImportedOperator extends Construct implements IComponentOperator {
 
   public addComponent(id: string, options: ComponentOptions): OperatorComponent {
     return new OperatorComponent(this, `Component${id}`, { ...options, operator: this });
+  }
+
+  public addHelmChart(id: string, options: HelmChartOptions): OperatorHelmChart {
+    return new OperatorHelmChart(this, `Chart${id}`, { ...options, operator: this });
   }
 }

@@ -1,9 +1,12 @@
 import { Token } from 'aws-cdk-lib';
+import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { ComponentOptions } from './component-operator-props';
 import type { IComponentOperator } from './operator-interface';
 import { OperatorState } from './operator-state';
 import { declareComponent } from './private/component-manifests';
+import { checkHosts } from './private/operator-flags';
+import { webIdentityRole } from './private/source-role';
 import { ManifestSet } from '../manifests/manifest-set';
 import { fail, warn } from '../private/diagnostics';
 
@@ -28,14 +31,15 @@ export class OperatorComponent extends Construct {
     this.namespace = namespace;
     this.componentName = props.name;
 
-    const { manifests, host } = declareComponent(this, props);
-    if (host !== undefined) {
-      state.sourceHosts.add(host);
-    } else if ('url' in props.source._location && state.deployed?.hasAllowedHosts === false) {
+    const set = new ManifestSet(this, 'Default', { cluster: operator.cluster, mode: waitForReady ? 'Ready' : 'Applied', timeout });
+    const { manifests, hosts } = declareComponent({ scope: this, name: props.name, createRole: () => this.createRole(props) }, props);
+    set.add(...manifests);
+    if (hosts?.main !== undefined) {
+      state.sourceHosts.add(hosts.main);
+    } else if (hosts && state.deployed?.hasAllowedHosts === false) {
       fail(this, 'the whole URL of the source is a token, so its host cannot be allowed. Give the operator allowedSourceHosts.');
     }
-    const set = new ManifestSet(this, 'Default', { cluster: operator.cluster, mode: waitForReady ? 'Ready' : 'Applied', timeout });
-    set.add(...manifests);
+    checkHosts(this, 'additionalHosts', hosts?.others, true)?.forEach((host) => state.sourceHosts.add(`${namespace}=${host}`));
     // At synth, because a tenant may be declared after its Components.
     set.addLazily(() => {
       const { deployed } = state;
@@ -46,5 +50,11 @@ export class OperatorComponent extends Construct {
       }
       return [];
     });
+  }
+
+  private createRole({ operator, namespace, serviceAccountName }: OperatorComponentProps): iam.IRole {
+    const name = serviceAccountName ?? operator.defaultServiceAccount
+      ?? fail(this, "the source is read with the AWS identity of the Component's service account. Give serviceAccountName.");
+    return webIdentityRole(this, 'SourceRole', operator.cluster.openIdConnectProvider, { namespace, name });
   }
 }

@@ -1,6 +1,7 @@
 import { IConstruct } from 'constructs';
 import type { OperatorComponent } from './component';
 import { ComponentOptions, TenantOptions } from './component-operator-props';
+import type { HelmChartOptions, OperatorHelmChart } from './helm-chart';
 import type { OperatorTenant } from './tenant';
 import type { IAccessManagedCluster } from '../cluster/cluster-base';
 
@@ -20,6 +21,9 @@ export interface IComponentOperator extends IConstruct {
 
   /** Declares a Component. */
   addComponent(id: string, options: ComponentOptions): OperatorComponent;
+
+  /** Installs a cluster add-on from a Helm repository. */
+  addHelmChart(id: string, options: HelmChartOptions): OperatorHelmChart;
 }
 
 /** An operator that another app deploys. */

@@ -3,6 +3,8 @@ import { TenantOptions } from './component-operator-props';
 import type { IComponentOperator } from './operator-interface';
 import { OperatorState, sweepOf } from './operator-state';
 import { tenantManifests } from './private/operator-manifests';
+import { clusterState } from '../cluster/handle';
+import { CONTROL_PLANE_NAME } from '../contract/gateway';
 import { OPERATOR_NAME } from '../contract/operator';
 import { ManifestSet } from '../manifests/manifest-set';
 import { checkName, checkNamespace, namespaceManifest } from '../manifests/workload';
@@ -26,10 +28,15 @@ export class OperatorTenant extends Construct {
   /** The service account that has the tenant's rights. */
   public readonly serviceAccountName: string;
 
+  /** Whether the account has its role in the whole cluster. */
+  public readonly clusterWide: boolean;
+
   constructor(scope: Construct, id: string, props: OperatorTenantProps) {
     super(scope, id);
     const state = OperatorState.of(this, props.operator);
-    const { operator, namespace, clusterRole = 'admin', createNamespace = true, namespaceLabels } = props;
+    const { operator, namespace, clusterWide = false, createNamespace = true, namespaceLabels } = props;
+    const { clusterRole = clusterWide ? 'cluster-admin' : 'admin' } = props;
+    this.clusterWide = clusterWide;
     const confined = operator.defaultServiceAccount !== undefined;
     this.namespace = namespace ?? fail(this, "namespace is missing. Give the tenant's namespace.");
     this.serviceAccountName = props.serviceAccountName ?? operator.defaultServiceAccount
@@ -45,10 +52,14 @@ export class OperatorTenant extends Construct {
     if (state.tenants.has(namespace)) {
       fail(this, `${state.tenants.get(namespace)!.node.path} has the namespace '${namespace}' already. Give each tenant its own.`);
     }
-    if (namespace === operator.namespace || namespace === 'kube-system') {
-      fail(this, `a tenant in '${namespace}' could act as its service accounts, whose rights reach the whole cluster. Give another namespace.`);
-    }
-    if (!confined) {
+    const isAdmin = clusterWide && clusterRole === 'cluster-admin';
+    const refuseNamespace = (privileged: (string | undefined)[]): void => {
+      if (privileged.includes(namespace)) {
+        fail(this, `a tenant in '${namespace}' could act as its service accounts, whose rights reach the whole cluster. Give another namespace.`);
+      }
+    };
+    refuseNamespace([operator.namespace, CONTROL_PLANE_NAME, isAdmin ? undefined : 'kube-system']);
+    if (!confined && !isAdmin) {
       warn(this, 'unconfinedTenant', 'The operator has no defaultServiceAccount, so a Component that names no account is applied as a cluster '
         + 'admin. Give it one to confine its tenants.');
     }
@@ -59,9 +70,10 @@ export class OperatorTenant extends Construct {
       set.add(namespaceManifest(namespace, namespaceLabels));
     }
     const operatorAccount = confined ? { namespace: operator.namespace, name: OPERATOR_NAME } : undefined;
-    set.add(...tenantManifests({ namespace, name: this.serviceAccountName }, clusterRole, operatorAccount));
-    // At synth, because the operator may be declared after an import of it.
+    set.add(...tenantManifests({ namespace, name: this.serviceAccountName }, clusterRole, clusterWide, operatorAccount));
+    // At synth, because the gateway may be declared later, and the operator after an import of it.
     set.addLazily(() => {
+      refuseNamespace([(clusterState(this, operator.cluster).holderOf('gateway') as { namespace?: string } | undefined)?.namespace]);
       if (state.deployed) {
         this.node.addDependency(state.deployed.controller);
         state.deployed.allowedAccounts?.node.addDependency(this);

@@ -9,8 +9,9 @@ import { Command } from 'commander';
 import { importedCluster, setsOf } from '../manifests/sets';
 import {
   AccessManagedCluster, AdoptionPolicy, ComponentOperator, ComponentSource, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy,
-  OperatorTenant, SelfManagedNodegroup,
+  OperatorTenant, SelfManagedNodegroup, XdsGateway,
 } from '../../src';
+import { divideMemory } from '../../src/contract/operator';
 import { addSettings, settingsOf } from '../../src/runtime/operator/settings';
 import { addProgramOptions } from '../../src/runtime/program';
 
@@ -69,7 +70,7 @@ test('every prop reaches the program, and every flag of the program has a prop',
   expect(['http://charts.other.test/', 'http://charts.other.test:81/'].map((url) => settings.sourceHosts.allows(new URL(url))))
     .toEqual([true, false]);
   expect(command.options.filter((option) => command.getOptionValueSource(option.attributeName()) !== 'cli').map(({ long }) => long))
-    .toEqual(['--leader-election-namespace', '--kubeconfig']);
+    .toEqual(['--memory-limit-mib', '--render-namespace', '--leader-election-namespace', '--kubeconfig']);
 });
 
 test("a name is not expanded by the kubelet, and a token in a URL's host is allowed as it is", () => {
@@ -132,6 +133,37 @@ test('a tenant can leave its namespace to another construct', () => {
   expect([ofKind('Namespace', 'TenantA'), ofKind('Namespace', 'TenantB')]).toMatchObject([[{ metadata: { labels: { team: 'a' } } }], []]);
 });
 
+test('a cluster-wide tenant is a cluster admin, and an ordinary one has its namespace and its routes', () => {
+  const operator = confined();
+  operator.addTenant('Platform', { namespace: 'platform', clusterWide: true });
+  operator.addTenant('A', { namespace: 'a' });
+  operator.addTenant('B', { namespace: 'b', clusterRole: 'view' });
+  expect(ofKind('ClusterRoleBinding', 'TenantPlatform'))
+    .toMatchObject([{ roleRef: { name: 'cluster-admin' }, subjects: [{ namespace: 'platform', name: 'deployer' }] }]);
+  expect([ofKind('ClusterRoleBinding', 'TenantA'), ofKind('Role', 'TenantB')]).toEqual([[], []]);
+  const resources = ofKind('Role', 'TenantA')[0].rules.flatMap((rule) => rule.resources);
+  expect(['httproutes', 'trafficpolicies', 'gateways'].map((each) => resources.includes(each))).toEqual([true, true, false]);
+});
+
+test.each([
+  [undefined, [{ namespaceSelector: { matchExpressions: [{ operator: 'NotIn', values: ['a'] }] } }]],
+  [['monitoring', '10.0.0.0/16'], [{ namespaceSelector: { matchExpressions: [{ operator: 'In', values: ['monitoring'] }] } }, { ipBlock: { cidr: '10.0.0.0/16' } }]],
+  [[], undefined],
+])('a NetworkPolicy stands before the metrics, with the readers %j', (metricsReaders, from) => {
+  const operator = confined({ metricsReaders });
+  operator.addTenant('A', { namespace: 'a' });
+  operator.addTenant('Platform', { namespace: 'platform', clusterWide: true });
+  const [{ spec }] = ofKind('NetworkPolicy');
+  expect(spec).toMatchObject({ podSelector: ofKind('Deployment')[0].spec.selector, policyTypes: ['Ingress'], ingress: from ? [{ from }] : [] });
+});
+
+test.each([512, 1536, 4096])('the heap and the renderers fit in a pod of %d MiB', (limit) => {
+  confined({ memoryLimit: Size.mebibytes(limit), pods: { environment: { NODE_OPTIONS: '--use-openssl-ca' } } });
+  const { heapMiB, renderers, rendererMiB } = divideMemory(limit);
+  expect(heapMiB + renderers * rendererMiB).toBeLessThan(limit * 0.85);
+  expect(pod().containers[0].env.map(({ value }) => value)).toEqual([String(limit), `--max-old-space-size=${heapMiB} --use-openssl-ca`]);
+});
+
 test("the image is built for the nodes' architecture, also when they are declared later", () => {
   stack = new Stack(new App(), 'Stack');
   cluster = new AccessManagedCluster(stack, 'Cluster', { version: KubernetesVersion.of('1.34') });
@@ -163,7 +195,11 @@ const withFolder = (prepare) => () => {
 test.each([
   [() => create({ defaultServiceAccount: '' }), /defaultServiceAccount is ''/],
   [() => create({ replicas: 0 }), /replicas is 0/],
-  [() => create({ memoryLimit: Size.mebibytes(64) }), /memoryLimit is 64 MiB/],
+  [() => create({ memoryLimit: Size.mebibytes(256) }), /memoryLimit is 256 MiB. Give at least 512/],
+  [() => create({ metricsReaders: ['10.0.0.0'] }), /an item of metricsReaders/],
+  [() => confined().addTenant('A', { namespace: 'eks-access-xds' }), /could act as its service accounts/],
+  [() => confined().addTenant('A', { namespace: 'kube-system', clusterWide: true, clusterRole: 'view' }), /could act as its service accounts/],
+  [() => confined().addTenant('A', { namespace: 'edge' }) && new XdsGateway(stack, 'Gateway', { cluster, namespace: 'edge' }) && setsOf(stack), /in 'edge' could act/],
   [() => create({ renderTimeout: Duration.seconds(0) }), /renderTimeout is/],
   [() => create({ allowedSourceHosts: ['https://example.test'] }), /allowedSourceHosts holds 'https:/],
   [() => create({ allowedKubeconfigHosts: [] }), /allowedKubeconfigHosts is empty/],
@@ -176,7 +212,7 @@ test.each([
   [() => confined().addComponent('Web', fromUrl('https://me:hunter2@example.test/web')), /^(?!.*hunter2).*holds a user name or a password/],
   [() => confined().addComponent('Web', fromUrl(Aws.STACK_ID)), /Give the operator allowedSourceHosts/],
   [() => confined().addComponent('Web', fromUrl(undefined, { sha256: 'abc' })), /sha256 is 'abc'/],
-  [() => confined().addComponent('Web', { ...fromUrl(), spec: { decryption: {} } }), /spec.decryption is not a field that the operator implements/],
+  [() => confined().addComponent('Web', { ...fromUrl(), spec: { interval: '1m' } }), /spec.interval is not a field that the operator implements/],
   [() => confined().addComponent('Web', { ...fromUrl(), spec: { sourceRef: {} } }), /spec.sourceRef is set by another option/],
   [() => confined().addComponent('Web', { namespace: 'a', name: 'web' }), /ComponentWeb: source is missing/],
   [withFolder(() => undefined), /is empty/],

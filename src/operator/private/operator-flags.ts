@@ -8,7 +8,7 @@ import { isQualifiedName } from '../../contract/dns';
 
 export const METRICS_PORT = 8080;
 
-const HOST = /^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])\.?(:[1-9]\d{0,4})?$/i;
+const HOST = /^([a-z0-9-]+=)?(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])\.?(:[1-9]\d{0,4})?$/i;
 const MAX_DURATION_MS = 2 ** 31 - 1;
 
 /** The operator's command line. It refuses here what would otherwise end in a pod that cannot start. */
@@ -21,16 +21,6 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
       fail(scope, `${prop} is ${value.toHumanString()}. Give from 1 millisecond to 24 days.`);
     }
     return value && `${value.toMilliseconds()}ms`;
-  };
-  const hosts = (prop: string, values: string[] | undefined, mayBeEmpty: boolean = false): string[] | undefined => {
-    if (Token.isUnresolved(values)) {
-      fail(scope, `${prop} is a list token. Give a list, whose items may be tokens.`);
-    }
-    if (values?.length === 0 && !mayBeEmpty) {
-      fail(scope, `${prop} is empty, which would mean its default. Leave it out, or give a host that cannot exist, such as none.invalid.`);
-    }
-    const bad = values?.find((host) => !Token.isUnresolved(host) && !HOST.test(host));
-    return bad === undefined ? values : fail(scope, `${prop} holds '${bad}'. Give a host such as example.com, *.example.com or 10.0.0.5:8443.`);
   };
   const identities = (prop: string, values: AllowedIdentity[] = []): string[] => values.map(({ namespace, name }) => {
     checkNamespace(scope, `a namespace in ${prop}`, namespace === '*' ? undefined : namespace);
@@ -63,9 +53,9 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
     'allow-user': identities('allowedUsers', props.allowedUsers),
     'allow-group': identities('allowedGroups', props.allowedGroups),
     'allow-cross-namespace-refs': props.allowCrossNamespaceRefs,
-    'allow-source-host': hosts('allowedSourceHosts', props.allowedSourceHosts, true),
-    'allow-flux-host': hosts('allowedFluxHosts', props.allowedFluxHosts),
-    'allow-kubeconfig-host': hosts('allowedKubeconfigHosts', props.allowedKubeconfigHosts),
+    'allow-source-host': checkHosts(scope, 'allowedSourceHosts', props.allowedSourceHosts, true),
+    'allow-flux-host': checkHosts(scope, 'allowedFluxHosts', props.allowedFluxHosts),
+    'allow-kubeconfig-host': checkHosts(scope, 'allowedKubeconfigHosts', props.allowedKubeconfigHosts),
     'max-source-bytes': maxSourceBytes,
     'source-timeout': duration('sourceTimeout', props.sourceTimeout),
     'source-poll-interval': duration('sourcePollInterval', props.sourcePollInterval),
@@ -80,6 +70,17 @@ export function operatorFlags(scope: IConstruct, props: ComponentOperatorProps):
     'max-concurrent-reconciles': props.maxConcurrentReconciles,
     'max-watches': props.maxWatches,
   });
+}
+
+export function checkHosts(scope: IConstruct, prop: string, values: string[] | undefined, mayBeEmpty: boolean = false): string[] | undefined {
+  if (Token.isUnresolved(values)) {
+    fail(scope, `${prop} is a list token. Give a list, whose items may be tokens.`);
+  }
+  if (values?.length === 0 && !mayBeEmpty) {
+    fail(scope, `${prop} is empty, which would mean its default. Leave it out, or give a host that cannot exist, such as none.invalid.`);
+  }
+  const bad = values?.find((host) => !Token.isUnresolved(host) && !HOST.test(host));
+  return bad === undefined ? values : fail(scope, `${prop} holds '${bad}'. Give a host such as example.com, *.example.com or 10.0.0.5:8443.`);
 }
 
 /** Container arguments, by the name of their flag. A list repeats its flag. */

@@ -1,8 +1,10 @@
 import { METRICS_PORT } from './operator-flags';
 import { ANNOTATIONS } from '../../contract/apply';
 import { COMPONENT_GROUP } from '../../contract/component';
-import { OPERATOR_NAME, OperatorRule, operatorClusterRules, operatorLeaseRules, operatorTenantRules } from '../../contract/operator';
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, adjustPod, spread } from '../../contract/pods';
+import {
+  MEMORY_LIMIT_VARIABLE, OPERATOR_NAME, OperatorRule, divideMemory, operatorClusterRules, operatorOwnRules, operatorTenantRules,
+} from '../../contract/operator';
+import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, adjustPod, escapeExpansion, spread } from '../../contract/pods';
 import { ProgramImage } from '../../manifests/program-image';
 import { disruptionBudget } from '../../manifests/workload';
 
@@ -23,14 +25,29 @@ export interface OperatorWorkload extends ProgramImage {
 
 const RBAC = 'rbac.authorization.k8s.io';
 const TENANT_ROLE = `${OPERATOR_NAME}-tenant`;
-const LABELS = { 'app.kubernetes.io/name': OPERATOR_NAME };
+export const OPERATOR_LABELS = { 'app.kubernetes.io/name': OPERATOR_NAME };
+
+const ALL_VERBS = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
+
+/** What attaches to a Gateway, as far as the Gateway allows. A Gateway itself is left out, since each brings a load balancer. */
+const ROUTE_RULES: OperatorRule[] = [
+  {
+    apiGroups: ['gateway.networking.k8s.io'],
+    resources: ['httproutes', 'grpcroutes', 'tlsroutes', 'tcproutes', 'udproutes', 'backendtlspolicies', 'referencegrants', 'listenersets'],
+    verbs: ALL_VERBS,
+  },
+  { apiGroups: ['gateway.eks-access.dev'], resources: ['trafficpolicies'], verbs: ALL_VERBS },
+];
 
 export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, nodeSelector, pods }: OperatorWorkload): Manifest[] {
   const probe = (path: string): Manifest => ({ httpGet: { path, port: 'metrics' }, timeoutSeconds: 5 });
+  const nodeOptions = `--max-old-space-size=${divideMemory(memoryMiB).heapMiB} ${escapeExpansion(pods.environment?.NODE_OPTIONS ?? '')}`.trim();
   const container = {
     name: 'operator',
     image,
     args,
+    // Variables, which a prebuilt image of an earlier release ignores, where it would refuse a flag.
+    env: [{ name: MEMORY_LIMIT_VARIABLE, value: String(memoryMiB) }, { name: 'NODE_OPTIONS', value: nodeOptions }],
     ports: [{ name: 'metrics', containerPort: METRICS_PORT }],
     readinessProbe: { ...probe('/readyz'), periodSeconds: 5 },
     livenessProbe: { ...probe('/healthz'), failureThreshold: 6 },
@@ -41,19 +58,19 @@ export function operatorWorkload({ namespace, args, replicas, memoryMiB, image, 
     serviceAccountName: OPERATOR_NAME,
     nodeSelector,
     securityContext: POD_SECURITY_CONTEXT,
-    topologySpreadConstraints: spread(LABELS),
+    topologySpreadConstraints: spread(OPERATOR_LABELS),
     containers: [container],
   };
-  const metadata = { namespace, name: OPERATOR_NAME, labels: LABELS };
+  const metadata = { namespace, name: OPERATOR_NAME, labels: OPERATOR_LABELS };
   return [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
     {
       apiVersion: 'apps/v1',
       kind: 'Deployment',
       metadata,
-      spec: { replicas, selector: { matchLabels: LABELS }, template: adjustPod({ metadata: { labels: LABELS }, spec: pod }, pods) },
+      spec: { replicas, selector: { matchLabels: OPERATOR_LABELS }, template: adjustPod({ metadata: { labels: OPERATOR_LABELS }, spec: pod }, pods) },
     },
-    disruptionBudget(namespace, OPERATOR_NAME, LABELS),
+    disruptionBudget(namespace, OPERATOR_NAME, OPERATOR_LABELS),
   ];
 }
 
@@ -64,16 +81,15 @@ export function unconfinedRights(operator: Subject): Manifest[] {
 
 /** An operator that can neither impersonate an account nor read a Secret until a tenant's RoleBinding lets it. */
 export function confinedRights(operator: Subject, users: string[], groups: string[]): Manifest[] {
-  const verbs = ['get', 'list', 'watch', 'create', 'update', 'patch', 'delete', 'deletecollection'];
   return [
     role(undefined, OPERATOR_NAME, operatorClusterRules(users, groups)),
     binding(undefined, OPERATOR_NAME, 'ClusterRole', OPERATOR_NAME, operator),
     role(undefined, TENANT_ROLE, operatorTenantRules()),
-    role(operator.namespace, OPERATOR_NAME, operatorLeaseRules()),
+    role(operator.namespace, OPERATOR_NAME, operatorOwnRules()),
     binding(operator.namespace, OPERATOR_NAME, 'Role', OPERATOR_NAME, operator),
     // Whoever may create a Component can act as any service account in its namespace, as `edit` can anyway.
     // `view` gets nothing, since values may be secret.
-    role(undefined, `${OPERATOR_NAME}-edit`, [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs }], {
+    role(undefined, `${OPERATOR_NAME}-edit`, [{ apiGroups: [COMPONENT_GROUP], resources: ['components', 'blueprints'], verbs: ALL_VERBS }], {
       [`${RBAC}/aggregate-to-edit`]: 'true',
     }),
   ];
@@ -92,12 +108,17 @@ export function accountImpersonation(operator: Subject, accounts: Subject[]): Ma
 }
 
 /** `operator` is given when it is confined, and so must be let in. */
-export function tenantManifests(account: Subject, clusterRole: string, operator?: Subject): Manifest[] {
+export function tenantManifests(account: Subject, clusterRole: string, clusterWide: boolean, operator?: Subject): Manifest[] {
   const { namespace, name } = account;
   const annotations = { [ANNOTATIONS.adoptionPolicy]: 'if-unowned', [ANNOTATIONS.missingNamespacesPolicy]: 'do-not-create' };
+  const routes = `eks-access:${name}:routes`;
+  const deploys = clusterRole === 'admin' || clusterRole === 'edit';
   return [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { namespace, name, annotations } },
-    binding(namespace, `eks-access:${name}:${clusterRole}`, 'ClusterRole', clusterRole, account),
+    clusterWide
+      ? binding(undefined, `eks-access:${namespace}:${name}:${clusterRole}`, 'ClusterRole', clusterRole, account)
+      : binding(namespace, `eks-access:${name}:${clusterRole}`, 'ClusterRole', clusterRole, account),
+    ...deploys ? [role(namespace, routes, ROUTE_RULES), binding(namespace, routes, 'Role', routes, account)] : [],
     ...operator ? [binding(namespace, TENANT_ROLE, 'ClusterRole', TENANT_ROLE, operator)] : [],
   ];
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { stringify } from 'yaml';
 import { runOperator } from './operator';
+import { PlanOptions, runPlan } from './plan/command';
 import { Settings, addSettings, settingsOf } from './settings';
 import { componentCrds } from '../../contract/component-crds';
 import { OPERATOR_NAME } from '../../contract/operator';
@@ -22,5 +23,14 @@ const command: Command = addProgramOptions(addSettings(new Command(OPERATOR_NAME
 command.command('crds').description('print the Component and Blueprint CRDs').action(() => {
   process.stdout.write(componentCrds().map((crd) => stringify(crd, { version: '1.1', aliasDuplicateObjects: false })).join('---\n'));
 });
+
+command.command('plan').description("show what a Component would create, change and delete, and write nothing; it takes the operator's flags too")
+  .requiredOption('-f, --file <file>', 'Components, and any Blueprints that change with them; - is standard input')
+  .option('-n, --namespace <name>', "for those that name none; default: the kubeconfig's")
+  .option('--operator-namespace <name>', 'where the operator runs, for its flags and its renders', OPERATOR_NAME)
+  .addOption(new Option('-o, --output <format>', 'json gives one line for each Component').choices(['text', 'json']).default('text'))
+  .action(async (options: PlanOptions) => {
+    process.stdout.write(await runPlan(command, options, process.env).catch((error: Error) => command.error(`error: ${error.message}`)));
+  });
 
 void command.parseAsync();

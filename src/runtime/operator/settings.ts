@@ -4,6 +4,7 @@ import { IdentityPolicy, isServiceAccountName, parseGrant } from './identity/ide
 import { DownloadLimits } from './sources/download';
 import { ADOPTION_POLICIES, ComponentSpec, DELETE_POLICIES, MISSING_NAMESPACES_POLICIES, UPDATE_POLICIES } from '../../contract/component';
 import { durationMillis } from '../../contract/duration';
+import { DEFAULT_MEMORY_MIB, MEMORY_LIMIT_VARIABLE, MIN_MEMORY_MIB } from '../../contract/operator';
 
 type Policies = Pick<ComponentSpec, 'adoptionPolicy' | 'updatePolicy' | 'deletePolicy' | 'missingNamespacesPolicy'>;
 
@@ -20,6 +21,8 @@ export interface Settings {
   readonly reapplyMs: number;
   readonly concurrency: number;
   readonly maxWatches: number;
+  readonly memoryMiB: number;
+  readonly renderNamespace?: string;
   readonly leaderElect: boolean;
   readonly leaderElectionNamespace?: string;
 }
@@ -43,12 +46,12 @@ export function addSettings(command: Command): Command {
     repeated('--allow-user <namespace=user>', "let a namespace's Components, or all with *, act as a user"),
     repeated('--allow-group <namespace=group>', 'the same for a group'),
     new Option('--allow-cross-namespace-refs', 'let Components name sources and dependencies in other namespaces'),
-    repeated('--allow-source-host <host[:port]>', 'where HTTP archives may come from: a host, *.suffix or *; default: nowhere'),
+    repeated('--allow-source-host <[namespace=]host[:port]>', 'where sources may come from: a host, *.suffix or *; default: nowhere'),
     repeated('--allow-flux-host <host[:port]>', `where Flux artifacts may come from; default: ${FLUX_HOSTS[0]}[.cluster.local]`),
     repeated('--allow-kubeconfig-host <host[:port]>', 'which API servers a kubeconfig may name; default: any'),
     count('--max-source-bytes <bytes>', 'the largest archive; it may unpack to four times as much', 16 * 1024 * 1024),
     duration('--source-timeout <duration>', 'the time limit of a download', '1m'),
-    duration('--source-poll-interval <duration>', 'how often to ask whether an HTTP archive has changed', '30s'),
+    duration('--source-poll-interval <duration>', 'how often to ask whether a source has changed', '30s'),
     duration('--render-timeout <duration>', 'the time limit of a render', '30s'),
     policy('adoption', ADOPTION_POLICIES, 'IfUnowned'),
     policy('update', UPDATE_POLICIES, 'SsaOverride'),
@@ -59,6 +62,9 @@ export function addSettings(command: Command): Command {
     new Option('--finalizer <name>', "the finalizer on Components; default: the program's name"),
     count('--max-concurrent-reconciles <count>', 'how many Components are worked on at once', 16),
     count('--max-watches <count>', 'the most watches of applied and looked-up objects; 0 leaves only the interval', 2000, 0),
+    count('--memory-limit-mib <count>', 'the memory that the operator may use, of which its renderers get half', DEFAULT_MEMORY_MIB, MIN_MEMORY_MIB)
+      .env(MEMORY_LIMIT_VARIABLE),
+    new Option('--render-namespace <name>', 'where renders are kept, as Secrets that no tenant may read; default: where the Lease is'),
     new Option('--leader-elect', 'work only while holding a Lease, so that several replicas can run'),
     new Option('--leader-election-namespace <name>', "where the Lease is; default: the program's own namespace"),
   ].reduce((each, option) => each.addOption(option), command);
@@ -85,6 +91,8 @@ export function settingsOf(command: Command): Settings {
     reapplyMs: flags.reapplyInterval,
     concurrency: flags.maxConcurrentReconciles,
     maxWatches: flags.maxWatches,
+    memoryMiB: flags.memoryLimitMib,
+    renderNamespace: flags.renderNamespace,
     leaderElect: flags.leaderElect ?? false,
     leaderElectionNamespace: flags.leaderElectionNamespace,
   };

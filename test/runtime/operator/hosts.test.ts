@@ -19,3 +19,8 @@ test('an empty list allows nothing', () => expect(new HostAllowList('--flag', []
 test.each(['', 'https://example.com', 'example.com/path', '*example.com', 'a.com,b.com'])('%j is no entry', (entry) => {
   expect(() => new HostAllowList('--flag', [entry])).toThrow(`--flag: '${entry}' is not a host`);
 });
+
+test('an entry for one namespace allows nothing to another', () => {
+  const hosts = new HostAllowList('--flag', ['a=*']);
+  expect([hosts.for('a'), hosts.for('b'), hosts].map((each) => each.allows(new URL('https://example.com')))).toEqual([true, false, false]);
+});

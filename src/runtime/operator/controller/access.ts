@@ -34,7 +34,8 @@ export class Access {
   public async target(pass: Pass, local: Connection): Promise<Connection> {
     const reference = pass.component.spec.kubeConfig?.secretRef;
     const secret = reference && await this.secretValue(pass, local, reference, 'value');
-    return this.connections.target(pass.key, local, secret && readKubeconfig(secret.bytes, secret.origin, this.kubeconfigHosts));
+    const hosts = this.kubeconfigHosts.for(pass.component.metadata.namespace);
+    return this.connections.target(pass.key, local, secret && readKubeconfig(secret.bytes, secret.origin, hosts));
   }
 
   /** The operator reads the Secret, and the tenant watches it. */

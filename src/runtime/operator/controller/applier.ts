@@ -1,13 +1,14 @@
 import { Events } from './events';
-import { Rendered } from './manifests';
+import { applyInput, passInput } from './engine-input';
 import { Metrics } from './metrics';
 import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
 import { ObservedVersion, Watches } from './watches';
 import { InventoryItem } from '../../../contract/apply';
-import { ApplyEngine, ApplyError, DeleteInput, OWNER_LABEL, PassResult, identityOf } from '../../apply';
+import { ApplyEngine, OWNER_LABEL, PassResult, identityOf } from '../../apply';
 import { ObjectRef, describeRef } from '../../kube';
-import { mask } from '../generate/mask';
+import { mask, maskedError } from '../generate/mask';
+import { KeptRender } from '../release/kept-render';
 import { Connection } from '../identity/connections';
 
 const MAX_NAMED = 5;
@@ -17,28 +18,22 @@ export interface ApplierParts {
   readonly watches: Watches;
   readonly events: Events;
   readonly metrics: Metrics;
-  /** The uid of this cluster's kube-system namespace. It keeps apart the operators that share a target. */
-  readonly clusterId: string;
 }
 
 /** Runs the apply engine for a Component, and turns what it did into inventory, watches, events and metrics. */
 export class Applier {
   public constructor(private readonly parts: ApplierParts) {}
 
-  public async apply(pass: Pass, target: Connection, { objects, secrets }: Rendered, saveInventory: (items: InventoryItem[]) => Promise<void>):
+  public async apply(pass: Pass, target: Connection, render: KeptRender, saveInventory: (items: InventoryItem[]) => Promise<void>):
   Promise<PassResult> {
-    const { metadata, spec } = pass.component;
     this.noteTarget(pass, target);
     const skipped = new Map<string, ObservedVersion>();
     const last = new Map(pass.lastObserved
       .filter(({ connection, labelSelector, name }) => connection.id === target.id && labelSelector === OWNER_LABEL && name !== undefined)
       .map((version) => [identityOf(version as ObjectRef), version]));
     const result = await this.parts.engine.apply({
-      ...this.common(pass, target),
-      namespace: spec.namespace || metadata.namespace,
-      objects,
+      ...applyInput(pass, target, render),
       saveInventory,
-      revision: pass.status.processingDigest,
       unchanged: (ref) => {
         const version = last.get(identityOf(ref));
         const unchanged = !pass.resync && version !== undefined && this.parts.watches.showsUnchanged(version);
@@ -48,12 +43,12 @@ export class Applier {
         return unchanged;
       },
     });
-    return this.note(pass, target, masked(result, secrets), skipped);
+    return this.note(pass, target, masked(result, render.secrets), skipped);
   }
 
-  public async delete(pass: Pass, target: Connection): Promise<PassResult> {
+  public async delete(pass: Pass, target: Connection, isChart: boolean): Promise<PassResult> {
     this.noteTarget(pass, target);
-    return this.note(pass, target, await this.parts.engine.delete(this.common(pass, target)), new Map());
+    return this.note(pass, target, await this.parts.engine.delete(passInput(pass, target, isChart)), new Map());
   }
 
   private noteTarget(pass: Pass, { server }: Connection): void {
@@ -67,12 +62,6 @@ export class Applier {
     pass.status = { ...pass.status, target: server };
   }
 
-  private common({ key, component, status, intervals, signal }: Pass, { client }: Connection): DeleteInput {
-    const { additionalManagedTypes, adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy } = component.spec;
-    const policies = { adoptionPolicy, updatePolicy, deletePolicy, missingNamespacesPolicy, reapplyIntervalMs: intervals.reapplyMs };
-    return { client, owner: `${this.parts.clusterId}/${key}`, inventory: inventoryOf(status), policies, additionalManagedTypes, signal };
-  }
-
   private note(pass: Pass, connection: Connection, result: PassResult, observed: Map<string, ObservedVersion>): PassResult {
     pass.status = withInventory(pass.status, result.inventory);
     const listed = new Set(result.inventory.map(identityOf));
@@ -84,7 +73,7 @@ export class Applier {
 
     const changes = result.changes.map(({ ref, action }) => `${action} ${describeRef(ref)}`);
     if (changes.length > 0) {
-      pass.changedObjects = true;
+      result.changes.forEach(({ ref }) => pass.changed.push(ref));
       pass.log.info({ changes }, 'Changed objects');
     }
     result.changes.forEach(({ action }) => this.parts.metrics.operations.inc({ action }));
@@ -101,10 +90,9 @@ function masked(result: PassResult, secrets: readonly unknown[]): PassResult {
   const { error, waiting } = result;
   // Masking is slow, and no message names more than these.
   const named = new Set([...waiting.slice(0, MAX_NAMED), ...waiting.filter(({ failed }) => failed).slice(0, MAX_NAMED)]);
-  const problem = error?.message.slice(error.ref ? `${describeRef(error.ref)}: `.length : 0);
   return {
     ...result,
-    error: error && new ApplyError(error.reason, mask(problem!, secrets), error.ref, error.cause),
+    error: maskedError(error, secrets),
     waiting: waiting.map((each) => ({ ...each, message: named.has(each) ? mask(each.message, secrets) : '' })),
   };
 }

@@ -37,6 +37,10 @@ export function intervalsOf(spec: ComponentSpec, defaultReapplyMs: number): Inte
   };
 }
 
+export function releaseOf({ metadata, spec }: Component): { name: string; namespace: string } {
+  return { name: spec.name || metadata.name, namespace: spec.namespace || metadata.namespace };
+}
+
 /** Fills in a reference's namespace. */
 export function resolved(component: Component, reference: NamedReference): Required<NamedReference> {
   return { namespace: reference.namespace || component.metadata.namespace, name: reference.name };

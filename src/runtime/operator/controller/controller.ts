@@ -4,7 +4,8 @@ import { Applier } from './applier';
 import { Component } from './component';
 import { Dependencies } from './dependencies';
 import { Events } from './events';
-import { Manifests } from './manifests';
+import { Deployer } from './deployer';
+import { engineFor } from './engine-input';
 import { Metrics } from './metrics';
 import { Reconciler } from './reconciler';
 import { References, referenceKey } from './references';
@@ -15,20 +16,24 @@ import { ComponentStore } from './store';
 import { Teardown } from './teardown';
 import { Watches } from './watches';
 import { OPERATOR_NAME } from '../../../contract/operator';
-import { ApplyEngine } from '../../apply';
 import { Change, UnknownKindError, WorkQueue, keyOf, sleep } from '../../kube';
 import { Program } from '../../program';
 import { Renderer } from '../generate';
 import { Connections } from '../identity/connections';
 import { Settings } from '../settings';
-import { Archives } from '../sources/archives';
+import { Hooks } from '../helm/hooks';
+import { HelmReleases } from '../helm/takeover';
+import { Generator } from '../release/generator';
+import { RenderStore } from '../release/render-store';
+import { Revisions } from '../release/revisions';
 import { Blueprints } from '../sources/blueprints';
-import { FluxSources } from '../sources/flux';
-import { HttpSources } from '../sources/http';
 import { Sources } from '../sources/sources';
 
+const SWEEP_MS = 3_600_000;
+
 export interface ControllerOptions {
-  readonly program: Pick<Program, 'client' | 'log' | 'registry' | 'onRequest'>;
+  readonly program: Pick<Program, 'log' | 'registry' | 'namespace'>;
+  readonly connections: Connections;
   readonly settings: Settings;
   readonly renderer: Renderer;
   readonly clusterId: string;
@@ -41,7 +46,8 @@ export class Controller {
   private readonly references = new References();
   private readonly store: ComponentStore;
   private readonly blueprints: Blueprints;
-  private readonly http: HttpSources;
+  private readonly sources: Sources;
+  private readonly renders: RenderStore;
   private readonly dependencies: Dependencies;
   private readonly watches: Watches;
   private readonly events: Events;
@@ -49,12 +55,14 @@ export class Controller {
   private readonly queue: WorkQueue;
 
   public constructor(private readonly options: ControllerOptions) {
-    const { program: { client, log, registry, onRequest }, settings, renderer, clusterId, abandon } = options;
+    const { program: { log, registry, namespace }, connections, settings, renderer, clusterId, abandon } = options;
+    const { client } = connections.operator;
     const onError = (error: Error): void => {
       const hint = error instanceof UnknownKindError ? `${OPERATOR_NAME} crds | kubectl apply --server-side -f -` : undefined;
       log.warn({ error: error.message, hint }, 'Cannot watch Components or Blueprints');
     };
-    const engine = new ApplyEngine({ name: OPERATOR_NAME, ...settings.engine });
+    const engine = engineFor(settings);
+    const { fieldOwner: fieldManager, finalizer } = engine;
     const slots = new Slots(settings.concurrency);
     const store = this.store = new ComponentStore(client, engine, (change) => this.onComponent(change), onError);
     const dependencies = this.dependencies = new Dependencies((key) => store.get(key), this.references, settings.crossNamespace);
@@ -70,18 +78,20 @@ export class Controller {
       watches: () => watches.counts(),
     });
 
-    const archives = new Archives(settings.sourceLimits, abandon);
-    this.blueprints = new Blueprints(client, (blueprint) => this.wakeReferrers(referenceKey('Blueprint', blueprint)), onError);
-    this.http = new HttpSources(archives, settings.sourceHosts);
-    const flux = new FluxSources(client, archives, settings.fluxHosts);
-    const sources = new Sources({ blueprints: this.blueprints, http: this.http, flux }, settings.crossNamespace);
-
-    const connections = new Connections(client, onRequest);
     const access = new Access(connections, settings.identities, settings.kubeconfigHosts);
-    const applier = new Applier({ engine, watches, events, metrics, clusterId });
-    const rollout = new Rollout({ store, access, sources, dependencies, applier, manifests: new Manifests(renderer, watches) });
-    const teardown = new Teardown({ store, access, dependencies, applier, events, metrics, finalizer: engine.finalizer });
-    this.reconciler = new Reconciler({ store, rollout, teardown, watches, connections, events, metrics, log, reapplyMs: settings.reapplyMs });
+    const blueprints = this.blueprints = new Blueprints(client, (blueprint) => this.wakeReferrers(referenceKey('Blueprint', blueprint)), onError);
+    const sources = this.sources = new Sources({ access, blueprints, renderer, settings, signal: abandon, onChange: (key) => this.queue.add(key) });
+
+    const renders = this.renders = new RenderStore(client, settings.renderNamespace ?? settings.leaderElectionNamespace ?? namespace, log);
+    const helmReleases = new HelmReleases(renderer);
+    const revisions = new Revisions({ generator: new Generator({ access, renderer }), renders, watches, helmReleases });
+    const applier = new Applier({ engine, watches, events, metrics });
+    const hooks = new Hooks(store, fieldManager, settings.engine);
+    const deployer = new Deployer({ store, applier, hooks, helmReleases });
+    const rollout = new Rollout({ store, access, sources, dependencies, revisions, deployer, fieldManager });
+    const { reapplyMs, engine: { deletePolicy } } = settings;
+    const teardown = new Teardown({ store, access, dependencies, applier, events, metrics, hooks, renders, finalizer, deletePolicy });
+    this.reconciler = new Reconciler({ store, rollout, teardown, watches, connections, events, metrics, log, clusterId, reapplyMs });
     this.queue = new WorkQueue({
       // The slots set the limit, namespace by namespace.
       concurrency: Infinity,
@@ -104,6 +114,7 @@ export class Controller {
     if (!stop.aborted) {
       this.options.program.log.info({ components: this.store.informer.size }, 'Reconciling Components');
       void this.poll(stop);
+      void this.sweep(stop);
       await this.queue.run(stop);
     }
     this.watches.close();
@@ -113,7 +124,14 @@ export class Controller {
   private async poll(stop: AbortSignal): Promise<void> {
     const { pollMs } = this.options.settings;
     for (await sleep(pollMs, stop); !stop.aborted; await sleep(pollMs, stop)) {
-      await this.http.poll((key) => this.references.to(key).length > 0, (key) => this.wakeReferrers(key));
+      this.sources.poll();
+    }
+  }
+
+  private async sweep(stop: AbortSignal): Promise<void> {
+    for (; !stop.aborted; await sleep(SWEEP_MS, stop)) {
+      await this.renders.sweep((key, uid) => this.store.get(key)?.metadata.uid === uid, stop)
+        .catch((error: Error) => this.options.program.log.warn({ error: error.message }, 'Cannot delete the renders of Components that have gone'));
     }
   }
 

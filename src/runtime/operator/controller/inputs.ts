@@ -18,7 +18,7 @@ export interface Inputs {
 }
 
 /** These say when to work, not what to apply. */
-const SCHEDULING = ['suspend', 'sticky', 'requeueInterval', 'retryInterval', 'reapplyInterval', 'timeout'];
+const SCHEDULING = ['suspend', 'sticky', 'requeueInterval', 'retryInterval', 'reapplyInterval', 'timeout', 'rollback'];
 /** A spec can name one large Secret any number of times, and the operator's memory is every tenant's. */
 const MAX_SECRET_BYTES = 2 * 2 ** 20;
 

@@ -19,6 +19,8 @@ export class Pacing {
   private changedAt = -Infinity;
   private digest?: string;
   private rounds = 0;
+  /** In how many of those rounds each object was written. */
+  private readonly writes = new Map<string, number>();
   private polls = 0;
   private failures = 0;
 
@@ -31,11 +33,14 @@ export class Pacing {
     return resync;
   }
 
-  public end(digest: string | undefined, changedObjects: boolean): void {
+  public end(digest: string | undefined, changed: readonly string[]): void {
+    const changedObjects = changed.length > 0;
     this.passedAt = this.now();
     if (digest !== this.digest || this.passedAt - this.changedAt > CALM_MS) {
       this.rounds = 0;
+      this.writes.clear();
     }
+    new Set(changed).forEach((object) => this.writes.set(object, (this.writes.get(object) ?? 0) + 1));
     if (changedObjects) {
       this.changedAt = this.passedAt;
       this.rounds++;
@@ -44,6 +49,12 @@ export class Pacing {
       this.polls = 0;
     }
     this.digest = digest;
+  }
+
+  /** The objects that have been written again and again. */
+  public unsettled(): string[] {
+    const fought = [...this.writes].filter(([, count]) => count >= FIGHT_ROUNDS).map(([object]) => object);
+    return fought.sort();
   }
 
   /** Starts the backoffs again, for a new spec. */

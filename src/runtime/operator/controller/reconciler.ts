@@ -2,19 +2,20 @@ import { Component, intervalsOf } from './component';
 import { Events } from './events';
 import { Metrics } from './metrics';
 import { Pacing } from './pacing';
-import { Pass } from './pass';
-import { Rollout, hasTimedOut, timeLeft } from './rollout';
-import { readyCondition, withResult } from './status';
+import { Pass, timeLeft } from './pass';
+import { resultOf } from './failure';
+import { Rollout } from './rollout';
+import { readyCondition, someOf, withResult } from './status';
 import { ComponentStore } from './store';
 import { Teardown } from './teardown';
+import { Turn } from './turn';
 import { Watches } from './watches';
-import { ApplyError } from '../../apply';
-import { NextRun, isForbidden, isTransient } from '../../kube';
-import { Logger } from '../../program';
-import { RenderError } from '../generate';
-import { Connections } from '../identity/connections';
-import { ReconcileError, Result, isStale } from '../result';
 import { ComponentStatus } from '../../../contract/component';
+import { NextRun, describeRef, isTransient } from '../../kube';
+import { Logger } from '../../program';
+import { Connections } from '../identity/connections';
+import { Result, isStale } from '../result';
+import { Shares } from '../shares';
 
 export interface ReconcilerParts {
   readonly store: ComponentStore;
@@ -25,6 +26,7 @@ export interface ReconcilerParts {
   readonly events: Events;
   readonly metrics: Metrics;
   readonly log: Logger;
+  readonly clusterId: string;
   /** For Components that set no reapplyInterval. */
   readonly reapplyMs: number;
 }
@@ -43,6 +45,7 @@ interface ComponentCache {
 /** Runs one pass for a Component, reports how it ended, and says when to look again. */
 export class Reconciler {
   private readonly caches = new Map<string, ComponentCache>();
+  private readonly turns = new Shares(1);
 
   public constructor(private readonly parts: ReconcilerParts) {}
 
@@ -80,6 +83,8 @@ export class Reconciler {
     const intervals = intervalsOf(component.spec, this.parts.reapplyMs);
     const pass: Pass = {
       key,
+      owner: `${this.parts.clusterId}/${key}`,
+      turn: new Turn(this.turns, component.metadata.namespace),
       component,
       status: component.status ?? {},
       intervals,
@@ -88,18 +93,14 @@ export class Reconciler {
       resync: cache.pacing.begin(intervals),
       lastObserved: watches.mute(key),
       observed: [],
-      changedObjects: false,
+      changed: [],
     };
     const stopClock = metrics.duration.startTimer();
     let recorded = false;
     try {
-      const result = await (deletionTimestamp ? teardown : rollout).advance(pass).catch((error: Error) => {
-        if (signal.aborted || isStale(error)) {
-          throw error;
-        }
-        return resultOf(error, pass);
-      });
-      cache.pacing.end(pass.status.processingDigest, pass.changedObjects);
+      const outcome = await (deletionTimestamp ? teardown : rollout).advance(pass).catch((error: Error) => resultOf(error, pass));
+      cache.pacing.end(pass.status.processingDigest, pass.changed.map(describeRef));
+      const result = unlessUnsettled(outcome, cache.pacing.unsettled());
       metrics.reconciles.inc({ state: result.state });
       if (result.state === 'Deleted') {
         return undefined;
@@ -110,6 +111,7 @@ export class Reconciler {
     } finally {
       // A watch must not vouch for what the saved inventory knows nothing of.
       watches.follow(key, recorded ? pass.observed : []);
+      pass.turn.end();
       stopClock();
     }
   }
@@ -176,29 +178,11 @@ export class Reconciler {
   }
 }
 
-function resultOf(error: Error, pass: Pass): Result {
-  const { message } = error;
-  const known = ReconcileError.within(error)?.result;
-  const requeue = known?.requeue ?? 'backoff';
-  const failure = (reason: string): Result => ({ state: 'Error', reason, message, requeue });
-  if (pass.component.metadata.deletionTimestamp) {
-    return { state: 'DeletionPending', reason: 'DeletionRetrying', message, requeue };
+function unlessUnsettled(result: Result, objects: string[]): Result {
+  if (objects.length === 0 || (result.state !== 'Ready' && result.state !== 'Processing')) {
+    return result;
   }
-  if (known) {
-    return { ...known, message };
-  }
-  if (isTransient(error) || isTransient(error.cause) || (error instanceof ApplyError && error.reason === 'Unavailable')) {
-    return hasTimedOut(pass) ? failure('Timeout') : { state: 'Pending', reason: 'Retrying', message, requeue };
-  }
-  if (error instanceof RenderError && error.reason === 'LimitExceeded') {
-    // It has just used all that a render may use, and would again.
-    return { ...failure('RenderFailed'), requeue: 'retryInterval' };
-  }
-  if (error instanceof RenderError) {
-    return failure(error.reason === 'LookupFailed' ? error.reason : 'RenderFailed');
-  }
-  if (error instanceof ApplyError) {
-    return failure(error.reason);
-  }
-  return failure(isForbidden(error) ? 'Forbidden' : 'Error');
+  const message = `These have to be written again and again: ${someOf(objects)}. If another controller sets a field of theirs, name it in `
+    + 'spec.ignore. Otherwise look for a lookup of something that keeps changing.';
+  return { state: 'Error', reason: 'NotSettling', message, requeue: 'poll' };
 }

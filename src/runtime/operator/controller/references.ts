@@ -1,13 +1,12 @@
 import { Component, resolved } from './component';
 import { NamedReference } from '../../../contract/component';
 import { keyOf } from '../../kube';
-import { httpSourceKey } from '../sources/http';
 
 export function referenceKey(kind: 'Component' | 'Blueprint', metadata: NamedReference): string {
   return `${kind} ${keyOf({ metadata })}`;
 }
 
-/** Finds the Components whose spec names a dependency, a Blueprint or a URL. */
+/** Finds the Components whose spec names a dependency or a Blueprint. */
 export class References {
   private readonly referrers = new Map<string, Set<string>>();
   private readonly targets = new Map<string, string[]>();
@@ -34,10 +33,9 @@ export class References {
 }
 
 function targetsOf(component: Component): string[] {
-  const { dependencies = [], sourceRef: { blueprint, httpRepository } } = component.spec;
+  const { dependencies = [], sourceRef: { blueprint } } = component.spec;
   return [
     ...dependencies.map((dependency) => referenceKey('Component', resolved(component, dependency))),
     ...blueprint ? [referenceKey('Blueprint', resolved(component, blueprint))] : [],
-    ...httpRepository ? [httpSourceKey(httpRepository)] : [],
   ];
 }

@@ -1,25 +1,28 @@
 import { Access } from './access';
-import { Applier, waitingMessage } from './applier';
 import { Dependencies } from './dependencies';
+import { Deployer } from './deployer';
+import { resultOf } from './failure';
 import { Inputs, readInputs } from './inputs';
-import { Manifests } from './manifests';
-import { Pass, observedVersion } from './pass';
-import { someOf, timestamp, withInventory, withResult } from './status';
+import { Pass, hasTimedOut } from './pass';
 import { ComponentStore } from './store';
-import { PassResult } from '../../apply';
-import { describeRef } from '../../kube';
+import { installCrds } from '../helm/crds';
 import { Connection } from '../identity/connections';
+import { historyOf } from '../release/history';
+import { KeptRender } from '../release/kept-render';
+import { Clients } from '../release/reads';
+import { Revisions } from '../release/revisions';
+import { Result } from '../result';
 import { ResolvedSource } from '../sources/archives';
 import { Sources } from '../sources/sources';
-import { Result } from '../result';
 
 export interface RolloutParts {
   readonly store: ComponentStore;
   readonly access: Access;
   readonly sources: Sources;
   readonly dependencies: Dependencies;
-  readonly manifests: Manifests;
-  readonly applier: Applier;
+  readonly revisions: Revisions;
+  readonly deployer: Deployer;
+  readonly fieldManager: string;
 }
 
 /** Brings a Component's objects into being, and keeps them so. */
@@ -30,112 +33,114 @@ export class Rollout {
   public constructor(private readonly parts: RolloutParts) {}
 
   public async advance(pass: Pass): Promise<Result> {
-    const { store, access, manifests, applier } = this.parts;
-    if (pass.component.spec.suspend) {
-      pass.status = { ...pass.status, processingSince: undefined };
+    const { store, access, revisions, deployer } = this.parts;
+    const { suspend, rollback } = pass.component.spec;
+    if (suspend) {
+      const history = pass.status.revision === undefined ? undefined : historyOf(pass.status);
+      pass.status = { ...pass.status, history, processingSince: undefined };
       return { state: 'Pending', reason: 'Suspended', message: 'Nothing is applied while spec.suspend is set.', requeue: 'never' };
     }
     const local = access.local(pass);
     pass.status = { ...pass.status, identity: local.user };
-    const { inputs, target } = await this.prepare(pass, local);
-    const { digest, offer: { artifact } } = inputs;
-    pass.status = { ...pass.status, sourceRef: { artifact }, lastAttemptedDigest: artifact.digest, lastAttemptedRevision: artifact.revision };
-
-    const { processingDigest, appliedGeneration, revision: lastRevision = 1 } = pass.status;
-    // Until it has once been ready, every attempt is still the install.
-    const revision = digest === processingDigest || appliedGeneration === undefined ? lastRevision : lastRevision + 1;
-    const rendered = await manifests.of(pass, inputs, revision, local, target);
-
+    const clients = { local, target: await this.unlessAwaited(pass, access.target(pass, local)) };
+    let inputs: Inputs | undefined;
+    let render: KeptRender;
+    try {
+      inputs = rollback?.toRevision ? undefined : await this.readInputs(pass, local);
+      render = await (inputs ? this.render(pass, inputs, clients) : revisions.pinned(pass, rollback!.toRevision!, clients));
+    } catch (error) {
+      const result = resultOf(error as Error, pass);
+      await this.repair(pass, clients);
+      return result;
+    }
     pass.component = await store.addFinalizer(pass.component);
-    if (digest !== processingDigest) {
-      pass.status = { ...pass.status, revision, processingDigest: digest, processingSince: timestamp() };
+
+    let result = await deployer.deploy(pass, clients.target, render);
+    const [{ state, operation }] = historyOf(pass.status);
+    if (rollback?.onFailure && result.state === 'Error' && state === 'Failed' && operation === 'upgrade') {
+      const earlier = await revisions.afterFailure(pass, result.message, clients);
+      result = earlier ? await deployer.deploy(pass, clients.target, earlier) : result;
     }
-    const result = await applier.apply(pass, target, rendered, async (items) => {
-      const applying: Result = { state: 'Processing', reason: 'Processing', message: 'Applying new objects.', requeue: 'progress' };
-      await store.saveStatus(pass, withResult(pass.component, withInventory(pass.status, items), applying));
-    });
-    if (result.error) {
-      throw result.error;
+    if (result.state === 'Ready') {
+      return this.succeeded(pass, result, inputs);
     }
-    return result.done ? this.succeeded(pass, inputs, digest !== processingDigest) : this.unfinished(pass, inputs, result);
+    if (inputs && result.requeue === 'progress') {
+      await this.holdIfSticky(pass, inputs.offer);
+    }
+    return result;
   }
 
   public forget(key: string): void {
     this.held.delete(key);
-    this.parts.manifests.forget(key);
+    this.parts.revisions.forget(key);
+    this.parts.sources.forget(key);
   }
 
-  /** Dependencies hold back changes only. What is already applied is kept in repair whatever becomes of them. */
-  private async prepare(pass: Pass, local: Connection): Promise<{ inputs: Inputs; target: Connection }> {
+  private async readInputs(pass: Pass, local: Connection): Promise<Inputs> {
     const { access, dependencies } = this.parts;
-    let inputs: Inputs;
-    let target: Connection;
+    const inputs = await this.unlessAwaited(pass, this.offer(pass, local).then((offer) => readInputs(pass, access, local, offer)));
+    const { artifact } = inputs.offer;
+    // Dependencies hold back changes only.
+    if (inputs.digest !== pass.status.processingDigest) {
+      dependencies.check(pass.component, artifact);
+    }
+    pass.status = { ...pass.status, sourceRef: { artifact }, lastAttemptedDigest: artifact.digest, lastAttemptedRevision: artifact.revision };
+    return inputs;
+  }
+
+  private async render(pass: Pass, inputs: Inputs, clients: Clients): Promise<KeptRender> {
+    const { revisions, fieldManager } = this.parts;
+    const { target } = clients;
+    const render = await revisions.forInputs(pass, { ...clients, inputs, installCrds: (crds) => installCrds(pass, target, crds, fieldManager) });
+    // The same content may come under a new name, as a commit that gets a tag.
+    return historyOf(pass.status)[0].operation === 'rollback' ? render : { ...render, artifact: inputs.offer.artifact };
+  }
+
+  /** While there can be no new render, as when the source is down, the current one is kept up. The obstacle is what is reported. */
+  private async repair(pass: Pass, clients: Clients): Promise<void> {
+    pass.turn.giveBack();
+    const { revision } = pass.status;
+    const render = revision === undefined ? undefined : await this.parts.revisions.find(pass, revision, clients);
+    if (render) {
+      await this.parts.deployer.deploy(pass, clients.target, render);
+    }
+  }
+
+  /** A dependency may be about to create what is missing, and is then the better thing to report. */
+  private async unlessAwaited<T>(pass: Pass, reading: Promise<T>): Promise<T> {
     try {
-      inputs = await readInputs(pass, access, local, await this.offer(pass));
-      target = await access.target(pass, local);
+      return await reading;
     } catch (error) {
-      // A dependency may be about to create what is missing, and is then the better thing to report.
-      dependencies.check(pass.component);
+      this.parts.dependencies.check(pass.component);
       throw error;
     }
-    if (inputs.digest !== pass.status.processingDigest) {
-      dependencies.check(pass.component, inputs.offer.artifact);
-    }
-    return { inputs, target };
   }
 
-  private async offer(pass: Pass): Promise<ResolvedSource> {
+  private async offer(pass: Pass, local: Connection): Promise<ResolvedSource> {
     const held = this.held.get(pass.key);
     if (held?.generation === pass.component.metadata.generation && !hasTimedOut(pass)) {
       return held.offer;
     }
     this.held.delete(pass.key);
-    const { operator } = this.parts.access.connections;
-    return this.parts.sources.offer(pass.component, async (ref) => {
-      const source = await operator.client.get(ref, { signal: pass.signal });
-      pass.observed.push(observedVersion(operator, ref, source));
-      return source;
-    });
+    return this.parts.sources.offer(pass, local);
   }
 
-  private succeeded(pass: Pass, { offer: { artifact } }: Inputs, isNew: boolean): Result {
-    const { status } = pass;
-    pass.status = {
-      ...status,
-      appliedGeneration: pass.component.metadata.generation,
-      processingSince: undefined,
-      lastAppliedDigest: artifact.digest,
-      lastAppliedRevision: artifact.revision,
-      lastAppliedAt: isNew || status.state !== 'Ready' ? timestamp() : status.lastAppliedAt,
-    };
-    // After a sticky spell the source may have moved on.
-    return { state: 'Ready', reason: 'Ready', message: 'All objects are applied and ready.', requeue: this.held.delete(pass.key) ? 'progress' : 'interval' };
-  }
-
-  private async unfinished(pass: Pass, { offer }: Inputs, { waiting }: PassResult): Promise<Result> {
+  private async holdIfSticky(pass: Pass, offer: ResolvedSource): Promise<void> {
     const { metadata: { generation }, spec } = pass.component;
-    pass.status = { ...pass.status, processingSince: pass.status.processingSince ?? timestamp() };
     if (spec.sticky && !this.held.has(pass.key) && !hasTimedOut(pass)) {
       const source = await offer.load();
       this.held.set(pass.key, { generation, offer: { artifact: offer.artifact, load: async () => source } });
     }
-    const broken = waiting.filter((each) => each.failed);
-    if (broken.length > 0) {
-      const message = someOf(broken.map((each) => `${describeRef(each.ref)} has failed: ${each.message}`));
-      return { state: 'Error', reason: 'ObjectFailed', message, requeue: 'progress' };
-    }
-    const awaited = waitingMessage(waiting);
-    return hasTimedOut(pass)
-      ? { state: 'Error', reason: 'Timeout', message: `Not ready after ${pass.intervals.timeoutMs / 1000}s. ${awaited}`, requeue: 'progress' }
-      : { state: 'Processing', reason: 'Processing', message: awaited, requeue: 'progress' };
   }
-}
 
-/** How long until the timeout, if its clock runs. */
-export function timeLeft({ status: { processingSince }, intervals }: Pass): number | undefined {
-  return processingSince ? Date.parse(processingSince) + intervals.timeoutMs - Date.now() : undefined;
-}
-
-export function hasTimedOut(pass: Pass): boolean {
-  return (timeLeft(pass) ?? Infinity) <= 0;
+  private succeeded(pass: Pass, result: Result, inputs: Inputs | undefined): Result {
+    const [{ operation, rolledBackTo, message }] = historyOf(pass.status);
+    // After a sticky spell the source may have moved on.
+    const requeue = this.held.delete(pass.key) ? 'progress' : 'interval';
+    if (inputs && operation === 'rollback') {
+      return { state: 'Error', reason: 'RolledBack', message: `Rolled back to revision ${rolledBackTo}. ${message}`, requeue };
+    }
+    pass.status = { ...pass.status, appliedGeneration: pass.component.metadata.generation };
+    return { ...result, requeue, ...!inputs && { message: `At revision ${rolledBackTo}, as spec.rollback.toRevision asks. ${result.message}` } };
+  }
 }

@@ -1,6 +1,6 @@
 /** After this long a pass is taken to be stuck on something of its tenant's, and makes room for others. */
-const PATIENCE_MS = 1000;
-/** Stuck passes included, no more than this many times the concurrency ever run. */
+const PATIENCE_MS = 600;
+/** Stuck passes included, no more than this many times the concurrency run. Once more is kept for namespaces that have none running. */
 const OVERFLOW = 4;
 
 interface Tenant {
@@ -48,10 +48,11 @@ export class Slots {
 
   private dispatch(): void {
     for (const [namespace, tenant] of this.tenants) {
-      if (this.fresh >= this.concurrency || this.running >= this.concurrency * OVERFLOW) {
+      if (this.fresh >= this.concurrency || this.running >= this.concurrency * (OVERFLOW + 1)) {
         return;
       }
-      if (tenant.waiting.length > 0 && tenant.running < this.concurrency) {
+      const share = this.running < this.concurrency * OVERFLOW ? this.concurrency : 1;
+      if (tenant.waiting.length > 0 && tenant.running < share) {
         this.fresh++;
         this.running++;
         tenant.running++;

@@ -7,9 +7,13 @@ import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
 import { ComponentStore } from './store';
 import { InventoryItem } from '../../../contract/apply';
-import { ApplyError, identityOf } from '../../apply';
+import { ApplyError, digestOf, identityOf } from '../../apply';
 import { KubeObject, describeRef, isUnauthorized, keyOf, refOf } from '../../kube';
 import { Connection } from '../identity/connections';
+import { Hooks } from '../helm/hooks';
+import { historyOf } from '../release/history';
+import { KeptRender } from '../release/kept-render';
+import { RenderStore } from '../release/render-store';
 import { DELETED, ReconcileError, Result, isStale } from '../result';
 
 export interface TeardownParts {
@@ -19,7 +23,11 @@ export interface TeardownParts {
   readonly applier: Applier;
   readonly events: Events;
   readonly metrics: Metrics;
+  readonly hooks: Hooks;
+  readonly renders: RenderStore;
   readonly finalizer: string;
+  /** For Components that set none. */
+  readonly deletePolicy?: string;
 }
 
 /** The garbage collector's own, which ask nothing of us. */
@@ -39,8 +47,9 @@ export class Teardown {
       { apiVersion: 'v1', kind: 'Namespace', name: metadata.namespace }, { metadataOnly: true, signal: pass.signal });
     const result = namespace?.metadata.deletionTimestamp
       ? await this.withNamespace(pass, namespace)
-      : this.heldUp(pass, false) ?? await this.deleteObjects(pass, () => access.target(pass, access.local(pass)));
+      : this.heldUp(pass, false) ?? await this.uninstall(pass);
     if (!result) {
+      await this.parts.renders.remove(pass, historyOf(pass.status).map(({ revision }) => revision));
       await store.removeFinalizer(pass.component);
     }
     return result ?? DELETED;
@@ -58,11 +67,34 @@ export class Teardown {
     return foreign.length > 0 ? blocked(`Waiting for other finalizers to be removed: ${someOf(foreign)}.`) : undefined;
   }
 
+  /** A chart's delete hooks run only if it has put something in the cluster, and that is to go. */
+  private async uninstall(pass: Pass): Promise<Result | undefined> {
+    const { access, hooks } = this.parts;
+    const { metadata, spec } = pass.component;
+    const connect = (): Promise<Connection> => access.target(pass, access.local(pass));
+    const render = await this.lastRender(pass);
+    const wasWritten = pass.status.lastAppliedAt !== undefined || inventoryOf(pass.status).some(({ phase }) => phase !== 'Unwritten');
+    if (!render?.hooks.length || !wasWritten || (spec.deletePolicy ?? this.parts.deletePolicy) === 'Orphan') {
+      return this.deleteObjects(pass, connect);
+    }
+    const target = await connect();
+    const attempt = digestOf([metadata.generation, metadata.annotations]);
+    return await hooks.run(pass, target, render, 'pre-delete', attempt)
+      ?? await this.deleteObjects(pass, async () => target)
+      ?? hooks.run(pass, target, render, 'post-delete', attempt);
+  }
+
+  private async lastRender(pass: Pass): Promise<KeptRender | undefined> {
+    const { revision } = pass.status;
+    return revision === undefined ? undefined : this.parts.renders.load(pass, revision);
+  }
+
   private async deleteObjects(pass: Pass, connect: () => Promise<Connection>): Promise<Result | undefined> {
     if (inventoryOf(pass.status).length === 0) {
       return undefined;
     }
-    const result = await this.parts.applier.delete(pass, await connect());
+    const isChart = (await this.lastRender(pass))?.isChart ?? false;
+    const result = await this.parts.applier.delete(pass, await connect(), isChart);
     if (result.error) {
       throw result.error;
     }

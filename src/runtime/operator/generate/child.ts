@@ -41,7 +41,7 @@ export class Child {
     return this.failure === undefined;
   }
 
-  public send(data: string | Buffer): void {
+  public send(data: string | Uint8Array): void {
     this.process.stdin.write(data);
   }
 

@@ -1,13 +1,33 @@
 import { Child } from './child';
 import { mask } from './mask';
-import { Call, decodeObjects, encodeAnswer, encodeRequest, encodeSource, FAILED_ANSWER } from './protocol';
-import { Capabilities, RenderedObject, RenderError, RenderFailure, RenderRequest } from './types';
+import { Call, decodeOutput, encodeAnswer, encodeRequest, encodeSource, encodeTask, FAILED_ANSWER } from './protocol';
+import { Capabilities, RenderError, RenderFailure, RenderOutput, RenderRequest, TaskRequest } from './types';
 
 const encodedCapabilities = new WeakMap<Capabilities, string>();
 
-/** One render on one process: sends the request, and answers calls until the outcome arrives. */
-export class Conversation {
+/** One job on one process: it sends the request, and answers calls until the outcome arrives. */
+export interface Conversation<T = unknown> {
   /** True while the process waits for the cluster. */
+  readonly waiting?: boolean;
+  run(): Promise<T>;
+}
+
+export async function runTask<T>(child: Child, request: TaskRequest): Promise<T> {
+  child.send(encodeTask(request));
+  child.send(request.data ?? '');
+  for (;;) {
+    const message = await child.receive();
+    if (message.type === 'done') {
+      return message.value as T;
+    }
+    if (message.type === 'failed') {
+      throw new RenderError(message.reason, message.message);
+    }
+    child.send(message.type === 'kms' && request.kms ? encodeAnswer(await child.whileAlive(request.kms(message.value))) : FAILED_ANSWER);
+  }
+}
+
+export class RenderConversation implements Conversation<RenderOutput> {
   public waiting = false;
 
   private readonly secrets: unknown[];
@@ -17,7 +37,7 @@ export class Conversation {
     this.secrets = [...request.secrets ?? []];
   }
 
-  public async run(): Promise<RenderedObject[]> {
+  public async run(): Promise<RenderOutput> {
     this.child.send(encodeRequest(this.request));
     for (;;) {
       const message = await this.child.receive();
@@ -26,14 +46,15 @@ export class Conversation {
           throw this.callError(this.failure.call, this.failure.cause);
         }
         if (message.type === 'done') {
-          return decodeObjects(message);
+          return decodeOutput(message);
         }
         this.secrets.push(message.secrets);
         throw this.error(message.reason, message.message);
       }
+      const call = message as Call;
       this.waiting = true;
-      this.child.send(await this.child.whileAlive(this.answer(message).catch((cause: unknown) => {
-        this.failure ??= { call: message, cause };
+      this.child.send(await this.child.whileAlive(this.answer(call).catch((cause: unknown) => {
+        this.failure ??= { call, cause };
         return FAILED_ANSWER;
       })));
       this.waiting = false;

@@ -1,3 +1,6 @@
+import { ApplyError } from '../../apply';
+import { describeRef } from '../../kube';
+
 /** A run of this many characters of a secret is masked, because libraries shorten what they quote and templates cut and join. */
 const FRAGMENT = 6;
 const HASH_BITS_PER_CHARACTER = 3;
@@ -6,6 +9,16 @@ const MASK = '***';
 
 /** Hides the scalars within `secrets` in a message: as they are, escaped, base64-encoded or decoded, in either case, whole or in part. */
 export function mask(message: string, secrets: readonly unknown[]): string {
+  return masker(secrets)(message);
+}
+
+/** Like `mask`, for many texts. */
+export function masker(secrets: readonly unknown[]): (text: string) => string {
+  const all = [...new Set(scalars(secrets))].flatMap(spellings);
+  return (text) => all.length > 0 ? hide(text, all) : text;
+}
+
+function hide(message: string, all: readonly string[]): string {
   const folded = fold(message);
   const places = new Map<string, number[]>();
   for (let at = 0; at + FRAGMENT <= folded.length; at++) {
@@ -17,7 +30,7 @@ export function mask(message: string, secrets: readonly unknown[]): string {
   // A render may have looked up megabytes of Secrets. A table of hashes rules out nearly all of their fragments without making a string.
   const mayOccur = new Uint8Array(HASHES);
   forEachHash(message, (hash) => { mayOccur[hash] = 1; });
-  for (const spelling of [...new Set(scalars(secrets))].flatMap(spellings)) {
+  for (const spelling of all) {
     if (spelling.length < FRAGMENT) {
       wordPlaces(folded, fold(spelling)).forEach((at) => hidden.fill(true, at, at + spelling.length));
     }
@@ -30,6 +43,15 @@ export function mask(message: string, secrets: readonly unknown[]): string {
     });
   }
   return hidden.map((isHidden, at) => (!isHidden ? message[at] : hidden[at - 1] ? '' : MASK)).join('');
+}
+
+/** The API server quotes the values that it refuses. */
+export function maskedError<T>(error: T, secrets: readonly unknown[]): T | ApplyError {
+  if (!(error instanceof ApplyError)) {
+    return error;
+  }
+  const problem = error.message.slice(error.ref ? `${describeRef(error.ref)}: `.length : 0);
+  return new ApplyError(error.reason, mask(problem, secrets), error.ref, error.cause);
 }
 
 /** Visits each fragment with a hash that ignores case. */
@@ -48,7 +70,8 @@ function fold(text: string): string {
   return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
-function scalars(value: unknown): string[] {
+/** The strings and numbers within a value, as text. */
+export function scalars(value: unknown): string[] {
   if (value instanceof Uint8Array) {
     return [Buffer.from(value).toString()];
   }

@@ -1,12 +1,12 @@
 import * as path from 'node:path';
-import { GetQuery, ListQuery, RenderError, RenderedObject, RenderRequest, Source } from './types';
+import { Draws, GetQuery, KmsKey, ListQuery, RenderError, RenderOutput, RenderedObject, RenderRequest, Source, TaskRequest } from './types';
 
 /**
  * Both sides write one JSON document a line. The program says `ready`, and then for each request that it is sent makes any
  * number of calls, one at a time, and ends with an outcome. Each call is answered with `{ value }`, `{}` or `{ failed: true }`.
- * The answer to `source` lists names and sizes, and is followed by the files' bytes.
+ * The answer to `source` lists names and sizes, and is followed by the files' bytes. A task's request is followed by its bytes too.
  */
-export const PROTOCOL_VERSION = 1;
+export const PROTOCOL_VERSION = 2;
 export const EXIT_OUT_OF_MEMORY = 3;
 
 export type Call =
@@ -20,26 +20,46 @@ interface BigInteger {
   readonly digits: string;
 }
 
+export interface Done {
+  readonly type: 'done';
+  /** A task's result. The other fields are a render's. */
+  readonly value?: unknown;
+  readonly objects: RenderedObject[];
+  readonly integers?: BigInteger[];
+  /** How many of the objects, at the end of the list, are hooks. */
+  readonly hooks?: number;
+  readonly crdsFirst?: boolean;
+  readonly draws?: Draws;
+  readonly drawsShifted?: boolean;
+}
+
 export type Reply =
-  | { readonly type: 'done'; readonly objects: RenderedObject[]; readonly integers?: BigInteger[] }
+  | Done
   | { readonly type: 'failed'; readonly reason: 'Invalid' | 'LimitExceeded'; readonly message: string; readonly secrets?: string[] };
 
-export type Message = { readonly type: 'ready'; readonly protocol: number } | Call | Reply;
+export type Message = { readonly type: 'ready'; readonly protocol: number } | { readonly type: 'kms'; readonly value: KmsKey } | Call | Reply;
 
 const MAX_SOURCE_MIB = 64;
 const MAX_SOURCE_FILES = 20_000;
 
-export function encodeRequest({ source, path: folder, values, release, postBuild }: RenderRequest): string {
+export function encodeRequest({ source, path: folder, values, release, postBuild, untemplated, crdsDone, draws }: RenderRequest): string {
   const { name, namespace, revision, componentDigest } = release;
   // Field by field: kustomize's patches can also name a file, and ours cannot.
   const patches = postBuild?.patches?.map(({ patch, target }) => ({ patch, target }));
   return `${JSON.stringify({
     digest: source.digest,
+    untemplated,
+    crdsDone,
+    draws,
     path: folder ?? '',
     values: values ?? {},
     release: { name, namespace, revision, componentDigest },
     postBuild: { substitute: postBuild?.substitute, patches, images: postBuild?.images },
   })}\n`;
+}
+
+export function encodeTask({ task, input = {}, data }: TaskRequest): string {
+  return `${JSON.stringify({ task, input, size: data?.length ?? 0 })}\n`;
 }
 
 export function encodeAnswer(value: unknown): string {
@@ -71,10 +91,11 @@ export function encodeSource(source: Source): Buffer {
   return Buffer.concat([Buffer.from(encodeAnswer(entries)), ...contents]);
 }
 
-export function decodeObjects({ objects, integers }: Extract<Reply, { type: 'done' }>): RenderedObject[] {
+export function decodeOutput({ objects, integers, hooks = 0, crdsFirst = false, draws = {}, drawsShifted = false }: Done): RenderOutput {
   for (const { path: keys, digits } of integers ?? []) {
     const holder = keys.slice(0, -1).reduce((value: any, key) => value[key], objects);
     holder[keys[keys.length - 1]] = BigInt(digits);
   }
-  return objects;
+  const end = objects.length - hooks;
+  return { objects: objects.slice(0, end), hooks: objects.slice(end), crdsFirst, draws, drawsShifted };
 }

@@ -1,11 +1,11 @@
 import { Child } from './child';
-import { Conversation } from './conversation';
-import { RenderedObject, RenderError, RenderRequest } from './types';
+import { Conversation, RenderConversation, runTask } from './conversation';
+import { RenderError, RenderOutput, RenderRequest, TaskRequest } from './types';
 
 export interface RendererOptions {
   /** Where to look for `eks-access-render`, in the syntax of PATH. */
   readonly searchPath: string | undefined;
-  /** The most processes at once, of which one tenant gets half. Default 4. One runs unless renders are slow. */
+  /** The most processes at once, of which one tenant gets one. Default 4. One runs unless renders are slow. */
   readonly processes?: number;
   /** The time limit of one render, with its lookups and without its wait for a process. Default 30 s. */
   readonly timeoutMs?: number;
@@ -14,9 +14,9 @@ export interface RendererOptions {
 }
 
 interface Job {
-  readonly request: RenderRequest;
+  readonly begin: (child: Child) => Conversation;
   readonly tenant: string;
-  readonly resolve: (objects: RenderedObject[]) => void;
+  readonly resolve: (result: any) => void;
   readonly reject: (error: unknown) => void;
 }
 
@@ -30,13 +30,21 @@ interface Slot {
 /** A render that takes longer than this may be running away, so those behind it get another process. */
 const SLOW_MS = 250;
 const SPARE_IDLE_MS = 30_000;
+/** Ends a render that is to start again later. */
+const PREEMPTED = Symbol('preempted');
 
-/** Renders sources in child processes, one render in each at a time, so that killing one harms no other. Tenants take turns. */
+/**
+ * Renders sources in child processes, one render in each at a time, so that killing one harms no other. Tenants take turns.
+ *
+ * The last process is for tenants whose renders are quick. A render that turns out slow there makes way, and waits for another.
+ */
 export class Renderer {
   private readonly processes: number;
   private readonly slots = new Set<Slot>();
   /** Waiting jobs by tenant. The first tenant's turn is next. */
   private readonly queues = new Map<string, Job[]>();
+  /** The tenants whose last render was slow. */
+  private readonly slow = new Set<string>();
   private growTimer?: NodeJS.Timeout;
   private shrinkTimer?: NodeJS.Timeout;
   private closed = false;
@@ -46,25 +54,13 @@ export class Renderer {
   }
 
   /** Rejects with a `RenderError`, or with the reason of the request's signal. */
-  public async render(request: RenderRequest): Promise<RenderedObject[]> {
-    request.signal?.throwIfAborted();
-    if (this.closed) {
-      throw closedError();
-    }
-    let abort = (): void => undefined;
-    try {
-      return await new Promise((resolve, reject) => {
-        const job = { request, tenant: request.tenant ?? request.release.namespace, resolve, reject };
-        abort = () => this.cancel(job, request.signal?.reason);
-        request.signal?.addEventListener('abort', abort);
-        const queue = this.queues.get(job.tenant) ?? [];
-        queue.push(job);
-        this.queues.set(job.tenant, queue);
-        this.dispatch();
-      });
-    } finally {
-      request.signal?.removeEventListener('abort', abort);
-    }
+  public async render(request: RenderRequest): Promise<RenderOutput> {
+    return this.enqueue(request, (child) => new RenderConversation(child, request));
+  }
+
+  /** Rejects as `render` does. */
+  public async task<T>(request: TaskRequest): Promise<T> {
+    return this.enqueue(request, (child) => ({ run: () => runTask<T>(child, request) }));
   }
 
   /** Fails every render that has not finished, and waits until the processes have gone. */
@@ -78,6 +74,27 @@ export class Renderer {
       child.stop(closedError());
       return child.exited;
     }));
+  }
+
+  private async enqueue<T>(request: RenderRequest | TaskRequest, begin: (child: Child) => Conversation<T>): Promise<T> {
+    request.signal?.throwIfAborted();
+    if (this.closed) {
+      throw closedError();
+    }
+    let abort = (): void => undefined;
+    try {
+      return await new Promise((resolve, reject) => {
+        const job = { begin, tenant: request.tenant, resolve, reject };
+        abort = () => this.cancel(job, request.signal?.reason);
+        request.signal?.addEventListener('abort', abort);
+        const queue = this.queues.get(job.tenant) ?? [];
+        queue.push(job);
+        this.queues.set(job.tenant, queue);
+        this.dispatch();
+      });
+    } finally {
+      request.signal?.removeEventListener('abort', abort);
+    }
   }
 
   private cancel(job: Job, reason: unknown): void {
@@ -95,26 +112,27 @@ export class Renderer {
     for (let tenant = this.nextTenant(); tenant !== undefined; tenant = this.nextTenant()) {
       const live = [...this.slots].filter((slot) => slot.child.alive);
       const idle = live.find((slot) => !slot.running);
-      if (!idle && live.length > 0 && !(mayGrow && live.length < this.processes && live.every(isStalled))) {
+      const stalled = mayGrow && live.every(isStalled);
+      if (!idle && live.length > 0 && !(stalled && live.length < this.processes)) {
+        if (stalled && this.processes > 1 && live.every(isSlow)) {
+          live.reduce((one, other) => one.since > other.since ? one : other).child.stop(PREEMPTED);
+        }
         this.growTimer ??= setTimeout(() => {
           this.growTimer = undefined;
           this.dispatch(true);
         }, SLOW_MS / 2);
         return;
       }
-      const job = this.takeTurn(tenant);
-      this.run(job, idle).then(job.resolve, job.reject);
+      void this.run(this.takeTurn(tenant), idle);
     }
   }
 
   private nextTenant(): string | undefined {
-    const share = Math.max(1, Math.floor(this.processes / 2));
-    for (const tenant of this.queues.keys()) {
-      if ([...this.slots].filter((slot) => slot.running?.job.tenant === tenant).length < share) {
-        return tenant;
-      }
-    }
-    return undefined;
+    const busy = [...this.slots].filter((slot) => slot.running);
+    const slow = busy.filter((slot) => isSlow(slot) || this.slow.has(slot.running!.job.tenant));
+    const roomForSlow = slow.length < Math.max(1, this.processes - 1);
+    const waiting = [...this.queues.keys()].filter((tenant) => !busy.some((slot) => slot.running!.job.tenant === tenant));
+    return waiting.find((tenant) => roomForSlow || !this.slow.has(tenant));
   }
 
   private takeTurn(tenant: string): Job {
@@ -126,25 +144,42 @@ export class Renderer {
     return queue.shift()!;
   }
 
-  private async run(job: Job, idle: Slot | undefined): Promise<RenderedObject[]> {
-    const slot = idle ?? this.start();
-    const conversation = new Conversation(slot.child, job.request);
+  private async run(job: Job, idle: Slot | undefined): Promise<void> {
+    let slot: Slot;
+    try {
+      slot = idle ?? this.start();
+    } catch (error) {
+      job.reject(error);
+      return;
+    }
+    const { child } = slot;
+    const conversation = job.begin(child);
     slot.running = { job, conversation };
     slot.since = performance.now();
     const timeoutMs = this.options.timeoutMs ?? 30_000;
     const timer = setTimeout(() => {
       const hint = conversation.waiting ? 'It was waiting for the cluster.' : 'Look for a loop that never ends.';
-      slot.child.stop(new RenderError('LimitExceeded', `The render took longer than ${timeoutMs / 1000} s. ${hint}`));
+      child.stop(new RenderError('LimitExceeded', `The render took longer than ${timeoutMs / 1000} s. ${hint}`));
     }, timeoutMs);
     try {
-      return await conversation.run();
-    } finally {
-      clearTimeout(timer);
-      slot.running = undefined;
-      slot.since = performance.now();
-      this.dispatch();
-      this.shrinkLater();
+      job.resolve(await conversation.run());
+    } catch (error) {
+      if (error === PREEMPTED && !this.closed) {
+        this.queues.set(job.tenant, [job, ...this.queues.get(job.tenant) ?? []]);
+      } else {
+        job.reject(error === PREEMPTED ? closedError() : error);
+      }
     }
+    clearTimeout(timer);
+    if (isSlow(slot)) {
+      this.slow.add(job.tenant);
+    } else {
+      this.slow.delete(job.tenant);
+    }
+    slot.running = undefined;
+    slot.since = performance.now();
+    this.dispatch(!child.alive);
+    this.shrinkLater();
   }
 
   private start(): Slot {
@@ -165,6 +200,10 @@ export class Renderer {
       }, SPARE_IDLE_MS).unref();
     }
   }
+}
+
+function isSlow({ child, since }: Slot): boolean {
+  return child.ready && performance.now() - since >= 2 * SLOW_MS;
 }
 
 /** More processes cost memory, and gain nothing while those that we have are getting through their work. */

@@ -5,6 +5,8 @@ export interface Source {
   /** Names this exact content. The renderer keeps parsed sources under it, so it must be a hash that we computed, never a tenant's claim. */
   readonly digest: string;
   readonly files: ReadonlyMap<string, Uint8Array | string>;
+  /** Symbolic links that lead to no file, and that `files` therefore lacks. */
+  readonly brokenLinks?: readonly string[];
 }
 
 /** What templates may know about the Component that they are rendered for. */
@@ -67,8 +69,49 @@ export interface Capabilities {
 /** `substitute` holds all variables, those of `substituteFrom` too. With none, substitution is skipped. */
 export type PostBuild = Omit<PostBuildSpec, 'substituteFrom'>;
 
-export interface RenderRequest {
+/** What a render's random functions returned. Given to another render, the same calls return the same. */
+export type Draws = Record<string, unknown[]>;
+
+export interface RenderOutput {
+  /** Set if `objects` are those of a chart's crds/ alone. See to them, and ask again with `crdsDone`. */
+  readonly crdsFirst: boolean;
+  readonly objects: RenderedObject[];
+  /** A chart's hooks, in the order in which they run. */
+  readonly hooks: RenderedObject[];
+  readonly draws: Draws;
+  /** Whether equal random calls were added or dropped, so that a repeated result may have gone to another's place. */
+  readonly drawsShifted: boolean;
+}
+
+interface Turn {
+  /** Whose share of the processes it takes. */
+  readonly tenant: string;
+  readonly signal?: AbortSignal;
+}
+
+/** A data key as SOPS stores it for AWS KMS. */
+export interface KmsKey {
+  readonly arn: string;
+  readonly role?: string;
+  readonly context?: Record<string, string>;
+  readonly enc: string;
+}
+
+/** Other work for the renderer: reading bytes that came from outside. render/tasks.go has the inputs and the results. */
+export interface TaskRequest extends Turn {
+  readonly task: 'helmIndex' | 'helmRelease' | 'selectVersion' | 'gitPack' | 'zip' | 'decrypt';
+  readonly input?: object;
+  readonly data?: Uint8Array;
+  /** Answers with the data key in base64, or says why it cannot. */
+  readonly kms?: (key: KmsKey) => Promise<{ key: string } | { problem: string }>;
+}
+
+export interface RenderRequest extends Turn {
   readonly source: Source;
+  /** Takes the files of a kustomization as they are. */
+  readonly untemplated?: boolean;
+  readonly crdsDone?: boolean;
+  readonly draws?: Draws;
   /** A folder of the source; the root by default. A `Chart.yaml` there selects Helm, anything else Kustomize. */
   readonly path?: string;
   /** `valuesFrom` and `values`, already merged. */
@@ -83,9 +126,6 @@ export interface RenderRequest {
   readonly local: Lookups;
   /** Called only if the source asks for discovery data. Return the same object while nothing changed: it is then sent only once. */
   readonly capabilities: () => Promise<Capabilities>;
-  /** Renders of one tenant never take every process. Defaults to the release's namespace; pass the Component's own. */
-  readonly tenant?: string;
-  readonly signal?: AbortSignal;
 }
 
 /**

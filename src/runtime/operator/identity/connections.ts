@@ -2,7 +2,11 @@ import { createHash } from 'node:crypto';
 import { eksToken } from './eks-login';
 import { RemoteCluster } from './kubeconfig';
 import { OPERATOR_NAME } from '../../../contract/operator';
-import { Impersonation, KubeClient, RequestRecord } from '../../kube';
+import { ConnectionOptions, Impersonation, KubeClient } from '../../kube';
+import { Shares } from '../shares';
+
+/** How many requests one namespace may have under way. A webhook that never answers then holds up only its own tenant. */
+const SOCKETS_PER_NAMESPACE = 16;
 
 /** A cluster, and who we are there. */
 export interface Connection {
@@ -17,6 +21,7 @@ export interface Connection {
 }
 
 interface Shared {
+  readonly id: string;
   readonly connection: Connection;
   readonly users: Set<string>;
   readonly close?: () => void;
@@ -31,10 +36,10 @@ class Pool {
     return this.byComponent.get(component)?.connection;
   }
 
-  public hold(component: string, id: string, open: () => Omit<Shared, 'users'>): Connection {
-    if (this.held(component)?.id !== id) {
+  public hold(component: string, id: string, open: () => Omit<Shared, 'id' | 'users'>): Connection {
+    if (this.byComponent.get(component)?.id !== id) {
       this.release(component);
-      const shared = this.byId.get(id) ?? { ...open(), users: new Set<string>() };
+      const shared = this.byId.get(id) ?? { ...open(), id, users: new Set<string>() };
       shared.users.add(component);
       this.byId.set(id, shared);
       this.byComponent.set(component, shared);
@@ -46,7 +51,7 @@ class Pool {
     const shared = this.byComponent.get(component);
     this.byComponent.delete(component);
     if (shared?.users.delete(component) && shared.users.size === 0) {
-      this.byId.delete(shared.connection.id);
+      this.byId.delete(shared.id);
       shared.close?.();
     }
   }
@@ -57,18 +62,20 @@ export class Connections {
   public readonly operator: Connection;
   private readonly locals = new Pool();
   private readonly remotes = new Pool();
+  private readonly sockets = new Shares(SOCKETS_PER_NAMESPACE);
 
-  public constructor(client: KubeClient, private readonly onRequest?: (record: RequestRecord) => void) {
+  /** @param shared what the clients of kubeconfigs have in common with the operator's own */
+  public constructor(client: KubeClient, private readonly shared: Pick<ConnectionOptions, 'onRequest' | 'beforeWrite'> = {}) {
     this.operator = { id: 'operator', client, isOperator: true };
   }
 
   public local(component: string, identity: Impersonation | undefined): Connection {
-    if (!identity) {
-      this.locals.release(component);
-      return this.operator;
-    }
-    const id = JSON.stringify([identity.user, ...identity.groups ?? []]);
-    return this.locals.hold(component, id, () => ({ connection: { id, user: identity.user, client: this.operator.client.impersonate(identity) } }));
+    const [namespace] = component.split('/');
+    const id = identity ? JSON.stringify([identity.user, ...identity.groups ?? []]) : this.operator.id;
+    return this.locals.hold(component, `${namespace} ${id}`, () => {
+      const client = this.operator.client.admittedBy(this.sockets.of(namespace));
+      return { connection: identity ? { id, user: identity.user, client: client.impersonate(identity) } : { ...this.operator, client } };
+    });
   }
 
   /** The kubeconfig with nothing added, else the local connection. */
@@ -82,7 +89,8 @@ export class Connections {
     return this.remotes.hold(component, id, () => {
       const { server, serverName, ca, cert, key, eksLogin, as, asGroups } = remote;
       const token = eksLogin ? eksToken(eksLogin, local) : remote.token;
-      const base = new KubeClient({ server, serverName, ca, cert, key, token, maxSockets: 16, userAgent: OPERATOR_NAME, onRequest: this.onRequest });
+      const settings = { ...this.shared, maxSockets: SOCKETS_PER_NAMESPACE, userAgent: OPERATOR_NAME, untrusted: true };
+      const base = new KubeClient({ server, serverName, ca, cert, key, token, ...settings });
       return { connection: { id, server, client: as ? base.impersonate({ user: as, groups: asGroups }) : base }, close: () => base.close() };
     });
   }

@@ -14,7 +14,11 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
+	"sigs.k8s.io/kustomize/api/types"
 )
+
+// fromCRDsFolder marks an object on its way through the post-build step.
+const fromCRDsFolder = annotationPrefix + "from-crds"
 
 func (h *helmChart) generate(j *job) ([]object, error) {
 	c := cloneChart(h.chart)
@@ -24,12 +28,10 @@ func (h *helmChart) generate(j *job) ([]object, error) {
 	}
 	functions := extraFunctions()
 	maps.Copy(functions, j.lookupFunctions())
+	maps.Copy(functions, j.draws.functions())
 	rendered, err := engine.Engine{CustomTemplateFuncs: functions}.RenderWithContext(context.Background(), c, top)
 	if err != nil {
 		return nil, err
-	}
-	for _, crd := range c.CRDObjects() {
-		rendered[crd.Filename] = string(crd.File.Data)
 	}
 	objects, err := decodeManifests(rendered)
 	if err != nil {
@@ -42,32 +44,89 @@ func (h *helmChart) generate(j *job) ([]object, error) {
 			}
 		}
 	}
-	return slices.DeleteFunc(objects, func(o object) bool { return isIdleHook(o, j.Release.Revision) }), nil
+	// A patch may be meant for a file of crds/, and must find it.
+	if len(j.PostBuild.Patches) > 0 {
+		crds, err := decodeCRDs(c)
+		if err != nil {
+			return nil, err
+		}
+		for _, crd := range crds {
+			crd.annotateIfUnset(fromCRDsFolder, "true")
+		}
+		objects = append(objects, crds...)
+	}
+	return slices.DeleteFunc(objects, isIdleHook), nil
 }
 
-// finish translates hooks last, so that a patch can repair a hook that we refuse in somebody else's chart.
-func (h *helmChart) finish(j *job, objects []object) ([]object, error) {
-	objects = slices.DeleteFunc(objects, func(o object) bool { return isIdleHook(o, j.Release.Revision) })
+// finish sets the hooks apart last, so that a patch can change or remove one in somebody else's chart.
+func (h *helmChart) finish(all []object) (objects, hooks []object) {
+	objects, hooks = splitHooks(slices.DeleteFunc(all, func(o object) bool { return o.annotation(fromCRDsFolder) != "" }))
 	for _, o := range objects {
-		if err := translateHelmAnnotations(o, j.Release.Revision); err != nil {
-			return nil, fmt.Errorf("%s: %w", o, err)
+		if slices.Contains(annotationList(o, "helm.sh/resource-policy"), "keep") {
+			o.annotateIfUnset(annotationPrefix+"delete-policy", "orphan")
 		}
 	}
-	return objects, nil
+	return objects, hooks
 }
 
-// prepare settles which subcharts of c are enabled, and returns what its templates see as the dot.
-func (h *helmChart) prepare(j *job, c *chart.Chart) (common.Values, error) {
+// crds returns what is in the crds/ folders of the chart and of its enabled subcharts.
+func (h *helmChart) crds(j *job) ([]object, error) {
+	if len(h.chart.CRDObjects()) == 0 {
+		return nil, nil
+	}
+	c := cloneChart(h.chart)
+	if _, err := enableSubcharts(j, c); err != nil {
+		return nil, err
+	}
+	crds, err := decodeCRDs(c)
+	if err != nil {
+		return nil, err
+	}
+	if err := substitute(crds, j.PostBuild.Substitute); err != nil {
+		return nil, err
+	}
+	for _, each := range j.PostBuild.Patches {
+		// One that fails here is meant for another object. If it is wrong, the render itself says so.
+		if patched, err := patch(crds, []types.Patch{each}, nil); err == nil {
+			crds = patched
+		}
+	}
+	return crds, nil
+}
+
+// decodeCRDs keeps the first of two that have one name, as aliases of a subchart give.
+func decodeCRDs(c *chart.Chart) ([]object, error) {
+	texts := map[string]string{}
+	for _, crd := range c.CRDObjects() {
+		texts[crd.Filename] = string(crd.File.Data)
+	}
+	crds, err := decodeManifests(texts)
+	seen := map[string]bool{}
+	return slices.DeleteFunc(crds, func(o object) bool {
+		repeated := seen[o.String()]
+		seen[o.String()] = true
+		return repeated
+	}), err
+}
+
+// enableSubcharts drops the subcharts of c that the values turn off, and returns those values.
+func enableSubcharts(j *job, c *chart.Chart) (map[string]any, error) {
 	values, err := j.values()
 	if err != nil {
 		return nil, err
 	}
 	values = copyValue(values, asHelmNumber).(map[string]any)
-	capabilities, err := h.capabilities(j)
+	return values, chartutil.ProcessDependencies(c, values)
+}
+
+// prepare returns what the templates of c see as the dot.
+func (h *helmChart) prepare(j *job, c *chart.Chart) (common.Values, error) {
+	values, err := enableSubcharts(j, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := chartutil.ProcessDependencies(c, values); err != nil {
+	capabilities, err := h.capabilities(j)
+	if err != nil {
 		return nil, err
 	}
 	release := common.ReleaseOptions{

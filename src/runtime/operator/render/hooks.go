@@ -1,87 +1,82 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
+
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 )
 
-const (
-	hookAnnotation = "helm.sh/hook"
-	maxHookWeight  = 100
+const hookAnnotation = "helm.sh/hook"
+
+var (
+	// The operator runs these.
+	releaseEvents = []string{
+		"pre-install", "post-install", "pre-upgrade", "post-upgrade",
+		"pre-rollback", "post-rollback", "pre-delete", "post-delete",
+	}
+	testEvents = []string{"test", "test-success"}
 )
 
-// These belong to operations that a Component does not have.
-var idleEvents = []string{"test", "test-success", "test-failure", "pre-rollback", "post-rollback", "crd-install"}
-
-func annotationList(o object, key string) []string {
-	return strings.FieldsFunc(strings.ToLower(o.annotation(key)), func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) })
+func annotationList(o object, key string) (items []string) {
+	for item := range strings.SplitSeq(o.annotation(key), ",") {
+		items = append(items, strings.ToLower(strings.TrimSpace(item)))
+	}
+	return items
 }
 
-// isIdleHook reports whether the object is a hook that has nothing to do at this revision.
-func isIdleHook(o object, revision int64) bool {
-	events := annotationList(o, hookAnnotation)
-	return len(events) > 0 && !slices.ContainsFunc(events, func(event string) bool {
-		isUpgrade := event == "pre-upgrade" || event == "post-upgrade"
-		return !slices.Contains(idleEvents, event) && (!isUpgrade || revision > 1)
+func isHook(o object) bool {
+	_, annotated := o.annotations()[hookAnnotation]
+	return annotated
+}
+
+// isIdleHook reports whether the object is a hook that never runs: a test or, as in Helm, one that names an unknown event.
+func isIdleHook(o object) bool {
+	if !isHook(o) {
+		return false
+	}
+	runs := false
+	for _, event := range annotationList(o, hookAnnotation) {
+		if slices.Contains(releaseEvents, event) {
+			runs = true
+		} else if !slices.Contains(testEvents, event) {
+			return true
+		}
+	}
+	return !runs
+}
+
+// splitHooks takes the hooks out, in the order in which Helm runs them: by weight, then name, then kind.
+func splitHooks(all []object) (objects, hooks []object) {
+	for _, o := range all {
+		if !isHook(o) {
+			objects = append(objects, o)
+		} else if !isIdleHook(o) {
+			hooks = append(hooks, o)
+		}
+	}
+	slices.SortStableFunc(hooks, func(a, b object) int {
+		return cmp.Or(
+			cmp.Compare(hookWeight(a), hookWeight(b)),
+			cmp.Compare(text(a.metadata()["name"]), text(b.metadata()["name"])),
+			cmp.Compare(installRank(a), installRank(b)),
+			cmp.Compare(a.kind(), b.kind()),
+		)
 	})
+	return objects, hooks
 }
 
-// translateHelmAnnotations says in the apply engine's annotations what Helm's say. Those set by a patch are kept.
-func translateHelmAnnotations(o object, revision int64) error {
-	set := func(key, value string) { o.annotateIfUnset(annotationPrefix+key, value) }
-	if slices.Contains(annotationList(o, "helm.sh/resource-policy"), "keep") {
-		set("delete-policy", "orphan")
-	}
-	events := annotationList(o, hookAnnotation)
-	if len(events) == 0 {
-		return nil
-	}
-	for _, event := range events {
-		if !slices.Contains(idleEvents, event) && !slices.Contains([]string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"}, event) {
-			return fmt.Errorf("the hook %s is not supported: turn it off in the values, or remove it in postBuild.patches", event)
-		}
-	}
-	// Helm too counts a weight that is no number as 0.
-	weight, _ := strconv.Atoi(strings.TrimSpace(o.annotation("helm.sh/hook-weight")))
-	if weight < -maxHookWeight || weight > maxHookWeight {
-		return fmt.Errorf("the hook weight %d is not between -%d and %[2]d: change it in postBuild.patches", weight, maxHookWeight)
-	}
+// hookWeight counts a weight that is no number as 0, as Helm does.
+func hookWeight(o object) int {
+	weight, _ := strconv.Atoi(o.annotation("helm.sh/hook-weight"))
+	return weight
+}
 
-	upgrades := slices.Contains(events, "pre-upgrade") || slices.Contains(events, "post-upgrade")
-	operation := "install"
-	if upgrades && revision > 1 {
-		operation = "upgrade"
+func installRank(o object) int {
+	if rank := slices.Index(releaseutil.InstallOrder, o.kind()); rank >= 0 {
+		return rank
 	}
-	before, after := slices.Contains(events, "pre-"+operation), slices.Contains(events, "post-"+operation)
-	if before {
-		set("apply-order", strconv.Itoa(weight-maxHookWeight-1))
-	} else {
-		set("apply-order", strconv.Itoa(weight+maxHookWeight+1))
-	}
-	if upgrades {
-		set("reconcile-policy", "on-object-or-component-change")
-	} else {
-		set("reconcile-policy", "once")
-	}
-
-	policies := annotationList(o, "helm.sh/hook-delete-policy")
-	if len(policies) == 0 {
-		policies = []string{"before-hook-creation"}
-	}
-	for _, policy := range policies {
-		switch {
-		case policy == "before-hook-creation":
-			set("update-policy", "recreate")
-		case policy == "hook-succeeded" && !after:
-			set("purge-order", "-1")
-		case policy == "hook-succeeded":
-			set("purge-order", strconv.Itoa(2*maxHookWeight+1))
-		default:
-			return errors.New("the hook delete policy " + policy + " is not supported: remove it in postBuild.patches")
-		}
-	}
-	return nil
+	return len(releaseutil.InstallOrder)
 }

@@ -13,6 +13,17 @@ import (
 const annotationPrefix = "eks-access.dev/"
 
 type request struct {
+	// Task is empty for a render. Any other task has its Input, and Size bytes follow the request.
+	Task  string          `json:"task"`
+	Input json.RawMessage `json:"input"`
+	Size  int             `json:"size"`
+
+	// Untemplated takes the files of a kustomization as they are.
+	Untemplated bool `json:"untemplated"`
+	// CRDsDone says that a chart's crds/ have been seen to.
+	CRDsDone bool  `json:"crdsDone"`
+	Draws    drawn `json:"draws"`
+
 	Digest  string          `json:"digest"`
 	Path    string          `json:"path"`
 	Values  json.RawMessage `json:"values"`
@@ -33,7 +44,7 @@ type request struct {
 type generator interface {
 	generate(j *job) ([]object, error)
 	// finish runs after the post-build step.
-	finish(j *job, objects []object) ([]object, error)
+	finish(all []object) (objects, hooks []object)
 }
 
 // job is one render.
@@ -41,6 +52,7 @@ type job struct {
 	request
 	parent    *pipe
 	discovery *discoveryCache
+	draws     draws
 	// secrets holds the values of Secrets that this render produced, for the operator to mask in an error.
 	secrets []string
 }
@@ -51,26 +63,50 @@ func (j *job) run(sources *sourceCache) (outcome message) {
 			outcome = j.failure(fmt.Errorf("the source could not be processed: %v", cause))
 		}
 	}()
-	objects, err := j.render(sources)
+	var err error
+	if j.Task == "" {
+		outcome, err = j.render(sources)
+	} else {
+		outcome.Value, err = j.runTask()
+	}
 	if err != nil {
 		return j.failure(err)
 	}
-	encoded, integers, err := encodeObjects(objects)
-	if err != nil {
-		return j.failure(err)
-	}
-	return message{Type: "done", Objects: encoded, Integers: integers}
+	outcome.Type = "done"
+	return outcome
 }
 
-func (j *job) render(sources *sourceCache) ([]object, error) {
-	g, err := sources.generator(j.parent, j.Digest, j.Path)
+func (j *job) render(sources *sourceCache) (outcome message, err error) {
+	g, err := sources.generator(j.parent, j.Digest, j.Path, j.Untemplated)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
-	objects, err := g.generate(j)
+	if chart, isChart := g.(*helmChart); isChart && !j.CRDsDone {
+		crds, err := chart.crds(j)
+		if err != nil {
+			return outcome, err
+		}
+		if len(crds) > 0 {
+			outcome.CRDsFirst = true
+			outcome.Objects, outcome.Integers, err = encodeObjects(crds)
+			return outcome, err
+		}
+	}
+	j.draws = draws{earlier: j.Draws, current: drawn{}}
+	all, err := g.generate(j)
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
+	if all, err = j.postBuild(all); err != nil {
+		return outcome, err
+	}
+	objects, hooks := g.finish(all)
+	outcome = message{Hooks: len(hooks), Draws: j.draws.current, DrawsShifted: j.draws.shifted()}
+	outcome.Objects, outcome.Integers, err = encodeObjects(append(objects, hooks...))
+	return outcome, err
+}
+
+func (j *job) postBuild(objects []object) ([]object, error) {
 	if len(objects) > maxObjects {
 		return nil, limitError(fmt.Sprintf("the source renders %d objects, and the limit is %d: split it over several Components", len(objects), maxObjects))
 	}
@@ -78,10 +114,7 @@ func (j *job) render(sources *sourceCache) ([]object, error) {
 	if err := substitute(objects, j.PostBuild.Substitute); err != nil {
 		return nil, err
 	}
-	if objects, err = patch(objects, j.PostBuild.Patches, j.PostBuild.Images); err != nil {
-		return nil, err
-	}
-	return g.finish(j, objects)
+	return patch(objects, j.PostBuild.Patches, j.PostBuild.Images)
 }
 
 // values returns a fresh copy of the request's values, with whole numbers as int64.

@@ -35,7 +35,7 @@ func (k *kustomization) generate(j *job) ([]object, error) {
 	}
 
 	tree := newMemoryFS(k.withNeighbours(rendered))
-	tree.untemplated = func(name string) bool { return rendered[name] == nil }
+	tree.untemplated = func(name string) bool { return !k.untemplated && rendered[name] == nil }
 	objects, err := tree.build(k.folders[0].path)
 	if err != nil {
 		// kustomize's errors can quote what it read.
@@ -52,8 +52,8 @@ func (k *kustomization) generate(j *job) ([]object, error) {
 	return objects, nil
 }
 
-func (k *kustomization) finish(_ *job, objects []object) ([]object, error) {
-	return objects, nil
+func (k *kustomization) finish(all []object) (objects, hooks []object) {
+	return all, nil
 }
 
 // withNeighbours adds the rest of the source as it is, so that an ordinary overlay finds its ../base.

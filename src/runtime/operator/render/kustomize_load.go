@@ -43,12 +43,13 @@ type folder struct {
 
 // kustomization is the folder that a Component names, followed by those that it includes.
 type kustomization struct {
-	source  files
-	folders []*folder
+	source      files
+	folders     []*folder
+	untemplated bool
 }
 
-func loadKustomization(source files, root string) (generator, int64, error) {
-	k := &kustomization{source: source}
+func loadKustomization(source files, root string, untemplated bool) (generator, int64, error) {
+	k := &kustomization{source: source, untemplated: untemplated}
 	if err := k.add(root); err != nil {
 		return nil, 0, err
 	}
@@ -69,7 +70,7 @@ func (k *kustomization) add(at string) error {
 			return fmt.Errorf("includedKustomizations: %s and %s lie within each other, so their files would be rendered twice", known.path, at)
 		}
 	}
-	f, err := loadFolder(k.source, at)
+	f, err := loadFolder(k.source, at, k.untemplated)
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func contains(folder, name string) bool {
 	return folder == "." || strings.HasPrefix(name, folder+"/")
 }
 
-func loadFolder(source files, at string) (*folder, error) {
+func loadFolder(source files, at string, untemplated bool) (*folder, error) {
 	own := source.under(at)
 	f := &folder{path: at, readable: maps.Clone(own), outputs: map[string]string{}, static: files{}}
 	err := f.readConfig(own[configFile])
@@ -120,7 +121,7 @@ func loadFolder(source files, at string) (*folder, error) {
 		if isManifest(output) || path.Ext(name) == ".tpl" {
 			data = asText(data)
 		}
-		if isTemplate = isTemplate && utf8.Valid(data); isTemplate {
+		if isTemplate = isTemplate && !untemplated && utf8.Valid(data); isTemplate {
 			if _, err := f.templates.New(name).Parse(string(data)); err != nil {
 				return nil, err
 			}

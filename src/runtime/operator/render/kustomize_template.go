@@ -69,7 +69,7 @@ func (e *execution) execute(t *template.Template, data any) ([]byte, error) {
 // bind gives a set of templates the functions that depend on the render.
 func (e *execution) bind(templates *template.Template) {
 	release := e.job.Release
-	templates.Option("missingkey=zero").Funcs(e.job.lookupFunctions()).Funcs(template.FuncMap{
+	templates.Option("missingkey=zero").Funcs(e.job.lookupFunctions()).Funcs(e.job.draws.functions()).Funcs(template.FuncMap{
 		"include": func(name string, data any) (string, error) {
 			included := templates.Lookup(name)
 			if included == nil {

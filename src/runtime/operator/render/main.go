@@ -1,4 +1,5 @@
-// Command eks-access-render turns Helm charts and templated kustomizations into Kubernetes objects.
+// Command eks-access-render turns Helm charts and templated kustomizations into Kubernetes objects. It also reads what
+// is too costly or too risky to parse in the operator itself (see tasks.go).
 //
 // The operator starts it and talks to it over its standard input and output (see pipe.go). It works on one
 // render at a time, so that a render which runs away can be ended with its process and takes no other along.

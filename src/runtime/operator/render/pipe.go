@@ -8,7 +8,7 @@ import (
 )
 
 // protocolVersion must equal PROTOCOL_VERSION in ../generate/protocol.ts, which describes the messages.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // message is a line to the operator.
 type message struct {
@@ -18,9 +18,16 @@ type message struct {
 	Query    *query          `json:"query,omitempty"`
 	Objects  json.RawMessage `json:"objects,omitempty"`
 	Integers []bigInteger    `json:"integers,omitempty"`
-	Reason   string          `json:"reason,omitempty"`
-	Message  string          `json:"message,omitempty"`
-	Secrets  []string        `json:"secrets,omitempty"`
+	// Hooks counts the objects, at the end of the list, that are a chart's hooks.
+	Hooks int `json:"hooks,omitempty"`
+	// CRDsFirst says that the objects are those of a chart's crds/, and that the rest awaits them.
+	CRDsFirst    bool     `json:"crdsFirst,omitempty"`
+	Draws        drawn    `json:"draws,omitempty"`
+	DrawsShifted bool     `json:"drawsShifted,omitempty"`
+	Value        any      `json:"value,omitempty"`
+	Reason       string   `json:"reason,omitempty"`
+	Message      string   `json:"message,omitempty"`
+	Secrets      []string `json:"secrets,omitempty"`
 }
 
 // errCallFailed stands for an error that the operator holds, and reports in place of ours.

@@ -54,10 +54,15 @@ func isManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(name))
 }
 
+type generatorKey struct {
+	folder      string
+	untemplated bool
+}
+
 type source struct {
 	digest     string
 	files      files
-	generators map[string]generator
+	generators map[generatorKey]generator
 	// cost estimates the bytes that the files and their parsed forms hold.
 	cost int64
 }
@@ -73,7 +78,7 @@ func newSourceCache(budget int64) *sourceCache {
 }
 
 // generator returns the parsed folder of a source, which it asks the operator for if it must.
-func (c *sourceCache) generator(parent *pipe, digest, folder string) (generator, error) {
+func (c *sourceCache) generator(parent *pipe, digest, folder string, untemplated bool) (generator, error) {
 	s, err := c.take(parent, digest)
 	if err != nil {
 		return nil, err
@@ -85,7 +90,8 @@ func (c *sourceCache) generator(parent *pipe, digest, folder string) (generator,
 	if !inside {
 		return nil, fmt.Errorf("path %q leads out of the source: name a folder in it", folder)
 	}
-	if g, ok := s.generators[clean]; ok {
+	key := generatorKey{clean, untemplated}
+	if g, ok := s.generators[key]; ok {
 		return g, nil
 	}
 	own := s.files.under(clean)
@@ -97,12 +103,12 @@ func (c *sourceCache) generator(parent *pipe, digest, folder string) (generator,
 	if _, ok := own["Chart.yaml"]; ok {
 		g, cost, err = loadChart(own)
 	} else {
-		g, cost, err = loadKustomization(s.files, clean)
+		g, cost, err = loadKustomization(s.files, clean, untemplated)
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.generators[clean] = g
+	s.generators[key] = g
 	s.cost += cost
 	return g, nil
 }
@@ -124,7 +130,7 @@ func (c *sourceCache) take(parent *pipe, digest string) (*source, error) {
 	if err := json.Unmarshal(answer, &entries); err != nil {
 		return nil, err
 	}
-	s := &source{digest: digest, files: files{}, generators: map[string]generator{}}
+	s := &source{digest: digest, files: files{}, generators: map[generatorKey]generator{}}
 	for _, entry := range entries {
 		if s.files[entry.Name], err = parent.receiveBytes(entry.Size); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { extract } from 'tar-stream';
+import { followLinks } from './links';
 import { Source } from '../generate/types';
 import { ReconcileError, failed } from '../result';
 
@@ -26,6 +27,10 @@ export class SourceFiles {
     return this.files.get(this.clean(path));
   }
 
+  public get all(): ReadonlyMap<string, Uint8Array> {
+    return this.files;
+  }
+
   public source(): Source {
     const hash = createHash('sha256');
     for (const path of [...this.files.keys()].sort()) {
@@ -35,7 +40,7 @@ export class SourceFiles {
     return { digest: `sha256:${hash.digest('hex')}`, files: this.files };
   }
 
-  private clean(path: string): string {
+  public clean(path: string): string {
     const parts = path.split(/[/\\]/).filter((part) => part !== '' && part !== '.');
     if (/^[/\\]/.test(path) || path.includes('\0') || parts.includes('..') || parts.length === 0) {
       throw failed('InvalidSource', `${this.origin} holds the path ${JSON.stringify(path.slice(0, 200))}. Give relative paths with no '..'.`);
@@ -47,11 +52,20 @@ export class SourceFiles {
 /** Reads a tar.gz archive that unpacks to `maxBytes` at most. */
 export async function unpack(archive: Buffer, origin: string, maxBytes: number): Promise<Source> {
   const files = new SourceFiles(origin);
-  let linkedBytes = 0;
+  const links = new Map<string, string>();
+  let brokenLinks: string[];
   const tooLarge = (): ReconcileError =>
     failed('SourceTooLarge', `${origin} unpacks to more than ${maxBytes} bytes. Pack less, or raise the operator's --max-source-bytes.`);
   try {
     const tar = await promisify(gunzip)(archive, { maxOutputLength: maxBytes });
+    let size = tar.length;
+    const addCopy = (name: string, content: Uint8Array): void => {
+      size += content.length;
+      if (size > maxBytes) {
+        throw tooLarge();
+      }
+      files.add(name, content);
+    };
     const entries = extract();
     entries.end(tar);
     for await (const entry of entries) {
@@ -61,20 +75,21 @@ export async function unpack(archive: Buffer, origin: string, maxBytes: number):
       }
       const { name, type, linkname } = entry.header;
       // tar writes the second name of a file as a hard link to the first.
-      const content = type === 'link' ? files.get(linkname ?? '') : type === 'file' ? Buffer.concat(chunks) : undefined;
-      linkedBytes += type === 'link' ? content?.length ?? 0 : 0;
-      if (tar.length + linkedBytes > maxBytes) {
-        throw tooLarge();
-      }
-      if (!content && type !== 'directory') {
-        throw failed('InvalidSource', `${origin} holds ${JSON.stringify(name.slice(0, 200))}, a ${type ?? 'special file'}. `
-          + 'Pack only files and folders (tar --dereference).');
-      }
-      // macOS packs extended attributes as ._NAME, which would be taken for a template.
-      if (content && !/(^|\/)\._[^/]*$/.test(name)) {
-        files.add(name, content);
+      const original = type === 'link' ? files.get(linkname ?? '') : undefined;
+      if (/(^|\/)\._[^/]*$/.test(name) || type === 'directory') {
+        // macOS packs extended attributes as ._NAME, which would be taken for a template.
+        continue;
+      } else if (type === 'file') {
+        files.add(name, Buffer.concat(chunks));
+      } else if (original) {
+        addCopy(name, original);
+      } else if (type === 'symlink') {
+        links.set(files.clean(name), linkname ?? '');
+      } else {
+        throw failed('InvalidSource', `${origin} holds ${JSON.stringify(name.slice(0, 200))}, a ${type ?? 'special file'}. Pack only files and folders.`);
       }
     }
+    brokenLinks = followLinks(files.all, links, origin, addCopy);
   } catch (error) {
     if (error instanceof ReconcileError) {
       throw error;
@@ -87,5 +102,5 @@ export async function unpack(archive: Buffer, origin: string, maxBytes: number):
   if (source.files.size === 0) {
     throw failed('InvalidSource', `${origin} holds no file. If every object is meant to go, delete the Component.`);
   }
-  return source;
+  return { ...source, brokenLinks };
 }

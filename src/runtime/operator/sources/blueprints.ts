@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { SourceFiles } from './archive';
 import { ResolvedSource, sizeOf } from './archives';
 import { BlueprintSpec, COMPONENT_API_VERSION, NamedReference } from '../../../contract/component';
-import { Informer, KubeClient, ObjectHeader } from '../../kube';
+import { Informer, KubeClient, KubeObject, ObjectHeader } from '../../kube';
 import { Source } from '../generate/types';
 import { pending } from '../result';
 
@@ -42,9 +42,7 @@ export class Blueprints {
 
   public async offer({ namespace, name }: Required<NamedReference>): Promise<ResolvedSource> {
     const watched = this.informer.get(namespace, name);
-    const { version, source } = await (watched ? this.loaded.get(cacheKey(watched)) ?? this.readOnce(watched) : this.read(namespace, name));
-    const artifact = { url: `blueprint://${namespace}/${name}`, digest: source.digest, revision: `generation:${version.generation}` };
-    return { artifact, load: async () => source };
+    return offerOf(await (watched ? this.loaded.get(cacheKey(watched)) ?? this.readOnce(watched) : this.read(namespace, name)));
   }
 
   private readOnce(version: Version): Promise<Loaded> {
@@ -56,17 +54,32 @@ export class Blueprints {
   }
 
   private async read(namespace: string, name: string): Promise<Loaded> {
-    const blueprint = await this.client.get<ObjectHeader & { spec: BlueprintSpec }>({ ...TYPE, namespace, name });
+    const blueprint = await this.client.get({ ...TYPE, namespace, name });
     if (!blueprint) {
       throw pending('SourceNotReady', `Waiting for Blueprint ${namespace}/${name}, which does not exist.`);
     }
-    const files = new SourceFiles(`Blueprint ${namespace}/${name}`);
-    Object.entries(blueprint.spec.files ?? {}).forEach(([path, text]) => files.add(path, Buffer.from(text)));
-    Object.entries(blueprint.spec.binaryFiles ?? {}).forEach(([path, text]) => files.add(path, Buffer.from(text, 'base64')));
-    const loaded = { version: versionOf(blueprint), source: files.source() };
+    const loaded = load(blueprint);
     this.loaded.set(cacheKey(loaded.version), loaded);
     return loaded;
   }
+}
+
+export function blueprintOffer(blueprint: KubeObject): ResolvedSource {
+  return offerOf(load(blueprint));
+}
+
+function offerOf({ version: { namespace, name, generation }, source }: Loaded): ResolvedSource {
+  const artifact = { url: `blueprint://${namespace}/${name}`, digest: source.digest, revision: `generation:${generation}` };
+  return { artifact, load: async () => source };
+}
+
+function load(blueprint: KubeObject): Loaded {
+  const version = versionOf(blueprint);
+  const spec: BlueprintSpec = blueprint.spec ?? {};
+  const files = new SourceFiles(`Blueprint ${version.namespace}/${version.name}`);
+  Object.entries(spec.files ?? {}).forEach(([path, text]) => files.add(path, Buffer.from(text)));
+  Object.entries(spec.binaryFiles ?? {}).forEach(([path, text]) => files.add(path, Buffer.from(text, 'base64')));
+  return { version, source: files.source() };
 }
 
 function versionOf({ metadata: { namespace, name, uid, generation } }: ObjectHeader): Version {

@@ -1,8 +1,7 @@
 import { Archives, ResolvedSource } from './archives';
-import { allowedUrl, isContentDigest, shownUrl } from './download';
+import { Web, allowedUrl, isContentDigest, shownUrl, verified } from './download';
 import { FLUX_GROUP, NamedReference } from '../../../contract/component';
 import { KubeClient, KubeObject, ObjectRef, UnknownKindError, describeRef } from '../../kube';
-import { HostAllowList } from '../hosts';
 import { failed, pending } from '../result';
 
 /** Newest first. Flux served some kinds as v1beta2 alone until 2.6. */
@@ -13,7 +12,7 @@ export type WatchedRead = (ref: ObjectRef) => Promise<KubeObject | undefined>;
 
 /** The artifacts that Flux's source-controller has packed. */
 export class FluxSources {
-  public constructor(private readonly client: KubeClient, private readonly archives: Archives, private readonly hosts: HostAllowList) {}
+  public constructor(private readonly client: KubeClient, private readonly archives: Archives, private readonly web: Web) {}
 
   public async offer(kind: string, reference: Required<NamedReference>, read: WatchedRead): Promise<ResolvedSource> {
     const ref = { apiVersion: await this.servedVersion(kind), kind, ...reference };
@@ -27,16 +26,15 @@ export class FluxSources {
       throw failed('InvalidSource', `The artifact of ${describeRef(ref)} has the digest '${digest ?? ''}', which cannot be checked. `
         + 'Run source-controller with --artifact-digest-algo=sha256, sha384 or sha512.');
     }
-    const location = allowedUrl(url, this.hosts);
+    const location = allowedUrl(url, this.web.hosts);
     const folder = `/${kind.toLowerCase()}/${reference.namespace}/${reference.name}/`;
     if (!isFileIn(folder, location)) {
       throw failed('InvalidSource', `The artifact of ${describeRef(ref)} is at ${shownUrl(location)}, which is not in its own folder ${folder}. `
         + 'Let source-controller write the status.');
     }
-    return {
-      artifact: { url: shownUrl(location), digest, revision: revision || digest },
-      load: () => this.archives.verified(describeRef(ref), url, this.hosts, digest),
-    };
+    const artifact = { url: shownUrl(location), digest, revision: revision || digest };
+    const download = async (): Promise<Buffer> => verified((await this.web.fetch(url)).body, artifact.url, digest);
+    return { artifact, load: () => this.archives.load(describeRef(ref), artifact, download) };
   }
 
   private async servedVersion(kind: string): Promise<string> {

@@ -40,7 +40,7 @@ test('failures back off up to retryInterval', () => {
 test('a fight slows down, until the spec changes or things are calm', () => {
   const fight = (digest: string) => Array.from({ length: 25 }, () => {
     now += pacing.afterWake();
-    pacing.end(digest, true);
+    pacing.end(digest, ['a']);
     return pacing.afterWake();
   });
   expect([...new Set(fight('a'))]).toEqual([250, 10_000]);

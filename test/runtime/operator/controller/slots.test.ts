@@ -22,7 +22,14 @@ test('stuck passes make room for other namespaces, but not for their own, and no
   expect(started).toEqual(['a', 'a', 'b']);
   void [...'cdefghijk'].map(hang);
   await jest.advanceTimersByTimeAsync(60_000);
-  expect(started).toHaveLength(8);
+  expect(started).toHaveLength(10);
+});
+
+test('namespaces that are all stuck leave room for one that has nothing running', async () => {
+  const slots = new Slots(2);
+  void [...'aabbccddee'].map((namespace) => slots.run(namespace, () => new Promise(() => undefined)));
+  await jest.advanceTimersByTimeAsync(60_000);
+  expect(await slots.run('f', async () => 'served')).toBe('served');
 });
 
 test('a failure frees its slot', async () => {

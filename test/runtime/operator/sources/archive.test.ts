@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { Entry, pack } from './pack';
+import { layoutOf } from '../../../../src/runtime/operator/release/layout';
 import { MAX_FILES, SourceFiles, unpack } from '../../../../src/runtime/operator/sources/archive';
 
 const read = async (...entries: Entry[]) => unpack(await pack(...entries), 'the archive', 100_000);
@@ -26,10 +27,22 @@ test.each<[Entry, string]>([
   [{ name: '../a' }, 'holds the path "../a"'],
   [{ name: 'a/../../b' }, "no '..'"],
   [{ name: '/a' }, 'Give relative paths'],
-  [{ name: 'a', type: 'symlink', linkname: 'b' }, '"a", a symlink'],
+  [{ name: 'a', type: 'symlink', linkname: '../b' }, '"a", a link that leads out of it'],
+  [{ name: 'a', type: 'symlink', linkname: '/b' }, '"a", a link that leads out of it'],
   [{ name: 'a', type: 'link', linkname: 'missing' }, '"a", a link'],
   [{ name: 'a', type: 'fifo' }, '"a", a fifo'],
 ])('%j is refused', (entry, message) => expect(read(entry)).rejects.toThrow(message));
+
+test('symbolic links lead to files and folders, and one that leads nowhere matters only if it would be rendered', async () => {
+  const link = (name: string, linkname: string): Entry => ({ name, type: 'symlink', linkname });
+  const source = await read(
+    link('app/charts/lib', '../../lib/'), link('lib/values.yaml', '../chain'), link('chain', 'defaults'), { name: 'defaults', content: 'd' },
+    { name: 'lib/Chart.yaml', content: 'c' }, link('app/README', 'missing'), link('other/a.yaml', 'missing'), link('other/self', '.'),
+  );
+  expect([...source.files.keys()].filter((name) => name.startsWith('app/')).sort()).toEqual(['app/charts/lib/Chart.yaml', 'app/charts/lib/values.yaml']);
+  expect(layoutOf(source, './app/')).toEqual({ folder: 'app', isChart: false });
+  expect(() => layoutOf(source, 'other')).toThrow('"other/a.yaml" is a link to nothing');
+});
 
 test('the size limit counts unpacked bytes and hard links', async () => {
   await expect(read({ name: 'a', content: ' '.repeat(100_000) })).rejects.toThrow('unpacks to more than 100000 bytes');

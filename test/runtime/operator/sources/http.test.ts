@@ -4,8 +4,9 @@ import { AddressInfo } from 'node:net';
 import { pack } from './pack';
 import { HostAllowList } from '../../../../src/runtime/operator/hosts';
 import { Archives } from '../../../../src/runtime/operator/sources/archives';
-import { allowedUrl, contentDigest } from '../../../../src/runtime/operator/sources/download';
-import { HttpSources, httpSourceKey } from '../../../../src/runtime/operator/sources/http';
+import { Web, allowedUrl, contentDigest } from '../../../../src/runtime/operator/sources/download';
+import { httpRepository } from '../../../../src/runtime/operator/sources/kinds/http';
+import { PolledSources } from '../../../../src/runtime/operator/sources/polled';
 
 const server = http.createServer((request, response) => {
   requests.push(`${request.method} ${request.url}`);
@@ -13,12 +14,20 @@ const server = http.createServer((request, response) => {
 });
 let requests: string[];
 let answer: http.RequestListener;
-let sources: HttpSources;
+let sources;
 let url: string;
 let archive: Buffer;
 
 function create(timeoutMs: number = 30_000) {
-  return new HttpSources(new Archives({ maxBytes: 10_000, timeoutMs }, new AbortController().signal), new HostAllowList('--hosts', [new URL(url).host]));
+  const web = new Web(new HostAllowList('--hosts', [new URL(url).host]), { maxBytes: 10_000, timeoutMs }, new AbortController().signal);
+  const [archives, changed] = [new Archives(10_000), []];
+  const polled = new PolledSources((component) => changed.push(component));
+  const offer = async (spec, pin?) => {
+    const key = JSON.stringify(spec);
+    const { artifact, download } = await polled.current('app', key, () => httpRepository.resolve(spec, { web, pin } as any));
+    return { artifact, load: () => archives.load(key, artifact, download) };
+  };
+  return { offer, polled, changed, refresh: () => polled.refresh(JSON.stringify({ url })) };
 }
 
 beforeAll(async () => {
@@ -79,27 +88,27 @@ test("knowing a digest does not yield another URL's archive", async () => {
 test('polling reports a change once, and stops for a source that nobody uses', async () => {
   let etag = '1';
   answer = (_, response) => response.writeHead(200, { etag }).end();
-  const changed: string[] = [];
-  const poll = (used: boolean) => sources.poll(() => used, (key) => changed.push(key), 30_000);
   await sources.offer({ url });
-  await poll(true);
+  await sources.refresh();
   etag = '2';
-  await poll(true);
-  await poll(true);
-  expect(changed).toEqual([httpSourceKey({ url })]);
+  await sources.refresh();
+  await sources.refresh();
+  expect(sources.changed).toEqual(['app']);
   expect((await sources.offer({ url })).artifact.digest).toBe('2');
-  await poll(false);
-  await poll(true);
+  sources.polled.forget('app');
+  await sources.refresh();
   expect(requests).toHaveLength(4);
 });
 
-test('a silent server holds up no poll, and is asked only once at a time', async () => {
+test('a silent server holds up no pass, and is asked only once at a time', async () => {
   answer = (_, response) => response.writeHead(200, { etag: '1' }).end();
   await sources.offer({ url });
   const asked = new Promise<http.ServerResponse>((resolve) => { answer = (_, response) => resolve(response); });
-  await sources.poll(() => true, () => undefined, 1);
-  await sources.poll(() => true, () => undefined, 30_000);
+  const first = sources.refresh();
+  await sources.refresh();
+  expect((await sources.offer({ url })).artifact.digest).toBe('1');
   (await asked).destroy();
+  await first;
   expect(requests).toHaveLength(2);
 });
 

@@ -1,0 +1,46 @@
+import { ociRepository } from './oci';
+import { HelmRepository, OciRepository } from '../../../../contract/component';
+import { failed } from '../../result';
+import { allowedUrl, contentDigest, isContentDigest, shownUrl, verified } from '../download';
+import { SourceKind, isExactVersion, selectVersion } from '../kind';
+
+/** A chart in a Helm repository, which is an index or an OCI registry. */
+export const helmRepository: SourceKind<HelmRepository> = {
+  usesAws: (spec) => spec.url.startsWith('oci://') && ociRepository.usesAws!(asOci(spec)),
+
+  async resolve(spec, context) {
+    if (spec.url.startsWith('oci://')) {
+      return ociRepository.resolve(asOci(spec), context);
+    }
+    const { web, secret, indexes } = context;
+    const repository = allowedUrl(spec.url, web.hosts);
+    const index = new URL(repository);
+    index.pathname = repository.pathname.replace(/\/*(\/index\.yaml)?$/, '/index.yaml');
+    const versions = (await indexes.versionsOf(index, spec.chart, context)).filter((each) => each?.urls?.length);
+    if (versions.length === 0) {
+      throw failed('SourceUnavailable', `${shownUrl(index)} lists no chart '${spec.chart}'. Check its name.`);
+    }
+    const range = spec.version || '*';
+    const chosen = await selectVersion(context, `Chart ${spec.chart} in ${shownUrl(repository)}`, range, versions.map(({ version }) => version));
+    const { urls, digest: listed = '' } = versions.find(({ version }) => version === chosen)!;
+
+    const url = allowedUrl(urls![0], web.hosts, index);
+    if (!URL.canParse(urls![0])) {
+      // As Helm does, since it may be a token.
+      url.search ||= repository.search;
+    }
+    const fetch = async (): Promise<Buffer> => (await web.fetch(url.href, { login: secret?.loginFor(repository) })).body;
+    const stated = `sha256:${listed.toLowerCase().replace(/^sha256:/, '')}`;
+    const digest = isContentDigest(stated) ? stated : contentDigest(await fetch());
+    return {
+      artifact: { url: shownUrl(url), digest, revision: chosen.slice(0, 256) },
+      fixed: isExactVersion(range),
+      download: async () => verified(await fetch(), shownUrl(url), digest),
+    };
+  },
+};
+
+function asOci({ url, chart, version, ...login }: HelmRepository): OciRepository {
+  const ref = version && isExactVersion(version) ? { tag: version } : { semver: version || '*' };
+  return { ...login, url: `${url.replace(/\/+$/, '')}/${chart}`, ref };
+}
