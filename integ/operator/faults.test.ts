@@ -34,7 +34,7 @@ beforeAll(async () => {
   });
   const connection = { 'server': `https://${proxy.host}`, 'certificate-authority-data': Buffer.from(cluster.plane.ca).toString('base64') };
   kubeconfig = path.join(cluster.plane.folder, 'proxied.kubeconfig');
-  fs.writeFileSync(kubeconfig, kubeconfigText(connection, { token: await cluster.plane.serviceAccountToken('operator', 'confined') }));
+  fs.writeFileSync(kubeconfig, kubeconfigText(connection, { token: await cluster.plane.serviceAccountToken('operator', 'confined') }, 'operator'));
 });
 afterEach(() => {
   strikes = () => false;
@@ -206,6 +206,24 @@ test('one replica works at a time, both are ready, and SIGTERM hands over', asyn
   await cluster.blueprint(namespace, 'app', { 'a.yaml': configMap('a', { key: 'new' }) });
   await eventually(async () => expect(await cluster.data(namespace, 'a')).toEqual({ key: 'new' }));
   expect(await operator.process.stop('SIGTERM')).toBe(0);
+});
+
+test('a leader that is frozen in mid-apply writes nothing when it wakes, after the standby has moved on', async () => {
+  const flags = [...CONFINED, '--leader-elect'];
+  const frozen = await cluster.launch(kubeconfig, flags);
+  await eventually(() => frozen.log().some(({ msg }) => msg === 'Reconciling Components'));
+  operator = await cluster.operator('confined', flags);
+  const namespace = await cluster.tenant();
+  let isFrozen = false;
+  strikes = ({ url }) => {
+    isFrozen ||= url!.includes(`${namespace}/configmaps`) && frozen.process.child.kill('SIGSTOP');
+    return false;
+  };
+  await cluster.deploy(namespace, 'app', { 'a.yaml': `{{ range until 60 }}\n---\n${JSON.stringify(configMap('c{{ . }}'))}{{ end }}` });
+  await cluster.reaches(namespace, 'app', 'Ready');
+  await cluster.remove(namespace, 'app');
+  frozen.process.child.kill('SIGCONT');
+  expect([isFrozen, await frozen.process.exited, await names(namespace)]).toEqual([true, 1, []]);
 });
 
 test('a dead aggregated API stops neither a chart that asks for capabilities nor its deletion', async () => {
