@@ -301,6 +301,16 @@ describe('an OCI registry', () => {
     await cluster.remove(namespace, 'app');
   });
 
+  test.concurrent('is followed from an index that lists it', async () => {
+    const namespace = await tenant();
+    await pushChart(namespace, '1.0.0');
+    const entries = { app: [{ version: '1.0.0', urls: [`oci://${servers.front.host}/${namespace}/app:1.0.0`] }] };
+    const folder = path.basename(writeFiles(root, { 'index.yaml': JSON.stringify({ entries }) }));
+    await deploy(namespace, { helmRepository: { url: `http://${servers.plain.host}/${folder}`, chart: 'app', insecure: true } });
+    await holds(namespace, '1.0.0');
+    await cluster.remove(namespace, 'app');
+  });
+
   test.concurrent("takes a pull secret, and as ECR the tenant's own role", async () => {
     const [namespace, other] = [await tenant(), await tenant()];
     await pushChart(namespace, '1.0.0+build');

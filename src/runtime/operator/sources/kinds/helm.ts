@@ -9,8 +9,10 @@ export const helmRepository: SourceKind<HelmRepository> = {
   usesAws: (spec) => spec.url.startsWith('oci://') && ociRepository.usesAws!(asOci(spec)),
 
   async resolve(spec, context) {
+    const range = spec.version || '*';
+    const fixed = isExactVersion(range);
     if (spec.url.startsWith('oci://')) {
-      return ociRepository.resolve(asOci(spec), context);
+      return { ...await ociRepository.resolve(asOci(spec), context), fixed };
     }
     const { web, secret, indexes } = context;
     const repository = allowedUrl(spec.url, web.hosts);
@@ -20,10 +22,15 @@ export const helmRepository: SourceKind<HelmRepository> = {
     if (versions.length === 0) {
       throw failed('SourceUnavailable', `${shownUrl(index)} lists no chart '${spec.chart}'. Check its name.`);
     }
-    const range = spec.version || '*';
     const chosen = await selectVersion(context, `Chart ${spec.chart} in ${shownUrl(repository)}`, range, versions.map(({ version }) => version));
     const { urls, digest: listed = '' } = versions.find(({ version }) => version === chosen)!;
 
+    const [, reference, tag = chosen] = /^(oci:\/\/[^/]+\/[^:@]+)(?::([^@]+))?$/.exec(urls![0]) ?? [];
+    if (reference) {
+      // An index may list charts that have moved to a registry. That is another server, so the login stays behind.
+      const anonymous = { ...context, secret: undefined, aws: () => Promise.reject(failed('LoginFailed', `Name ${reference} as the source.`)) };
+      return { ...await ociRepository.resolve({ url: reference, ref: { tag }, insecure: spec.insecure }, anonymous), fixed };
+    }
     const url = allowedUrl(urls![0], web.hosts, index);
     if (!URL.canParse(urls![0])) {
       // As Helm does, since it may be a token.
@@ -34,7 +41,7 @@ export const helmRepository: SourceKind<HelmRepository> = {
     const digest = isContentDigest(stated) ? stated : contentDigest(await fetch());
     return {
       artifact: { url: shownUrl(url), digest, revision: chosen.slice(0, 256) },
-      fixed: isExactVersion(range),
+      fixed,
       download: async () => verified(await fetch(), shownUrl(url), digest),
     };
   },

@@ -1,7 +1,7 @@
 import { Registry, ecrRegion } from './oci-registry';
 import { OciRepository } from '../../../../contract/component';
 import { failed } from '../../result';
-import { contentDigest, isContentDigest, tooLarge, verified } from '../download';
+import { contentDigest, headerOf, isContentDigest, tooLarge, verified } from '../download';
 import { SourceKind, selectVersion } from '../kind';
 
 interface Layer {
@@ -12,7 +12,7 @@ interface Layer {
 
 const MANIFEST_TYPES = 'application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json';
 const CHART_LAYER = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
-const MAX_MANIFEST_BYTES = 4 * 2 ** 20;
+const MANIFEST = { headers: { accept: MANIFEST_TYPES }, maxBytes: 4 * 2 ** 20 };
 
 /** A chart as `helm push` makes it, or a tar.gz layer as `flux push artifact` and `oras push` do. */
 export const ociRepository: SourceKind<OciRepository> = {
@@ -26,14 +26,13 @@ export const ociRepository: SourceKind<OciRepository> = {
       ? await selectVersion(context, spec.url, semver, (await registry.tags()).map((each) => each.replace('_', '+')))
       : named;
     const tag = version.replace('+', '_');
-    const { body } = await registry.get(`manifests/${pinned ?? encodeURIComponent(tag)}`, { headers: { accept: MANIFEST_TYPES }, maxBytes: MAX_MANIFEST_BYTES });
-    const digest = contentDigest(pinned ? verified(body, spec.url, pinned) : body);
-    const layer = layerOf(body, spec.url);
+    const digest = pinned ?? await digestOfTag(registry, tag);
     return {
       artifact: { url: spec.url, digest, revision: pinned ?? `${version}@${digest}` },
       fixed: pinned !== undefined,
       async download() {
         const { maxBytes } = context.web.limits;
+        const layer = layerOf(verified((await registry.get(`manifests/${digest}`, MANIFEST)).body, spec.url, digest), spec.url);
         if (layer.size! > maxBytes) {
           throw tooLarge(spec.url, maxBytes);
         }
@@ -42,6 +41,13 @@ export const ociRepository: SourceKind<OciRepository> = {
     };
   },
 };
+
+/** Registries count a GET of a manifest as a pull, and limit those, so a poll asks by HEAD. */
+async function digestOfTag(registry: Registry, tag: string): Promise<string> {
+  const path = `manifests/${encodeURIComponent(tag)}`;
+  const stated = headerOf(await registry.get(path, { ...MANIFEST, method: 'HEAD' }), 'docker-content-digest') ?? '';
+  return isContentDigest(stated) ? stated : contentDigest((await registry.get(path, MANIFEST)).body);
+}
 
 function layerOf(manifest: Buffer, origin: string): Layer {
   let layer: Layer | undefined;
