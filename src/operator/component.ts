@@ -6,9 +6,10 @@ import type { IComponentOperator } from './operator-interface';
 import { OperatorState } from './operator-state';
 import { declareComponent } from './private/component-manifests';
 import { checkHosts } from './private/operator-flags';
-import { webIdentityRole } from './private/source-role';
+import { ClusterHandle } from '../cluster/handle';
 import { ManifestSet } from '../manifests/manifest-set';
 import { fail, warn } from '../private/diagnostics';
+import { trustingRole, webIdentityPrincipal } from '../workloads/trust';
 
 /** Properties of `OperatorComponent`. */
 export interface OperatorComponentProps extends ComponentOptions {
@@ -55,6 +56,6 @@ export class OperatorComponent extends Construct {
   private createRole({ operator, namespace, serviceAccountName }: OperatorComponentProps): iam.IRole {
     const name = serviceAccountName ?? operator.defaultServiceAccount
       ?? fail(this, "the source is read with the AWS identity of the Component's service account. Give serviceAccountName.");
-    return webIdentityRole(this, 'SourceRole', operator.cluster.openIdConnectProvider, { namespace, name });
+    return trustingRole(this, 'SourceRole', webIdentityPrincipal(ClusterHandle.of(this, operator.cluster), { namespace, name }));
   }
 }
