@@ -46,7 +46,7 @@ test('it plays every scene, stays up with a kubeconfig and an address that work,
   start('--keep');
   const [, kubeconfig, url] = await printed(/KUBECONFIG=(\S+)[^]*curl (\S+)\n/);
   expect(output.match(/^ {2}(allowed|refused)/gm).map((line) => line.trim()))
-    .toEqual(['allowed', 'refused', 'allowed', 'allowed', 'refused', 'allowed', 'refused']);
+    .toEqual(['allowed', 'refused', 'allowed', 'allowed', 'refused', 'allowed', 'allowed', 'refused']);
   expect(output).toContain('User "dev:laptop" cannot create resource "configmaps"');
   expect(output).toContain('User "system:serviceaccount:shop:deployer" cannot');
 

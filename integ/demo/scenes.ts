@@ -1,5 +1,6 @@
 /** What the demo shows. Each scene prints what really happened, and throws if the examples promise otherwise. */
 import { status as GrpcStatus } from '@grpc/grpc-js';
+import { ADDON } from './addon';
 import { bearerToken } from '../bed/aws/bearer-token';
 import { Bed } from '../bed/bed';
 import { ControlPlane } from '../bed/control-plane';
@@ -60,6 +61,14 @@ export async function showTenant(plane: ControlPlane): Promise<void> {
   await tenant.create({ apiVersion: COMPONENTS, kind: 'Blueprint', metadata, spec: { files: { 'map.yaml': JSON.stringify(manifest) } } });
   await tenant.create({ apiVersion: COMPONENTS, kind: 'Component', metadata, spec: { sourceRef: { blueprint: { name: metadata.name } } } });
   await outcome(metadata.name, 'applies a ConfigMap in kube-system', 'refused');
+}
+
+export async function showAddon(admin: KubeClient): Promise<void> {
+  heading('A cluster add-on, from a Helm repository, with no kubectl layer and no Flux');
+  const { status } = await admin.get(`/apis/${COMPONENTS}/namespaces/eks-access-platform/components/kube-system-${ADDON}`);
+  const created = await admin.find('/apis/scheduling.k8s.io/v1/priorityclasses/urgent');
+  const detail = `${status.state}: version ${status.lastAppliedRevision}, as ${status.identity}`;
+  show(`the chart ${ADDON} 1.x applies a PriorityClass`, 'allowed', created?.value === 1000, detail);
 }
 
 export async function gatewayAddress(admin: KubeClient): Promise<string> {

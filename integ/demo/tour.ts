@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
 import { App } from 'aws-cdk-lib';
-import { PEOPLE, gatewayAddress, showGateway, showPeople, showTenant } from './scenes';
+import { addAddon, serveRepository } from './addon';
+import { PEOPLE, gatewayAddress, showAddon, showGateway, showPeople, showTenant } from './scenes';
 import { addExamples } from '../../examples/stacks';
 import { ACCOUNT } from '../bed/aws/service';
 import { Bed } from '../bed/bed';
@@ -29,10 +30,11 @@ function addExisting({ iam, eks }: Bed): void {
   eks.addCluster({ name: 'legacy', mode: 'CONFIG_MAP', creatorArn: iam.addRole({ name: 'legacy-admin', trust }).arn });
 }
 
-function synth(outdir: string): { directory: string; stacks: string[] } {
+function synth(outdir: string, repository: string): { directory: string; stacks: string[] } {
   const { context } = JSON.parse(fs.readFileSync(path.join(REPOSITORY, 'cdk.json'), 'utf8'));
   const app = new App({ outdir, context: { ...context, gatewayApiCrds: gatewayApiCrds() } });
   const stacks = addExamples(app).map(({ stackName }) => stackName);
+  addAddon(app, repository);
   return { directory: app.synth().directory, stacks };
 }
 
@@ -59,13 +61,15 @@ async function tour(outside: Outside): Promise<void> {
   const node = await BedNode.start(bed.plane);
   try {
     addExisting(bed);
-    const { directory, stacks } = await timed('Synthesizing examples/', () => synth(path.join(bed.folder, 'cdk.out')));
+    const repository = await serveRepository(bed.folder, node.address);
+    const { directory, stacks } = await timed('Synthesizing examples/', () => synth(path.join(bed.folder, 'cdk.out'), repository));
     node.addAssembly(directory);
     for (const stack of stacks) {
       await timed(`Deploying the stack ${stack}`, () => bed.cloudFormation.deploy(directory, { stacks: [stack] }));
     }
     await showPeople(bed);
     await showTenant(bed.plane);
+    await showAddon(bed.plane.admin);
     await showGateway(bed.plane.admin);
   } catch (cause) {
     throw new Error(`${(cause as Error).message}\n\nThe pods:\n${node.describe()}`, { cause });
