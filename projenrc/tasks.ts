@@ -33,6 +33,7 @@ export function addTasks(project: awscdk.AwsCdkConstructLibrary): void {
   demo.spawn(bundle);
   demo.exec('cdk synth --quiet --no-notices --no-lookups');
   demo.exec('node assets/cli/index.js report cdk.out');
+  demo.exec('node assets/cli/index.js who-can get secrets cdk.out -n dev-web --in example');
 
   const tools = project.addTask('tools', {
     description: 'Install the pinned programs of the test bed into .tools/bin',

@@ -5,7 +5,7 @@ import { ENGINEER, Engineer, parsed } from './run';
 import { AccessPolicy, AccessReview, KubernetesResources } from '../../src';
 import { POLICY_RULES } from '../../src/contract/policy-rules';
 import { BUILT_IN_BINDINGS, BUILT_IN_ROLES } from '../../src/review/rights/built-in';
-import { SERVED_TYPES } from '../../src/review/rights/resource-types';
+import { SERVED_TYPES } from '../../src/contract/resource-types';
 import { binding } from '../../test/rbac';
 import { CLUSTER, STAGES, Scenario, grant, newCluster } from '../access/scenario';
 import { POLICY_PREFIX } from '../bed/aws/access-policies';

@@ -35,8 +35,12 @@ export function runCli(args: string[], env: Record<string, string | undefined> =
 /** Someone at a terminal, with the documented permissions in AWS, and none in the cluster. */
 export class Engineer {
   public static forEachTest(world: Scenario): Engineer {
-    beforeEach(() => world.bed.iam.addRole({ name: 'engineer', allow: [...READ_ACTIONS, ...MODE_ACTIONS] }));
+    beforeEach(() => Engineer.addRole(world));
     return new Engineer(world);
+  }
+
+  public static addRole(world: Scenario): void {
+    world.bed.iam.addRole({ name: 'engineer', allow: [...READ_ACTIONS, ...MODE_ACTIONS] });
   }
 
   private constructor(private readonly world: Scenario) {}

@@ -1,5 +1,6 @@
 import { Aws, Token } from 'aws-cdk-lib';
 import type * as eks from 'aws-cdk-lib/aws-eks-v2';
+import { CustomAccessPolicyOptions } from './custom-policy';
 import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
 
 /** Where an access policy applies. */
@@ -12,9 +13,9 @@ export interface AccessPolicyOptions {
   readonly namespaces?: string[];
 }
 
-/** One of the sets of Kubernetes permissions that EKS defines, with its scope. */
+/** A set of Kubernetes permissions, which EKS defines or you do, with its scope. */
 export class AccessPolicy {
-  /** Everything. At cluster scope, this is the one policy that falls back to aws-auth. */
+  /** Everything. */
   public static clusterAdmin(options?: AccessPolicyOptions): AccessPolicy {
     return AccessPolicy.of(CLUSTER_ADMIN_POLICY, options);
   }
@@ -45,6 +46,15 @@ export class AccessPolicy {
     return new AccessPolicy(name, Array.isArray(namespaces) && !Token.isUnresolved(namespaces) ? [...namespaces] : namespaces);
   }
 
+  /**
+   * Your own rules, or a role that exists. It works in every authentication mode, and needs the Lambda function.
+   *
+   * The principal gets a generated group, which RBAC objects in the grant's stack bind.
+   */
+  public static custom(options: CustomAccessPolicyOptions): AccessPolicy {
+    return new AccessPolicy('custom', undefined, structuredClone(options ?? {}));
+  }
+
   /** The same policy and scope as an `AccessPolicy` of aws-eks-v2. */
   public static fromEksPolicy(policy: eks.IAccessPolicy): AccessPolicy {
     const { type, namespaces = [] } = policy.accessScope;
@@ -57,8 +67,11 @@ export class AccessPolicy {
   public readonly _name: string;
   /** @internal */
   public readonly _namespaces?: string[];
+  /** @internal */
+  public readonly _custom?: CustomAccessPolicyOptions;
 
-  private constructor(name: string, namespaces?: string[]) {
+  private constructor(name: string, namespaces?: string[], custom?: CustomAccessPolicyOptions) {
+    this._custom = custom;
     this._name = name;
     this._namespaces = namespaces;
   }

@@ -126,7 +126,8 @@ export class GatewayInstance extends Construct implements IGatewayInstance {
         fail(this, `listeners '${other.name}' and '${name}' have the same port, ${port}, and the same hostname. Change either.`);
       }
     }
-    this.listeners.push({ name, port, hostname, certificateSecretName });
+    listener.routeNamespaces?.forEach((each) => checkNamespace(this, `one of routeNamespaces of listener '${name}'`, each));
+    this.listeners.push({ name, port, hostname, certificateSecretName, routeNamespaces: listener.routeNamespaces?.slice() });
   }
 
   /** Adds a route. */
@@ -153,15 +154,17 @@ export class GatewayInstance extends Construct implements IGatewayInstance {
     if (this.listeners.length === 0 || this.listeners.length > MAX_LISTENERS) {
       fail(this, `there are ${this.listeners.length} listeners. Give 1 to ${MAX_LISTENERS}.`);
     }
-    const selector = { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: [...this.routeNamespaces].sort() }] };
+    const selectorOf = (names: Iterable<string>): object =>
+      ({ matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: [...names].sort() }] });
+    const selector = selectorOf(this.routeNamespaces);
     const namespaces = this.routeNamespaces.has('*') ? { from: 'All' } : this.routeNamespaces.size > 1 ? { from: 'Selector', selector } : { from: 'Same' };
-    return this.listeners.map(({ name, port, hostname, certificateSecretName }) => ({
+    return this.listeners.map(({ name, port, hostname, certificateSecretName, routeNamespaces }) => ({
       name,
       port,
       hostname,
       protocol: certificateSecretName === undefined ? 'HTTP' : 'HTTPS',
       tls: certificateSecretName && { mode: 'Terminate', certificateRefs: [{ name: certificateSecretName }] },
-      allowedRoutes: { namespaces },
+      allowedRoutes: { namespaces: routeNamespaces ? { from: 'Selector', selector: selectorOf(routeNamespaces) } : namespaces },
     }));
   }
 }

@@ -150,6 +150,13 @@ export interface GatewayListener {
    * @default - plain HTTP
    */
   readonly certificateSecretName?: string;
+
+  /**
+   * The only namespaces whose routes may attach to this listener.
+   *
+   * @default - the Gateway's `routeNamespaces`
+   */
+  readonly routeNamespaces?: string[];
 }
 
 /** A Gateway. */

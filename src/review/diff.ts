@@ -47,7 +47,7 @@ export function describeDeployment(deployment: Deployment, allowedHazards: strin
   const namesChange = changes.some(({ gains, loses }) => [...gains, ...loses].some((right) => /^the (group|username) /.test(right)));
   const unread = [
     ...deployment.changedUnread,
-    ...namesChange ? after.unread.filter(({ onlyForServiceAccounts, onlyForPaths }) => !onlyForServiceAccounts && !onlyForPaths) : [],
+    ...namesChange ? after.unread.filter((each) => !each.onlyForServiceAccounts && !each.onlyForPaths && !each.onlyAdmits) : [],
   ];
   return {
     ...headingOf(before),

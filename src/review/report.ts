@@ -3,7 +3,7 @@ import { Policy, groupBy, isKnown, sortedSet } from './model/access';
 import { Access, Mechanism, isAdmin, isNode } from './model/effective';
 import { rightsBeyond, strongestFirst } from './model/levels';
 import { ClusterHeading, headingOf, isPerson, originNames, principalName, readable, rowName } from './model/names';
-import { serviceAccountUser } from './model/objects';
+import { rolesOfAccounts } from './model/objects';
 import { Abilities } from './rights/abilities';
 import { allUnread, compareSubjects, isCalled } from './rights/answers';
 import { Authorizer, Permit, covers } from './rights/authorizer';
@@ -111,21 +111,17 @@ export function passes(authorizer: Authorizer, subject: Subject, { principal, na
       || ownPermits(authorizer, subject).some(({ scope }) => covers(scope, namespace)));
 }
 
-/** Without what everyone has, which is shown once, and without what Kubernetes gives everyone. */
+/** Without what everyone has, which is shown once, and without what Kubernetes gives everyone or every node. */
 function ownPermits(authorizer: Authorizer, subject: Subject): Permit[] {
-  return authorizer.holdingsOf(subject).flatMap(({ name, permits }) => {
-    if (!isSharedName(name)) {
-      return permits;
-    }
-    return name === subject.key ? permits.filter(({ binding, set }) => !(binding!.builtIn && /^ClusterRole (system|eks):/.test(set.name))) : [];
-  });
+  const getsStockRoles = isSharedName(subject.key) || isNode(subject.access);
+  return authorizer.holdingsOf(subject).filter(({ name }) => !isSharedName(name) || name === subject.key).flatMap(({ permits }) => permits)
+    .filter(({ binding, set }) => !(getsStockRoles && binding?.builtIn && /^ClusterRole (system|eks):/.test(set.name)));
 }
 
 function subjectDescriber(authorizer: Authorizer, filter: SubjectFilter): (subject: Subject) => ReportedSubject {
   const { cluster } = authorizer;
   const [abilities, paths] = [new Abilities(), new Paths(authorizer)];
-  const roles = groupBy(cluster.objects.flatMap((object) => ('roleArn' in object && object.roleArn ? [object] : [])),
-    ({ namespace, name }) => `User/${serviceAccountUser(namespace, name)}`);
+  const roles = rolesOfAccounts(cluster.objects);
   return (subject) => {
     const bound = ownPermits(authorizer, subject).filter(({ binding, scope }) => binding && covers(scope, filter.namespace ?? scope));
     const rights = bound.flatMap((permit) => {

@@ -1,5 +1,6 @@
 import { Aspects, CfnResource, IAspect, Lazy, Stack, Tag, TagManager, Token } from 'aws-cdk-lib';
 import { Construct, IConstruct } from 'constructs';
+import { CustomPolicies } from './custom-policies';
 import { Declaration } from './declaration';
 import { createEntry } from './entry';
 import { MergedAccess } from './merge';
@@ -56,6 +57,9 @@ export class Binding extends Construct {
     if (this.hasEntry) {
       this.updateEntry(adopted !== this.merged.adopt);
     }
+    if (declaration.customPolicies.length > 0) {
+      this.addCustomPolicies(declaration);
+    }
     noteDeclaredBy(this, declaration.source, this.principalArn);
   }
 
@@ -71,6 +75,15 @@ export class Binding extends Construct {
     }
     this.grants.push(grant);
     grant.node.defaultChild = this.entry;
+  }
+
+  /** A group has its rights before anyone is in it. The objects of a later stack cannot be waited for. */
+  private addCustomPolicies({ source, customPolicies }: Declaration): void {
+    const objects = CustomPolicies.of(source, this.handle);
+    customPolicies.forEach((policy) => objects.add(source, policy));
+    if (Stack.of(objects) === this.stack) {
+      this.resources.forEach(({ node }) => node.addDependency(objects));
+    }
   }
 
   private forwardAspects(grant: IConstruct): void {

@@ -1,5 +1,6 @@
 import { Aws, RemovalPolicy, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
+import { CustomPolicy, fallbackFor, parseCustomPolicy } from './custom-policies';
 import { ClusterHandle } from '../../cluster/handle';
 import { AuthenticationMode } from '../../cluster/modes';
 import { UNKNOWN, isAccountId, principalIdentity, shown } from '../../contract/arn';
@@ -26,6 +27,10 @@ export interface Declaration {
   readonly username?: string;
   readonly groups: string[];
   readonly policies: ScopedPolicy[];
+  /** Their groups are among `groups`. */
+  readonly customPolicies: CustomPolicy[];
+  /** Groups for the entry alone, which a row had in place of `policies`. */
+  readonly bridgingGroups: string[];
   readonly tags: Record<string, string>;
   readonly entryId?: string;
   /** Another construct's entry that this one continues, and whether that has a `Type`. */
@@ -46,19 +51,22 @@ const SERVICE_POLICIES = /^AmazonEKS(BlockStorage(Cluster)?|Compute(Cluster)?|Hy
 export function parseDeclaration(source: IConstruct, handle: ClusterHandle, options: GrantOptions): Declaration {
   const { _kind: kind, _value: value } = options.principal;
   const groups = options.kubernetesGroups ?? [];
-  const policies = policiesOf(source, options.policies);
-  for (const list of [groups, ...policies.map((policy) => policy._namespaces ?? [])]) {
+  const given = policiesOf(source, options.policies);
+  for (const list of [groups, ...given.map((policy) => policy._namespaces ?? [])]) {
     if (!Array.isArray(list) || list.some((item) => typeof item !== 'string')) {
       fail(source, `${JSON.stringify(list)} is not a list of strings. Give groups and namespaces as in ['name'].`);
     }
   }
+  const { policies, customPolicies, bridgingGroups } = sortPolicies(source, handle, given, options);
   const declaration: Declaration = {
     source,
     principal: spellingOf(source, handle, options),
     permissionSet: kind === 'permission-set' ? value : undefined,
     type: options.type ?? AccessEntryType.STANDARD,
     username: options.username,
-    groups: Token.isUnresolved(groups) ? groups : [...groups],
+    groups: Token.isUnresolved(groups) ? groups : [...groups, ...customPolicies.map(({ group }) => group)],
+    customPolicies,
+    bridgingGroups,
     policies: policies.map((policy) => ({ arn: policyArn(policy._name, handle), namespaces: policy._namespaces })),
     tags: { ...options.tags },
     entryId: options.entryId,
@@ -116,6 +124,24 @@ export function describePrincipal({ permissionSet, principal }: Declaration): st
     return `the permission set ${permissionSet}`;
   }
   return principal.identity?.construct?.node.path.replace(/\/Resource$/, '') ?? `'${shown(principal.shape)}'`;
+}
+
+/** Tells EKS's own policies from those that RBAC must say. */
+function sortPolicies(
+  source: IConstruct, handle: ClusterHandle, given: AccessPolicy[], { type = AccessEntryType.STANDARD, kubernetesGroups }: GrantOptions,
+): { policies: AccessPolicy[] } & Pick<Declaration, 'customPolicies' | 'bridgingGroups'> {
+  const takesGroups = type === AccessEntryType.STANDARD && !Token.isUnresolved(kubernetesGroups);
+  const custom = given.flatMap(({ _custom }) => (_custom ? [parseCustomPolicy(source, _custom)] : []));
+  if (custom.length > 0 && !takesGroups) {
+    fail(source, 'a custom policy adds a group, which needs type STANDARD and kubernetesGroups that are no list token. Use another grant for it.');
+  }
+  const own = given.filter(({ _custom }) => !_custom);
+  const fallbacks = own.map((policy) => (handle.writesRows && takesGroups ? fallbackFor(source, policy) : undefined));
+  const found = fallbacks.filter((fallback) => fallback !== undefined);
+  // Under BOTH the fallback's objects go in the clean-up, and so serve until the entry's policies have arrived.
+  return handle.writesEntries
+    ? { policies: own, customPolicies: custom, bridgingGroups: found.map(({ group }) => group) }
+    : { policies: own.filter((_, index) => !fallbacks[index]), customPolicies: [...custom, ...found], bridgingGroups: [] };
 }
 
 /** JavaScript lets a policy of aws-eks or aws-eks-v2 through, and it says all that ours does. */
@@ -207,7 +233,8 @@ function checkFallback({ source, type, policies, groups }: Declaration, entry: E
   const policy = policies.find((candidate) => !isClusterAdmin(candidate));
   if (policy) {
     const name = `${shown(policyName(masked(policy.arn)) ?? masked(policy.arn))}${policy.namespaces ? ' with namespace scope' : ''}`;
-    fail(source, `aws-auth cannot say ${name}; only cluster-wide clusterAdmin() falls back. ${ENABLE_ENTRIES}. Or use kubernetesGroups and RBAC.`);
+    fail(source, `aws-auth cannot say ${name}. Only cluster-wide clusterAdmin() falls back, and view(), edit() and admin() in namespaces `
+      + `without a wildcard. ${ENABLE_ENTRIES}. Or use AccessPolicy.custom().`);
   }
   const hybridWithoutEntries = type === AccessEntryType.HYBRID_LINUX && handle.cluster.authenticationMode === AuthenticationMode.CONFIG_MAP;
   if (type !== AccessEntryType.STANDARD && (!NODE_ROWS[type] || hybridWithoutEntries)) {

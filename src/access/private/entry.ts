@@ -15,7 +15,10 @@ export function createEntry(scope: Construct, id: string, handle: ClusterHandle,
   const { type } = merged.first;
   const username = Lazy.uncachedString({ produce: () => merged.username });
   // An entry overrides the principal's row a moment before its policies arrive. The row's group bridges that moment.
-  const groups = (): string[] => merged.groups(stack, handle.writesRows && merged.isAdmin ? [CLUSTER_ADMINS_GROUP] : []);
+  const groups = (): string[] => merged.groups(stack, [
+    ...handle.writesRows && merged.isAdmin ? [CLUSTER_ADMINS_GROUP] : [],
+    ...merged.declarations.flatMap(({ bridgingGroups }) => bridgingGroups),
+  ]);
   const policies = (): CfnAccessEntry.AccessPolicyProperty[] => merged.policies(stack).map(({ arn, namespaces }) => ({
     policyArn: arn,
     accessScope: namespaces ? { type: 'namespace', namespaces } : { type: 'cluster' },

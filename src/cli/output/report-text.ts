@@ -8,6 +8,7 @@ import { ReportedCluster, ReportedPrincipal, ReportedSubject } from '../../revie
 import { count, inWords } from '../../review/words';
 
 const HEADINGS = ['Principal', 'Access', 'Where', 'Through', 'Declared by'];
+const WRAPPED_PART = /[^ ].{0,43}(?= |$)|[^ ]+/gs;
 
 interface Line {
   readonly access: string;
@@ -40,7 +41,7 @@ export function remarksOn({ notes, unread }: ReportedCluster): string[] {
 
 export function reportTable(clusters: ReportedCluster[], paint: Paint): string {
   return clusters.map((cluster) => {
-    const rows = subjectsOf(cluster).flatMap(([name, lines]) => lines.map((line, index): Cell[] => [
+    const rows = subjectsOf(cluster).flatMap(([name, lines]) => lines.flatMap(wrapped).map((line, index): Cell[] => [
       { text: index === 0 ? name : '' },
       { text: line.access, style: line.style },
       { text: line.where },
@@ -76,6 +77,12 @@ export function reportMarkdown(clusters: ReportedCluster[]): string {
       ...remarks.length > 0 ? [remarks.map((remark) => `- ${plain(remark)}`).join('\n')] : [],
     ].join('\n\n') + '\n';
   }).join('\n');
+}
+
+/** Breaks only at spaces, so that every name stays whole. */
+function wrapped(line: Line): Line[] {
+  const [first = '', ...more] = line.access.match(WRAPPED_PART) ?? [];
+  return [{ ...line, access: first }, ...more.map((part) => ({ access: `  ${part}`, where: '', style: line.style }))];
 }
 
 function subjectsOf({ principals, others }: ReportedCluster): [name: string, lines: Line[]][] {

@@ -87,7 +87,11 @@ export class LiveSource {
     return {
       ...emptyCluster(cluster),
       ...objects,
-      unread: [...unread, ...faults.filter(({ kind }) => kind === 'unreadable').map(({ key }) => ({ what: `${key} of aws-auth`, mayAdmit: true }))],
+      unread: [
+        ...unread,
+        ...faults.filter(({ kind }) => kind === 'unreadable').map(({ key }) => ({ what: `${key} of aws-auth`, mayAdmit: true })),
+        ...mode === 'CONFIG_MAP' ? [{ what: 'who created the cluster', mayAdmit: true, onlyAdmits: true }] : [],
+      ],
       version,
       hasRemoteNetworks: (remoteNetworkConfig?.remoteNodeNetworks ?? []).length > 0,
       mode,

@@ -1,10 +1,10 @@
 /** Who gains and who loses what: by their entry or row, by RBAC, and by a path to more. */
 import { POLICY_GROUP_PREFIX } from '../../contract/rbac';
-import { ClusterAccess, groupBy, sortedSet } from '../model/access';
+import { sortedSet } from '../model/access';
 import { Access, Mechanism, isAdmin } from '../model/effective';
 import { rightsBeyond } from '../model/levels';
 import { originNames, principalName, readable } from '../model/names';
-import { serviceAccountUser } from '../model/objects';
+import { ServiceAccount, rolesOfAccounts } from '../model/objects';
 import { Abilities, Ability } from '../rights/abilities';
 import { Authorizer, Holding, Permit } from '../rights/authorizer';
 import { Hop, Paths } from '../rights/paths';
@@ -69,13 +69,13 @@ export function withoutPolicyGroups<T extends Access | undefined>(access: T): T 
 class Comparison {
   private readonly abilities = new Abilities();
   private readonly signatures = new Map<Permit[], string>();
-  private readonly roles: Map<string, { name: string; constructs?: string[] }[]>[];
+  private readonly roles: Map<string, ServiceAccount[]>[];
   private readonly givenBack: Set<string>;
   private readonly newPaths: Paths;
   private oldPaths?: Paths;
 
   constructor(private readonly before: Authorizer, private readonly after: Authorizer) {
-    this.roles = [before, after].map(({ cluster }) => rolesOfAccounts(cluster));
+    this.roles = [before, after].map(({ cluster }) => rolesOfAccounts(cluster.objects));
     this.givenBack = new Set(after.cluster.entries.filter(({ givenBack }) => givenBack).map(({ arn }) => arn));
     this.newPaths = new Paths(after);
   }
@@ -102,8 +102,9 @@ class Comparison {
     const oldAdmin = !isAdminNow && wasAdmin !== undefined && isOwn(wasAdmin.holding);
 
     const [oldRoles, newRoles] = this.roles.map((roles) => roles.get(key) ?? []);
-    const lacking = (a: typeof oldRoles, b: typeof oldRoles): string[] =>
-      a.filter(({ name }) => !b.some((other) => other.name === name)).map(({ name }) => `the IAM role ${name}`);
+    const lacking = (a: ServiceAccount[], b: ServiceAccount[]): string[] => a
+      .filter(({ roleArn }) => !b.some((other) => other.roleArn === roleArn))
+      .map(({ roleArn }) => `the IAM role ${principalName(roleArn!, after.cluster)}`);
     const gains = [...newAdmin && !isAdmin(now!.access) ? [ADMIN_RIGHT] : [], ...this.granted(now, old, mayNow), ...lacking(newRoles, oldRoles)];
     const loses = givenBack
       ? []
@@ -171,11 +172,4 @@ class Comparison {
     return [...[...news].filter(([key]) => !olds.has(key)), ...[...olds].filter(([key]) => !news.has(key))]
       .flatMap(([, { binding, set }]) => [binding ?? {}, ...binding ? set.rules.map(({ role }) => role ?? {}) : []]);
   }
-}
-
-function rolesOfAccounts(cluster: ClusterAccess): Map<string, { name: string; constructs?: string[] }[]> {
-  const roles = cluster.objects.flatMap((object) => ('roleArn' in object && object.roleArn
-    ? [{ key: `User/${serviceAccountUser(object.namespace, object.name)}`, name: principalName(object.roleArn, cluster), constructs: object.constructs }]
-    : []));
-  return groupBy(roles, ({ key }) => key);
 }

@@ -1,5 +1,5 @@
 /** What decides rights inside a cluster. Only these fields of an object are ever kept, so no Secret's value reaches a report. */
-import type { Origin } from './access';
+import { Origin, groupBy } from './access';
 import { Rule } from '../../contract/rbac';
 
 interface Named extends Origin {
@@ -31,9 +31,9 @@ export interface RoleBinding extends Named {
   readonly subjects: string[];
 }
 
-/** A service account, or a Pod Identity association, which has its service account's name. */
+/** A service account, or what gives one an IAM role: a Pod Identity association, or a role's trust. Each has the account's name. */
 export interface ServiceAccount extends Named {
-  readonly kind: 'ServiceAccount' | 'PodIdentityAssociation';
+  readonly kind: 'ServiceAccount' | 'PodIdentityAssociation' | 'IrsaTrust';
   readonly namespace: string;
   readonly roleArn?: string;
 }
@@ -66,6 +66,8 @@ export interface Unread extends Origin {
   readonly onlyForPaths?: boolean;
   /** Whether it may also let in principals that the model lacks. */
   readonly mayAdmit?: boolean;
+  /** Whether it bears on those alone. */
+  readonly onlyAdmits?: boolean;
 }
 
 export const UNDECLARED: Unread = { what: 'the entries, rows, roles and bindings that the app does not declare, since it imports the cluster', mayAdmit: true };
@@ -84,6 +86,17 @@ export const SERVICE_ACCOUNT_PREFIX = 'system:serviceaccount:';
 
 export function serviceAccountUser(namespace: string, name: string): string {
   return `${SERVICE_ACCOUNT_PREFIX}${namespace}:${name}`;
+}
+
+export function isServiceAccount(object: ClusterObject): object is ServiceAccount {
+  return object.kind === 'ServiceAccount' || object.kind === 'PodIdentityAssociation' || object.kind === 'IrsaTrust';
+}
+
+/** What gives each `User/NAME` of a service account an IAM role, once for each role. */
+export function rolesOfAccounts(objects: ClusterObject[]): Map<string, ServiceAccount[]> {
+  const keyOf = ({ namespace, name }: ServiceAccount): string => `User/${serviceAccountUser(namespace, name)}`;
+  const withRoles = objects.filter(isServiceAccount).filter(({ roleArn }) => roleArn !== undefined);
+  return groupBy(new Map(withRoles.map((each) => [`${keyOf(each)} ${each.roleArn}`, each])).values(), keyOf);
 }
 
 /** Such as `RoleBinding shop/readers`. No two objects of a cluster share it. */

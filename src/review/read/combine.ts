@@ -14,7 +14,8 @@ export function withDeclared<T extends ClusterAccess>(live: T, declared: Cluster
   };
   const declaredObjects = new Map(declared.objects.map((object) => [objectName(object), object]));
   const seen = new Set(live.objects.map(objectName));
-  const standIns = live.hasLiveObjects ? [] : declared.objects.filter((object) => !seen.has(objectName(object)));
+  // Trust policies are read only from the assembly.
+  const standIns = declared.objects.filter((object) => (!live.hasLiveObjects || object.kind === 'IrsaTrust') && !seen.has(objectName(object)));
   return {
     ...live,
     entries: named(live.entries, declared.entries),

@@ -63,8 +63,11 @@ class Reader {
       }
     }
     const iam = new IamReader(this.app);
-    return [...this.clusters.values()].map((cluster) => ({
+    const all = [...this.clusters.values()];
+    const isAlone = (cluster: ClusterAccess): boolean => all.filter(({ account }) => account === cluster.account).length === 1;
+    return all.map((cluster) => ({
       ...cluster,
+      objects: [...cluster.objects, ...isAlone(cluster) ? iam.trustedAccounts(cluster) : []],
       iamLinks: iam.linksOf(cluster),
       unread: [...cluster.created ? [] : [UNDECLARED], ...withDefaultAccounts(cluster)],
     }));

@@ -6,7 +6,7 @@ import { CONSTRUCT_IDS } from '../../contract/assembly';
 import { HANDLER_ENVIRONMENT } from '../../contract/resources';
 import { matchesGlob } from '../glob';
 import { ClusterAccess, Origin, groupBy } from '../model/access';
-import { IamLink } from '../model/objects';
+import { IamLink, ServiceAccount } from '../model/objects';
 
 interface Statement {
   readonly json: Json;
@@ -106,6 +106,15 @@ export class IamReader {
     return links;
   }
 
+  /** The service accounts that roles trust by IRSA. A template does not say of which cluster, so ask only for an account's one cluster. */
+  public trustedAccounts({ account }: ClusterAccess): ServiceAccount[] {
+    return this.roles.filter(({ arn }) => arn.split(':')[4] === account).flatMap(({ arn, trust }) => trust
+      .filter(({ json }) => json.Effect === 'Allow' && json.Principal?.Federated)
+      .flatMap(({ json, origin }) => [json.Condition?.StringEquals, json.Condition?.StringLike].flatMap((each) => Object.values<Json>(each ?? {}).flat())
+        .map((value) => /^system:serviceaccount:([^:*]+):(.+)$/.exec(value))
+        .flatMap((found) => (found ? [{ ...origin, kind: 'IrsaTrust' as const, namespace: found[1], name: found[2], roleArn: arn }] : []))));
+  }
+
   private get principals(): Holder[] {
     return [...this.holders.values()].filter(({ arn, statements }) => statements.length > 0 && !arn.includes(':group/'));
   }
@@ -147,7 +156,9 @@ export class IamReader {
 }
 
 function statementsOf(document: Json, origin: Origin): Statement[] {
-  return list(document?.Statement).map((json) => ({ json, origin }));
+  // A document whose keys hold tokens is JSON text.
+  const parsed = typeof document === 'string' && document.startsWith('{') ? JSON.parse(document) : document;
+  return list(parsed?.Statement).map((json) => ({ json, origin }));
 }
 
 function permits({ statements, bounded }: Holder, action: string, resource: string): Permission | undefined {

@@ -21,7 +21,7 @@ const KEPT_ON: Record<string, ClusterObject['keptOn']> = {
   orphanondelete: ['removal'],
 };
 /** These hold custom resource definitions and nothing else. */
-const GATEWAY_API_RELEASE = /^https:\/\/github\.com\/kubernetes-sigs\/gateway-api\/releases\//;
+const GATEWAY_API_CRDS = /^https:\/\/raw\.githubusercontent\.com\/kubernetes-sigs\/gateway-api\/v[\d.]+\/config\/crd\//;
 /** Kinds whose controller applies more objects. */
 const DEPLOYERS = /^(HelmRelease\.helm\.toolkit\.fluxcd\.io|Kustomization\.kustomize\.toolkit\.fluxcd\.io|Application(Set)?\.argoproj\.io)$/;
 /** Stands for the operator's `defaultServiceAccount` until the operator has been read. */
@@ -65,7 +65,7 @@ function readOwnSet(cluster: ClusterAccess, resource: StackResource, properties:
     const policy = Mode === 'IfMissing' ? 'Orphan' : manifest.metadata.annotations?.[ANNOTATIONS.deletePolicy] ?? DeletePolicy;
     return KEPT_ON[String(policy).toLowerCase().replaceAll('-', '')];
   });
-  for (const download of list(Downloads).filter(({ Url }) => !GATEWAY_API_RELEASE.test(Url))) {
+  for (const download of list(Downloads).filter(({ Url }) => !GATEWAY_API_CRDS.test(Url))) {
     addUnread(cluster, resource, `the manifests at ${download.Url}`, download);
   }
 }

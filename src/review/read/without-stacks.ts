@@ -3,6 +3,7 @@ import { principalKey } from '../../contract/arn';
 import { awsAuthLists } from './aws-auth';
 import { policyName } from '../../contract/entries';
 import { editAwsAuth, stackName } from '../../contract/aws-auth';
+import { unite } from '../../contract/entry-state';
 import { readEntryRecord } from '../../contract/entry-record';
 import { AccessEntry, ClusterAccess, byPrincipal } from '../model/access';
 
@@ -15,9 +16,18 @@ export function withoutStacks(live: LiveAccess, deployed: ClusterAccess, stacks:
   const held = byPrincipal(deployed.entries);
   const entries = live.entries.flatMap((entry): AccessEntry[] => {
     const holders = held.get(principalKey(entry.arn)) ?? [];
-    const { earlier } = holders.some(({ adopted }) => adopted) ? readEntryRecord(entry.arn, entry.tags ?? {}) : {};
-    if (!earlier) {
-      return holders.some(({ retained }) => !retained) ? [] : [entry];
+    const adopter = holders.find(({ adopted }) => adopted);
+    if (!adopter) {
+      return holders.some(({ retained, madeFor }) => !retained && madeFor !== 'creator') ? [] : [entry];
+    }
+    const record = readEntryRecord(entry.arn, entry.tags ?? {});
+    const others = record.claims.filter(({ owner }) => !stacks.includes(stackName(owner)));
+    if (others.length === 0 && !adopter.retained && (!adopter.borrowed || record.earlier?.absent)) {
+      return [];
+    }
+    const earlier = others.length > 0 ? unite(others.map(({ state }) => state)) : record.earlier;
+    if (!earlier || (adopter.retained && others.length === 0)) {
+      return [entry];
     }
     const policies = Object.entries(earlier.policies)
       .map(([arn, namespaces]) => ({ name: policyName(arn) ?? arn, namespaces: namespaces.length > 0 ? namespaces : undefined }));

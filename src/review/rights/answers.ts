@@ -1,7 +1,7 @@
 /** The answers to `can` and `who-can`, each with its path from the subject to the rule. These are also their JSON. */
 import { Authorizer, Match, Permit } from './authorizer';
 import { Request, allows } from './request';
-import { typeOf } from './resource-types';
+import { typeOf } from '../../contract/resource-types';
 import { NODE_AUTHORIZER, RuleSet } from './roles';
 import { Subject, SubjectKind } from './subjects';
 import { principalKey } from '../../contract/arn';

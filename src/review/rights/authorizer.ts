@@ -14,7 +14,7 @@ import { CLUSTER_ADMINS_GROUP } from '../../contract/resources';
 import { matchesGlob } from '../glob';
 import { ClusterAccess, isKnown } from '../model/access';
 import { Access, effectiveAccess, isNode } from '../model/effective';
-import { ClusterObject, Role, RoleBinding, Unread, objectName, serviceAccountUser } from '../model/objects';
+import { ClusterObject, Role, RoleBinding, Unread, isServiceAccount, objectName, serviceAccountUser } from '../model/objects';
 
 /** Some rules in some place. */
 export interface Permit {
@@ -89,9 +89,7 @@ export class Authorizer {
       const principals = [...this.principals.values()];
       const taken = new Set(principals.flatMap((subject) => this.holdingsOf(subject))
         .filter(({ uncertain }) => !uncertain).map(({ name }) => name));
-      const accounts = this.cluster.objects.flatMap((object) => (object.kind === 'ServiceAccount' || object.kind === 'PodIdentityAssociation'
-        ? [`User/${serviceAccountUser(object.namespace, object.name)}`]
-        : []));
+      const accounts = this.cluster.objects.filter(isServiceAccount).map(({ namespace, name }) => `User/${serviceAccountUser(namespace, name)}`);
       const others = [...new Set([...this.permitsByName.keys(), ...accounts])]
         .filter((name) => isSharedName(name) || !(taken.has(name) || ADMIN_NAMES.includes(name)));
       this.everyone = [...principals, ...others.map((name) => this.named(name))];
@@ -163,8 +161,8 @@ export class Authorizer {
 
   /** What could not be read, and could allow the request. Without a request, all that could not be read. */
   public unreadFor(request?: Request, subject?: Subject): Unread[] {
-    return this.cluster.unread.filter(({ onlyForServiceAccounts, onlyForPaths, appliedAs }) => {
-      if ((onlyForServiceAccounts && subject && subject.kind !== 'service account') || (onlyForPaths && request)) {
+    return this.cluster.unread.filter(({ onlyForServiceAccounts, onlyForPaths, onlyAdmits, appliedAs }) => {
+      if ((onlyForServiceAccounts && subject && subject.kind !== 'service account') || (onlyForPaths && request) || (onlyAdmits && subject)) {
         return false;
       }
       return !request || appliedAs === undefined || this.couldGrant(this.named(`User/${appliedAs}`), request);

@@ -6,7 +6,7 @@ import { SERVICE_ACCOUNTS, Subject, isSharedName } from './subjects';
 import { principalKey } from '../../contract/arn';
 import { Origin, groupBy, isKnown, sortedSet } from '../model/access';
 import { originNames, principalName, readable } from '../model/names';
-import { IamLink, ServiceAccount, serviceAccountUser } from '../model/objects';
+import { IamLink, ServiceAccount, rolesOfAccounts, serviceAccountUser } from '../model/objects';
 
 export type HopKind = MoveKind | IamLink['kind'] | 'workload-identity' | 'group' | 'service-account' | 'admin';
 
@@ -58,8 +58,7 @@ export class Paths {
   constructor(private readonly authorizer: Authorizer) {
     const { objects, iamLinks } = authorizer.cluster;
     const keyOf = (namespace: string, name: string): string => `User/${serviceAccountUser(namespace, name)}`;
-    const withRoles = objects.filter((object): object is ServiceAccount => 'roleArn' in object && object.roleArn !== undefined);
-    this.identities = groupBy(withRoles, ({ namespace, name }) => keyOf(namespace, name));
+    this.identities = rolesOfAccounts(objects);
     this.running = new Map(objects.flatMap((each) => (each.kind === 'Workload' ? [[keyOf(each.namespace, each.serviceAccountName), each]] : [])));
     // Every namespace has the account `default`.
     const defaults = authorizer.subjects.filter(({ key }) => key.startsWith(`${SERVICE_ACCOUNTS}:`))
@@ -180,7 +179,7 @@ export class Paths {
     this.add({ from: `token ${key}`, to: key, kind: 'service-account' });
     this.add({ from: `pod ${key}`, to: `token ${key}`, kind: 'service-account' });
     for (const identity of this.identities.get(key) ?? []) {
-      const isIrsa = identity.kind === 'ServiceAccount';
+      const isIrsa = identity.kind !== 'PodIdentityAssociation';
       const text = `${isIrsa ? 'IRSA' : 'Pod Identity'} gives that account the role ${principalName(identity.roleArn!, this.authorizer.cluster)}`;
       this.add({ from: `${isIrsa ? 'token' : 'pod'} ${key}`, to: this.iamNode(identity.roleArn!), kind: 'workload-identity', text, origin: identity });
     }

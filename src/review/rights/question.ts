@@ -1,6 +1,6 @@
 /** Reads a question that is written as for `kubectl auth can-i`. */
 import { Request } from './request';
-import { RESOURCE_TYPES, plural, typeOf } from './resource-types';
+import { KNOWN_TYPES, plural, typeOf } from '../../contract/resource-types';
 import { isDnsLabel } from '../../contract/dns';
 import { Rule } from '../../contract/rbac';
 import { InputError } from '../errors';
@@ -67,7 +67,7 @@ function findType(text: string, rules: () => Rule[]): { group: string; resource:
   }
   const [name, rest] = text.split(/\.(.*)/s);
   const group = rest?.replace(/^v\d+((alpha|beta)\d+)?(\.|$)/, '');
-  const builtIn = RESOURCE_TYPES.find((type) => (group ?? type.group) === type.group
+  const builtIn = KNOWN_TYPES.find((type) => (group ?? type.group) === type.group
     && (type.resource === name || type.kind.toLowerCase() === name || type.shortNames.includes(name)));
   if (builtIn) {
     return builtIn;
@@ -79,7 +79,7 @@ function findType(text: string, rules: () => Rule[]): { group: string; resource:
   if (found.length > 1) {
     throw new InputError(`'${text}' could mean ${inWords(found, 5)}. Give one of those.`);
   }
-  const isBuiltInGroup = RESOURCE_TYPES.some((type) => type.group === group) && !group?.includes('.');
+  const isBuiltInGroup = KNOWN_TYPES.some((type) => type.group === group) && !group?.includes('.');
   if (found.length === 0 && (!group || name === '' || (isBuiltInGroup && name !== '*'))) {
     throw new InputError(`'${text}' is no resource of Kubernetes, and no rule has it. Check the spelling, or give its group, as in widgets.example.com.`);
   }

@@ -45,13 +45,13 @@ const UNSERVED_KINDS: typeof KINDS = {
   '': ['', 'Group User'],
   'components.eks-access.dev': ['Blueprint Component'],
   'gateway.eks-access.dev': ['TrafficPolicy'],
-  'gateway.networking.k8s.io': ['Gateway:gtw GRPCRoute HTTPRoute ReferenceGrant:refgrant', 'GatewayClass:gc'],
+  'gateway.networking.k8s.io': ['BackendTLSPolicy Gateway:gtw GRPCRoute HTTPRoute ReferenceGrant:refgrant TCPRoute TLSRoute UDPRoute', 'GatewayClass:gc'],
 };
 
 export const SERVED_TYPES: ResourceType[] = typesOf(KINDS);
-export const RESOURCE_TYPES: ResourceType[] = [...SERVED_TYPES, ...typesOf(UNSERVED_KINDS)];
+export const KNOWN_TYPES: ResourceType[] = [...SERVED_TYPES, ...typesOf(UNSERVED_KINDS)];
 
-const BY_NAME = new Map(RESOURCE_TYPES.map((type) => [`${type.group}/${type.resource}`, type]));
+const BY_NAME = new Map(KNOWN_TYPES.map((type) => [`${type.group}/${type.resource}`, type]));
 
 /** `resource` may have a subresource. */
 export function typeOf(group: string, resource: string): ResourceType | undefined {
