@@ -9,9 +9,11 @@ import { KubeObject } from '../kube-client';
 import { NodeApi, keyOf, pause, podPath } from './api';
 import { serveDns } from './dns';
 import { DockerAsset, Image, Images } from './images';
+import { LoadBalancerDelays, QUICK_DELAYS } from './load-balancer';
 import { serveLogs } from './log-server';
 import { Network } from './network';
 import { BedPod, NodeContext, PodWorker } from './pod';
+import { serveGateWebhook } from './readiness-gates';
 import { Services } from './services';
 import { Tokens } from './tokens';
 
@@ -23,6 +25,8 @@ export interface BedNodeOptions {
   readonly assemblies?: string[];
   /** Labels beside, or in place of, those for Linux and amd64. */
   readonly labels?: Record<string, string>;
+  /** @default - a load balancer follows its pods within half a second */
+  readonly loadBalancerDelays?: LoadBalancerDelays;
 }
 
 /** Stands in for a cluster's scheduler, kubelet, kube-proxy, DNS and load balancers. Pods run as local processes. */
@@ -51,6 +55,7 @@ export class BedNode {
   private readonly pods = new Map<string, PodWorker>();
   private readonly servers: { close(): unknown }[] = [];
   private readonly faults: Error[] = [];
+  private gateWebhook?: Promise<void>;
 
   private constructor(plane: ControlPlane, network: Network, options: BedNodeOptions) {
     setMaxListeners(0, this.stopping.signal);
@@ -68,7 +73,11 @@ export class BedNode {
       folder: fs.mkdtempSync(path.join(os.tmpdir(), 'eks-access-node-')),
       api,
       network,
-      services: new Services(api, network, { host: '127.0.0.1', port: plane.port }, background),
+      services: new Services(api, network, { host: '127.0.0.1', port: plane.port }, background, {
+        delays: options.loadBalancerDelays ?? QUICK_DELAYS,
+        pod: (namespace, name) => this.find(namespace, name)?.object,
+        needsGates: () => background(this.gateWebhook ??= this.serveGates(plane)),
+      }),
       images: new Images(),
       tokens: new Tokens(api.client, plane.serviceAccountKey),
       signal: this.stopping.signal,
@@ -99,6 +108,11 @@ export class BedNode {
     return pod;
   }
 
+  /** The addresses of the pods to which a Service's load balancer sends new connections. */
+  public inService(namespace: string, service: string): string[] | undefined {
+    return this.context.services.inService(namespace, service);
+  }
+
   /** Signs any claims with the API server's service-account key. */
   public signToken(claims: object): string {
     return this.context.tokens.sign(claims);
@@ -116,6 +130,7 @@ export class BedNode {
     const pods = [...this.pods.values()];
     pods.forEach((pod) => pod.remove());
     await Promise.allSettled(pods.map((pod) => pod.finished));
+    await Promise.allSettled([this.gateWebhook]);
     [...this.servers, services, api.client].forEach((each) => each.close());
     await network.close();
     fs.rmSync(folder, { recursive: true, force: true });
@@ -145,6 +160,11 @@ export class BedNode {
       changed: (pod) => this.admit(pod),
       deleted: (pod) => this.pods.get(pod.metadata.uid)?.remove(),
     }, signal);
+  }
+
+  private async serveGates(plane: ControlPlane): Promise<void> {
+    const server = await serveGateWebhook(plane, (namespace) => this.context.services.in(namespace));
+    this.servers.push({ close: () => server.close().closeAllConnections() });
   }
 
   /** Without a heartbeat, the controller manager would mark every pod as not ready. */

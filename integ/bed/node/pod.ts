@@ -130,6 +130,9 @@ export class PodWorker implements BedPod {
   public update(object: KubeObject): void {
     this.object = object;
     this.volumes.refresh();
+    if (object.spec.readinessGates && this.sandbox) {
+      this.report();
+    }
     if (object.metadata.deletionTimestamp) {
       this.terminate(object.metadata.deletionGracePeriodSeconds);
     }
@@ -229,6 +232,8 @@ export class PodWorker implements BedPod {
   private status(): KubeObject {
     const ready = this.containers.every((container) => container.ready);
     const initialized = this.initContainers.every(({ exitCode }) => exitCode === 0);
+    const gatesOpen = (this.object.spec.readinessGates ?? []).every(({ conditionType }: KubeObject) =>
+      this.object.status.conditions?.some(({ type, status }: KubeObject) => type === conditionType && status === 'True'));
     const [hostIP, podIP] = [this.node.network.address, this.sandbox?.address];
     return {
       phase: this.phase(),
@@ -236,7 +241,7 @@ export class PodWorker implements BedPod {
       hostIP,
       hostIPs: [{ ip: hostIP }],
       ...podIP && { podIP, podIPs: [{ ip: podIP }] },
-      conditions: [this.condition('Initialized', initialized), this.condition('ContainersReady', ready), this.condition('Ready', ready)],
+      conditions: [this.condition('Initialized', initialized), this.condition('ContainersReady', ready), this.condition('Ready', ready && gatesOpen)],
       initContainerStatuses: this.initContainers.map(({ status }) => status),
       containerStatuses: this.containers.map(({ status }) => status),
     };

@@ -1,13 +1,25 @@
 import { KubeObject } from '../kube-client';
 import { NodeApi, keyOf } from './api';
+import { LoadBalancerDelays, Member, TargetGroup, annotationOf, targetsPods, unknownAnnotations } from './load-balancer';
 import { Network } from './network';
-import { Relay, Target } from './relay';
+import { isGated, passGate } from './readiness-gates';
+import { DatagramRelay, Relay, Target } from './relay';
 
 interface Served {
   service: KubeObject;
   loadBalancer?: string;
-  /** By address, port and port name. */
-  readonly relays: Map<string, Relay>;
+  /** Without one, the load balancer's targets are all the nodes, and kube-proxy chooses the pod. */
+  group?: { readonly targets: TargetGroup; readonly running: AbortController };
+  /** By address, port, protocol and port name. */
+  readonly relays: Map<string, Relay | DatagramRelay>;
+}
+
+/** What load balancers need of their node. */
+export interface LoadBalancerHost {
+  readonly delays: LoadBalancerDelays;
+  pod(namespace: string, name: string): KubeObject | undefined;
+  /** Called for each load balancer whose targets are pods. */
+  needsGates(): void;
 }
 
 /** Stands in for kube-proxy and for a cloud's load balancers. */
@@ -22,6 +34,7 @@ export class Services {
     private readonly network: Network,
     private readonly apiServer: Target,
     private readonly background: (work: Promise<unknown>) => void,
+    private readonly host: LoadBalancerHost,
   ) {}
 
   public async start(signal: AbortSignal): Promise<void> {
@@ -49,6 +62,11 @@ export class Services {
     return hasAddress(service) ? [service.spec.clusterIP] : [...new Set(this.targets(keyOf(service)).map(({ host }) => host))];
   }
 
+  /** The pods that get a load balancer's new connections, if its targets are not simply all the nodes. */
+  public inService(namespace: string, name: string): string[] | undefined {
+    return this.served.get(`${namespace}/${name}`)?.group?.targets.inService;
+  }
+
   public close(): void {
     [...this.served.keys()].forEach((key) => this.withdraw(key));
   }
@@ -58,21 +76,24 @@ export class Services {
     const served: Served = this.served.get(key) ?? { service, relays: new Map() };
     this.served.set(key, served);
     served.service = service;
-    served.loadBalancer = service.spec.type === 'LoadBalancer' ? served.loadBalancer ?? this.network.nextLoadBalancerAddress() : undefined;
+    this.balance(key, served);
 
     const hosts: string[] = [hasAddress(service) && service.spec.clusterIP, served.loadBalancer].filter(Boolean);
-    const ports: KubeObject[] = (service.spec.ports ?? []).filter((port: KubeObject) => port.protocol === 'TCP');
-    const listeners = hosts.flatMap((host) => ports.map(({ port, name = '' }) => ({ host, port, name })));
-    const wanted = new Map(listeners.map((at) => [`${at.host}:${at.port}/${at.name}`, at]));
+    const ports: KubeObject[] = (service.spec.ports ?? []).filter((port: KubeObject) => port.protocol !== 'SCTP');
+    const listeners = hosts.flatMap((host) => ports.map(({ port, protocol, name = '' }) => ({ host, port, protocol, name })));
+    const wanted = new Map(listeners.map((at) => [`${at.host}:${at.port}/${at.protocol}/${at.name}`, at]));
     for (const [id, relay] of served.relays) {
       if (!wanted.has(id)) {
         relay.close();
         served.relays.delete(id);
       }
     }
-    for (const [id, { name, ...at }] of wanted) {
+    for (const [id, { name, protocol, ...at }] of wanted) {
+      const external = at.host === served.loadBalancer;
+      const pick = (): Target | undefined => external && served.group ? served.group.targets.pick(name) : this.pick(key, name);
+      const namesClient = (): boolean => external && /proxy_protocol_v2.enabled=true/.test(annotationOf(served.service, 'target-group-attributes') ?? '');
       if (!served.relays.has(id)) {
-        served.relays.set(id, new Relay(at, () => this.pick(key, name)));
+        served.relays.set(id, protocol === 'UDP' ? new DatagramRelay(at, pick) : new Relay(at, pick, namesClient));
       }
     }
     await Promise.all([...served.relays.values()].map((relay) => relay.listening));
@@ -85,7 +106,43 @@ export class Services {
     }
   }
 
+  private balance(key: string, served: Served): void {
+    const { service } = served;
+    const balanced = service.spec.type === 'LoadBalancer';
+    if (balanced && unknownAnnotations(service).length > 0) {
+      throw new Error(`The provider of ${key} is not known to read ${unknownAnnotations(service).join(', ')}.`);
+    }
+    const fixed = annotationOf(service, 'private-ipv4-addresses')?.split(',')[0];
+    served.loadBalancer = balanced ? served.loadBalancer ?? fixed ?? this.network.nextLoadBalancerAddress() : undefined;
+    if (targetsPods(service)) {
+      this.host.needsGates();
+    }
+    if (!targetsPods(service) && !(balanced && service.spec.externalTrafficPolicy === 'Local')) {
+      served.group?.running.abort();
+      served.group = undefined;
+    } else if (!served.group) {
+      served.group = { targets: new TargetGroup(() => served.service, () => this.members(key), this.host.delays), running: new AbortController() };
+      this.background(served.group.targets.run(served.group.running.signal));
+    }
+  }
+
+  private members(key: string): Member[] {
+    const slices = [...this.slices.get(key)?.values() ?? []];
+    return slices.flatMap((slice) => (slice.endpoints ?? []).map(({ addresses, conditions, targetRef }: KubeObject) => {
+      const pod = targetRef && this.host.pod(targetRef.namespace, targetRef.name);
+      return {
+        address: addresses[0],
+        ports: Object.fromEntries((slice.ports ?? []).map(({ name = '', port }: KubeObject) => [name, port])),
+        ready: conditions?.ready !== false,
+        terminating: Boolean(conditions?.terminating),
+        gated: pod !== undefined && isGated(pod),
+        passGate: () => this.background(passGate(this.api, pod)),
+      };
+    }));
+  }
+
   private withdraw(key: string): void {
+    this.served.get(key)?.group?.running.abort();
     this.served.get(key)?.relays.forEach((relay) => relay.close());
     this.served.delete(key);
   }

@@ -24,3 +24,16 @@ export function goInstaller(program: string, module: string): Installer {
     },
   };
 }
+
+/** Returns the module's folder in Go's cache, which is read-only. `module` ends in `@version`. */
+export function downloadModule(module: string, checksum: string, cwd: string): string {
+  const result = spawnSync('go', ['mod', 'download', '-json', module], { cwd, encoding: 'utf8' });
+  if (result.status !== 0) {
+    throw new Error(`Go could not download ${module}:\n${result.error?.message ?? result.stderr + result.stdout}`);
+  }
+  const download: { Dir: string; Sum: string } = JSON.parse(result.stdout);
+  if (download.Sum !== checksum) {
+    throw new Error(`${module} has the checksum ${download.Sum}, and ${checksum} was expected.`);
+  }
+  return download.Dir;
+}

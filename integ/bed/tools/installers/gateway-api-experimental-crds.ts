@@ -1,0 +1,3 @@
+import { crdInstaller } from './gateway-api-crds';
+
+export default crdInstaller('experimental');
