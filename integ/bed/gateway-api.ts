@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
+import { TRAFFIC_POLICY_CRD } from '../../src/contract/traffic-policy-crd';
 import { ControlPlane } from './control-plane';
 import { eventually } from './eventually';
 import { KubeObject } from './kube-client';
@@ -32,18 +33,24 @@ export interface XdsProcess {
   readonly address: string;
 }
 
-/** Installs the Gateway API's standard CRDs, and waits until they are served and discovery lists them. */
-export async function installGatewayApi(plane: ControlPlane): Promise<void> {
-  const folder = gatewayApiCrds();
+/** Installs the Gateway API's CRDs, and waits until they are served and discovery lists them. */
+export async function installGatewayApi(plane: ControlPlane, channel?: 'experimental'): Promise<void> {
+  const folder = gatewayApiCrds(channel);
   const crds: KubeObject[] = fs.readdirSync(folder)
     .flatMap((file) => parseAllDocuments(fs.readFileSync(path.join(folder, file), 'utf8')).map((document) => document.toJS()))
-    .filter((object) => object?.kind === 'CustomResourceDefinition');
+    .filter((object) => object?.kind === 'CustomResourceDefinition' && GATEWAY_API.includes(object.spec.group));
   await Promise.all(crds.map(async (crd) => {
     await plane.admin.create(crd);
     const { plural } = crd.spec.names;
     await eventually(() => plane.admin.get(`${GATEWAY_API}/${plural}`));
     await eventually(async () => (await plane.admin.get(GATEWAY_API)).resources.some(({ name }: KubeObject) => name === plural));
   }));
+}
+
+/** Installs the CRD of TrafficPolicy, and waits until discovery lists it. */
+export async function installPolicyCrd(plane: ControlPlane): Promise<void> {
+  await plane.admin.create(TRAFFIC_POLICY_CRD);
+  await eventually(() => plane.admin.get('/apis/gateway.eks-access.dev/v1alpha1'));
 }
 
 /** Runs one more replica of a control plane, as the admin. Proxies are still told to dial the first. */

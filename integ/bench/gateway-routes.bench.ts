@@ -5,26 +5,23 @@ import { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FOR_BASELINE, createRoutes, hostOf, httpRoute, routesIn } from './gateway/objects';
 import { Baseline } from './gateway/peer';
+import { statusOf, timeToFirst200 } from './gateway/probe';
 import { Rig, WORKLOAD_CONTROLLERS, cpuMs } from './gateway/rig';
 import { compare, percentile, runBenchmark, say } from './report';
 import { startupFiles } from '../../src/runtime/xds/deployer/bootstrap';
 import { ControlPlane } from '../bed/control-plane';
-import { GATEWAY_API, installGatewayApi } from '../bed/gateway-api';
+import { GATEWAY_API, installGatewayApi, installPolicyCrd } from '../bed/gateway-api';
 import { KubeObject } from '../bed/kube-client';
 import { BedNode } from '../bed/node';
 
 const SIZES = { full: { routes: 3000, services: 100, samples: 200 }, small: { routes: 200, services: 10, samples: 20 } };
 const WARM_UP = 5;
-const POLL_MS = 1;
 const REST_MS = 30;
-const GIVE_UP_MS = 60_000;
 const BASELINE_PORT = 18_000;
-
-const agent = new http.Agent({ keepAlive: true });
 
 runBenchmark(SIZES, async ({ routes, services, samples }, own) => {
   const plane = own(await ControlPlane.start({ controllers: WORKLOAD_CONTROLLERS }));
-  await installGatewayApi(plane);
+  await Promise.all([installGatewayApi(plane), installPolicyCrd(plane)]);
   const node = own(await BedNode.start(plane));
   const backend = http.createServer((_, response) => response.end()).listen(0, node.address);
   own({ stop: () => backend.close() });
@@ -51,10 +48,13 @@ runBenchmark(SIZES, async ({ routes, services, samples }, own) => {
     const measure = async (side: number, pid: number, route: KubeObject, afterwards?: () => Promise<unknown>): Promise<void> => {
       await sleep(REST_MS);
       const before = cpuMs(pid);
-      const time = await timeToFirst200(envoys[side], hostOf(name), () => plane.admin.post(routesIn(namespace), route));
+      const { millis, failures } = await timeToFirst200(envoys[side], hostOf(name), () => plane.admin.post(routesIn(namespace), route));
+      if (failures > 0) {
+        throw new Error(`${name} failed ${failures} requests on its way from 404 to 200.`);
+      }
       await afterwards?.();
       if (round >= 0) {
-        times[side].push(time);
+        times[side].push(millis);
         cpu[side] += (cpuMs(pid) - before) / samples;
       }
     };
@@ -67,36 +67,13 @@ runBenchmark(SIZES, async ({ routes, services, samples }, own) => {
   say(`A route's write to its first 200, with ${routes} routes loaded, ${samples} times. Ours against go-control-plane:`);
   compare('median', 'ms', times.map((side) => percentile(side, 50)), 1.25);
   compare('p99', 'ms', times.map((side) => percentile(side, 99)), 1.25);
-  compare("the server's CPU time for each route", 'ms', cpu);
+  compare("the server's CPU time for each route", 'ms', cpu, 1);
 });
 
 /** The same pod as our proxy, with the same bootstrap but for its server. */
 async function createTwin(plane: ControlPlane, { metadata: { namespace }, spec }: KubeObject, host: string): Promise<KubeObject> {
   const metadata = { namespace, name: 'baseline' };
-  await plane.admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: startupFiles({ host, port: BASELINE_PORT }) });
+  await plane.admin.create({ apiVersion: 'v1', kind: 'ConfigMap', metadata, data: startupFiles({ host, port: BASELINE_PORT }, { parameters: {}, ipv6: false }) });
   const volumes = spec.volumes.map((volume: KubeObject) => volume.configMap ? { ...volume, configMap: { name: metadata.name } } : volume);
   return plane.admin.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec: { ...spec, volumes } });
-}
-
-async function timeToFirst200(envoy: string, host: string, write: () => Promise<unknown>): Promise<number> {
-  if (await statusOf(envoy, host) !== 404) {
-    throw new Error(`${host} answered before its route was written.`);
-  }
-  const start = performance.now();
-  const poll = async (): Promise<number> => {
-    for (let status = 404; status !== 200; status = await statusOf(envoy, host)) {
-      if (status !== 404 || performance.now() - start > GIVE_UP_MS) {
-        throw new Error(`${host} answered ${status} on its way from 404 to 200.`);
-      }
-      await sleep(POLL_MS);
-    }
-    return performance.now() - start;
-  };
-  return (await Promise.all([poll(), write()]))[0];
-}
-
-function statusOf(envoy: string, host: string): Promise<number> {
-  return new Promise((resolve, reject) => {
-    http.get({ host: envoy, port: 8080, headers: { host }, agent }, (response) => resolve(response.resume().statusCode!)).on('error', reject);
-  });
 }

@@ -2,7 +2,8 @@ import { problemsOf } from './results';
 
 const outcomes = (exitCode, tests) => ({ exitCode, tests: new Map(Object.entries(tests)) });
 const profile = (name, Passed) => ({ name, core: { statistics: { Passed } } });
-const report = (http, grpc) => JSON.stringify({ profiles: [profile('GATEWAY-HTTP', http), profile('GATEWAY-GRPC', grpc)] });
+const STREAMS = [profile('GATEWAY-TLS', 20), profile('GATEWAY-TCP', 19), profile('GATEWAY-UDP', 20)];
+const report = (http, grpc) => JSON.stringify({ profiles: [profile('GATEWAY-HTTP', http), profile('GATEWAY-GRPC', grpc), ...STREAMS] });
 
 test('a whole run passes with every core test, and a single test without a report', () => {
   expect(problemsOf(outcomes(0, { One: 'PASS', Mesh: 'SKIP' }), [], report(37, 15))).toEqual([]);

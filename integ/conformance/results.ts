@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 
 /** How many core tests each profile has in the pinned release. */
-const CORE_TESTS: Record<string, number> = { 'GATEWAY-HTTP': 37, 'GATEWAY-GRPC': 15 };
+export const CORE_TESTS: Record<string, number> = { 'GATEWAY-HTTP': 37, 'GATEWAY-GRPC': 15, 'GATEWAY-TLS': 20, 'GATEWAY-TCP': 19, 'GATEWAY-UDP': 20 };
 
 export interface Outcomes {
   readonly exitCode: number | null;

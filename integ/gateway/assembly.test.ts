@@ -11,7 +11,7 @@ import { startLocalEnvoy } from './local-envoy';
 import { get, underTraffic } from './traffic';
 import { GATEWAY_API, backend, gateway, parameters, podsOf, rolledOut, route, sample, tlsSecret } from './workloads';
 import { AccessManagedCluster, GatewayExposure, KubernetesResources, XdsGateway } from '../../src';
-import { CRD_DOWNLOADS } from '../../src/gateway/private/crds';
+import { crdDownloads } from '../../src/gateway/private/crds';
 import { Bed } from '../bed/bed';
 import { CertificateAuthority } from '../bed/certificates';
 import { eventually } from '../bed/eventually';
@@ -29,7 +29,7 @@ const [UNAVAILABLE, UNAUTHENTICATED, PERMISSION_DENIED] = [14, 16, 7];
 let bed; let admin; let node; let address; let site; let target; let newerCrd;
 let routes = 0;
 
-function synth(answer) {
+function synth(answer, adjust: (edge: XdsGateway) => void = () => undefined) {
   const app = new App({ outdir: fs.mkdtempSync(path.join(bed.folder, 'assembly-')) });
   const stack = new Stack(app, 'Platform');
   const cluster = new AccessManagedCluster(stack, 'Cluster', { version: KubernetesVersion.of('1.34') });
@@ -45,6 +45,7 @@ function synth(answer) {
     cluster,
     manifests: [...backend('web', 'app', answer, 2), tlsSecret(EDGE, 'site', { 'tls.crt': site.cert, 'tls.key': site.key })],
   });
+  adjust(edge);
   const { directory } = app.synth();
   node.addAssembly(directory);
   return directory;
@@ -150,9 +151,9 @@ describe('a first deployment', () => {
     }
   });
 
-  test("the CRDs' pinned hashes are those of the release", () => {
-    for (const { Url, Sha256 } of CRD_DOWNLOADS) {
-      expect(createHash('sha256').update(fs.readFileSync(path.join(gatewayApiCrds(), path.basename(Url)))).digest('hex')).toBe(Sha256);
+  test.each(['standard', 'experimental'] as const)("the %s CRDs' pinned hashes are those of the release", (channel) => {
+    for (const { Url, Sha256 } of crdDownloads(channel)) {
+      expect(createHash('sha256').update(fs.readFileSync(path.join(gatewayApiCrds(channel), path.basename(Url)))).digest('hex')).toBe(Sha256);
     }
   });
 });
@@ -440,6 +441,6 @@ test('destroying the stack waits for every load balancer, and leaves the CRDs as
   expect(await admin.list(`/apis/${GATEWAY_API}/gateways`)).toEqual([]);
   expect(await admin.list(`/apis/${GATEWAY_API}/gatewayclasses`)).toEqual([]);
   expect(await Promise.all(services.map((service) => admin.find(service)))).toEqual([undefined, undefined]);
-  expect(await admin.list(CRDS)).toHaveLength(5);
+  expect(await admin.list(CRDS)).toHaveLength(11);
   expect((await admin.get(`${CRDS}/${newerCrd.metadata.name}`)).metadata).toMatchObject({ generation: 1, annotations: newerCrd.metadata.annotations });
 });

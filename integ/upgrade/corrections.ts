@@ -53,6 +53,21 @@ const CORRECTIONS: Correction[] = [
     where: /OperatorTenant\w+\.Properties\.Document\.Role(Binding)?\/eks-access:deployer:routes/,
     reason: 'A tenant could not apply a route in its own namespace.',
   },
+  {
+    after: 'b003f4f',
+    where: /^Platform\/EdgeCrds/,
+    reason: 'The gateway serves five more kinds of the Gateway API, whose CRDs are created where they are missing.',
+  },
+  {
+    after: 'b003f4f',
+    where: /^Platform\/EdgeControlPlane\w+\.Properties\.Document\.(CustomResourceDefinition|ClusterRole|GatewayClass)\//,
+    reason: 'The control plane serves TrafficPolicies and the new kinds, deploys autoscalers and NetworkPolicies, and holds a class that is in use.',
+  },
+  {
+    after: 'b003f4f',
+    where: /^Platform\/EdgeControlPlane\w+\.Properties\.Document\.(ValidatingAdmissionPolicy\/[\w-]+-workloads|NetworkPolicy\/)/,
+    reason: "One patch could add a container to a proxy's Deployment, and the control plane's metrics were open to the whole VPC.",
+  },
 ];
 
 export function correctionsSince(release: string): Correction[] {

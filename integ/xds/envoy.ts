@@ -1,10 +1,13 @@
 import * as http from 'node:http';
 import * as https from 'node:https';
+import * as net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { ControlPlane } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
 import { BedProcess, freePort } from '../bed/processes';
 import { tool } from '../bed/tools/installer';
+
+const FLUSH = ['--file-flush-interval-msec', '100'];
 
 export type ApiType = 'GRPC' | 'DELTA_GRPC';
 
@@ -15,12 +18,12 @@ export interface Answer {
 }
 
 /** With `servername` it speaks TLS, and trusts any certificate. */
-export function send(port: number, path: string, options: https.RequestOptions = {}): Promise<Answer> {
+export function send(port: number, path: string, options: https.RequestOptions & { body?: string } = {}): Promise<Answer> {
   return new Promise((resolve, reject) => {
     const request = { host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...options };
     (options.servername ? https : http).request(request, (response) => {
       text(response).then((body) => resolve({ status: response.statusCode!, headers: response.headers, body }), reject);
-    }).on('error', reject).end();
+    }).on('error', reject).end(options.body);
   });
 }
 
@@ -56,7 +59,7 @@ export class Envoy {
         }],
       },
     };
-    const args = ['--config-yaml', JSON.stringify(bootstrap), '--concurrency', '1', '--disable-hot-restart', '--log-level', 'warn'];
+    const args = ['--config-yaml', JSON.stringify(bootstrap), '--concurrency', '1', '--disable-hot-restart', '--log-level', 'warn', ...FLUSH];
     return new Envoy(plane.run(`envoy-${adminPort}`, tool('envoy'), args), adminPort);
   }
 
@@ -71,9 +74,25 @@ export class Envoy {
     return this;
   }
 
+  /** What its admin interface answers. */
+  public async admin(path: string): Promise<string> {
+    return (await send(this.adminPort, path)).body;
+  }
+
   /** The names of its active dynamic clusters or secrets. */
   public async names(resource: 'clusters' | 'secrets'): Promise<string[]> {
     const { configs = [] } = JSON.parse((await send(this.adminPort, `/config_dump?resource=dynamic_active_${resource}`)).body);
     return configs.map((config: { name?: string; cluster?: { name: string } }) => config.cluster?.name ?? config.name).sort();
   }
+}
+
+/** Sends bytes as they are, and returns the first that come back, or nothing if the connection is closed. */
+export function sendRaw(port: number, request: string, localAddress?: string): Promise<string> {
+  return new Promise((resolve) => {
+    const socket = net.connect({ host: '127.0.0.1', port, localAddress }, () => socket.write(request));
+    socket.on('error', () => undefined).on('close', () => resolve('')).once('data', (chunk) => {
+      resolve(chunk.toString());
+      socket.destroy();
+    });
+  });
 }

@@ -19,12 +19,12 @@ export class Replica {
   private readonly running = new AbortController();
   private leading?: Promise<void>;
 
-  public constructor(plane: ControlPlane, namespace: string) {
+  public constructor(plane: ControlPlane, namespace: string, ipv6: boolean = false) {
     setMaxListeners(0, this.running.signal);
     const { cert, key } = plane.adminKeyPair;
     const shared = { log: pino({ level: 'silent' }), registry: this.registry };
     this.client = new KubeClient({ server: plane.server, ca: plane.ca, cert, key });
-    this.controller = new GatewayController({ client: this.client, namespace, replicaId: randomUUID(), ...shared });
+    this.controller = new GatewayController({ client: this.client, namespace, replicaId: randomUUID(), ipv6, ...shared });
     this.ads = new AdsService({ configs: this.controller.configs, ...shared });
   }
 

@@ -2,93 +2,18 @@ import { once, setMaxListeners } from 'node:events';
 import * as http from 'node:http';
 import * as net from 'node:net';
 import pino from 'pino';
-import { Backend, Backends } from './backends';
-import { ApiType, Envoy, send } from './envoy';
-import { Replica } from './replica';
+import { ApiType, send } from './envoy';
+import { Site, anotherReplica, backends, cleanUp, cleanups, conditions, follower, leader, plane, site } from './sites';
 import { ReplicaReports } from '../../src/runtime/xds/replica-reports';
 import { selfSigned } from '../../test/runtime/xds/translation/key-pairs';
 import { gateway, gatewayClass, httpsListener, route, rule, service, slice, tlsSecret } from '../../test/runtime/xds/translation/objects';
-import { ControlPlane } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
-import { GATEWAY_API, installGatewayApi } from '../bed/gateway-api';
+import { GATEWAY_API } from '../bed/gateway-api';
 import { freePort } from '../bed/processes';
 
 const API_TYPES: ApiType[] = ['DELTA_GRPC', 'GRPC'];
 /** Valid RE2, which Envoy alone finds too large. */
 const HUGE_REGEX = '/\\pL{50}';
-
-let plane: ControlPlane;
-let system: string;
-let backends: Backends;
-/** Proxies connect to the follower, so every status has to cross between replicas. */
-let leader: Replica;
-let follower: Replica;
-let cleanups: (() => unknown)[] = [];
-
-beforeAll(async () => {
-  backends = new Backends();
-  plane = await ControlPlane.start();
-  await installGatewayApi(plane);
-  system = await plane.namespace('system');
-  await eventually(() => plane.admin.apply(gatewayClass()));
-  [leader, follower] = await Promise.all([new Replica(plane, system).start(), new Replica(plane, system).start()]);
-  leader.lead();
-});
-
-async function cleanUp() {
-  await Promise.all(cleanups.map((cleanup) => cleanup()));
-  cleanups = [];
-}
-
-afterAll(async () => {
-  await Promise.all([leader?.stop(), follower?.stop()]);
-  backends?.stop();
-  await plane?.stop();
-});
-
-/** A namespace with the Gateway `edge`, and the Services `a` and `b`. */
-async function site(listeners?: (port: number) => object[]) {
-  const [namespace, port] = [await plane.namespace(), await freePort()];
-  const apply = (object) => plane.admin.apply({ ...object, metadata: { ...object.metadata, namespace } });
-  const { metadata: { uid } } = await apply(gateway('edge', listeners?.(port) ?? [{ name: 'http', port, protocol: 'HTTP' }]));
-  const pods: Record<string, Backend> = {};
-  for (const name of ['a', 'b']) {
-    pods[name] = await backends.start(name);
-    await Promise.all([apply(service(name)), apply(slice(name, [pods[name].address], pods[name].port))]);
-  }
-  await eventually(() => [leader, follower].every(({ controller }) => controller.gateway(namespace, 'edge')));
-  leader.controller.reportDeployment(uid, { addresses: [{ type: 'IPAddress', value: '192.0.2.254' }] });
-  const status = async (plural: string, name: string) => (await plane.admin.get(`${GATEWAY_API}/namespaces/${namespace}/${plural}/${name}`)).status;
-  return {
-    namespace,
-    port,
-    uid,
-    pods,
-    apply,
-    status,
-    gatewayConditions: async () => conditions(await status('gateways', 'edge')),
-    listenerConditions: async (name: string) => conditions((await status('gateways', 'edge')).listeners.find((each) => each.name === name)),
-    routeConditions: async (name: string) => conditions((await status('httproutes', name)).parents[0]),
-    reaches: (path: string, backend: string, options = {}) => eventually(async () => {
-      expect((await send(port, path, options)).headers['x-backend']).toBe(backend);
-    }),
-    async proxy(apiType?: ApiType, xdsPort = follower.port) {
-      const envoy = await Envoy.start(plane, uid, xdsPort, apiType);
-      cleanups.push(() => envoy.process.stop());
-      return envoy;
-    },
-  };
-}
-
-function conditions(holder): Record<string, string> {
-  return Object.fromEntries(holder.conditions.map(({ type, status, reason, message }) => [type, `${status} ${reason}: ${message}`]));
-}
-
-function anotherReplica(): Replica {
-  const replica = new Replica(plane, system);
-  cleanups.push(() => replica.stop());
-  return replica;
-}
 
 /** Requests on four connections until it is ended. It counts each outcome as `path status backend`. */
 function traffic(port: number, paths: string[]) {
@@ -154,18 +79,34 @@ describe('statuses', () => {
     await eventually(async () => expect((await plane.admin.get(path)).status.parents).toMatchObject([foreign]));
   });
 
-  test('a backend that a BackendTLSPolicy covers gets no plain text, and a replica starts without that CRD', async () => {
+  test('a replica starts without the CRD of BackendTLSPolicy, and takes it up when it appears', async () => {
     const edge = await site();
     await edge.apply(route('web', [rule('/', 'a')]));
-    const spec = { targetRefs: [{ group: '', kind: 'Service', name: 'a' }], validation: { hostname: 'a.test', wellKnownCACertificates: 'System' } };
-    await edge.apply({ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'BackendTLSPolicy', metadata: { name: 'verified' }, spec });
-    await eventually(async () => expect((await edge.routeConditions('web')).ResolvedRefs).toMatch(/^False UnsupportedProtocol: .*verified/));
-
-    const crd = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backendtlspolicies.gateway.networking.k8s.io';
-    await plane.admin.delete(crd);
+    const path = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions/backendtlspolicies.gateway.networking.k8s.io';
+    const { metadata: { name, annotations }, ...crd } = await plane.admin.get(path);
+    await plane.admin.delete(path);
     await eventually(async () => !(await plane.admin.get(GATEWAY_API)).resources.some(({ kind }) => kind === 'BackendTLSPolicy'));
     const { controller } = await anotherReplica().start();
-    expect([...controller.configs.get(edge.uid)!.upstreams.keys()]).toEqual([`${edge.namespace}/a/80`]);
+    const clusters = () => [...controller.configs.get(edge.uid)!.upstreams.keys()];
+    expect(clusters()).toEqual([`${edge.namespace}/a/80`]);
+
+    await eventually(() => plane.admin.create({ ...crd, metadata: { name, annotations } }));
+    const spec = { targetRefs: [{ group: '', kind: 'Service', name: 'a' }], validation: { hostname: 'a.test', wellKnownCACertificates: 'System' } };
+    await eventually(() => edge.apply({ apiVersion: 'gateway.networking.k8s.io/v1', kind: 'BackendTLSPolicy', metadata: { name: 'verified' }, spec }));
+    await eventually(() => expect(clusters()).toEqual([expect.stringMatching(/\/a\/80\/tls-/)]));
+  });
+
+  test('a class is not accepted without its parameters, and stays while a Gateway uses it', async () => {
+    const path = `${GATEWAY_API}/gatewayclasses/held`;
+    const { spec, ...held } = gatewayClass('held');
+    await plane.admin.apply({ ...held, spec: { ...spec, parametersRef: { group: '', kind: 'ConfigMap', namespace: 'default', name: 'missing' } } });
+    await eventually(async () => expect(conditions((await plane.admin.get(path)).status).Accepted).toMatch(/^False InvalidParameters: .*missing/));
+    const user = await plane.admin.apply({ ...gateway('user'), spec: { ...gateway().spec, gatewayClassName: 'held' } });
+    await eventually(async () => expect((await plane.admin.get(path)).metadata.finalizers).toHaveLength(1));
+    await plane.admin.delete(path);
+    expect(await plane.admin.find(path)).toBeDefined();
+    await plane.admin.delete(await plane.admin.pathOf(user));
+    await eventually(async () => expect(await plane.admin.find(path)).toBeUndefined());
   });
 
   test("a replica's report goes when it stops, a dead one's expires, and one that cannot be read says nothing", async () => {
@@ -385,7 +326,7 @@ describe.each(API_TYPES)('no request is dropped, over %s', (apiType) => {
 
 /** What the conformance suite leaves untried. */
 describe('requests', () => {
-  let edge: Awaited<ReturnType<typeof site>>;
+  let edge: Site;
   const echo = async (path: string, options = {}) => JSON.parse((await send(edge.port, path, options)).body);
   const prefix = (replacePrefixMatch: string) => ({ path: { type: 'ReplacePrefixMatch', replacePrefixMatch } });
   const rewrite = (urlRewrite: object) => ({ filters: [{ type: 'URLRewrite', urlRewrite }] });

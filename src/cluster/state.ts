@@ -56,6 +56,8 @@ export class ClusterState {
   public readonly objects = new Map<string, IConstruct>();
   /** The set of manifests that declares each Namespace. */
   public readonly namespaces = new Map<string, IConstruct>();
+  /** The Secrets that the app declares, or has cert-manager issue, each as `namespace/name`. */
+  public readonly secrets = new Set<string>();
   /** The construct that gives each service account its role, by `namespace/name`. */
   public readonly serviceAccounts = new Map<string, IConstruct>();
 

@@ -68,3 +68,16 @@ export function audienceProblem(audience: string): string | undefined {
   }
   return undefined;
 }
+
+/** A Gateway's condition that is true only while every one of its own listeners is programmed. */
+export const LISTENERS_PROGRAMMED = 'eks-access.dev/ListenersProgrammed';
+
+/** What routes may take of a proxy's configuration, in bytes. */
+export const DEFAULT_ROUTE_BUDGET = { route: 4 * 2 ** 20, namespace: 32 * 2 ** 20 };
+export const ROUTE_BUDGET_RANGE = [1024, 2 ** 30] as const;
+
+/** Who may read metrics, as the peers of a NetworkPolicy: the pods of these namespaces, or of all. */
+export function metricsReaders(namespaces: readonly string[] | undefined): object[] {
+  const named = { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: namespaces }] };
+  return [{ namespaceSelector: namespaces ? named : {} }];
+}

@@ -1,7 +1,6 @@
 /** What the pods of the operator, the control plane and the proxies have in common, and how users adjust them. */
-import { UNKNOWN } from './arn';
 import { isDnsSubdomain, isLabelName, isQualifiedName } from './dns';
-import { Check, expect, fields, integer, isObject, listOf, mapOf, oneOf, text } from './shape';
+import { Check, expect, fields, integer, isObject, listOf, mapOf, oneOf, text, textLike } from './shape';
 
 type Fields = Record<string, unknown>;
 type Labels = Record<string, string>;
@@ -118,13 +117,10 @@ export function tolerates(tolerations: Toleration[], taint: { key: string; value
   });
 }
 
-const textOfForm = (form: string, holds: (value: string) => boolean): Check =>
-  expect(form, (value) => typeof value === 'string' && (value.includes(UNKNOWN) || holds(value)));
-
-const objectName = textOfForm('a name of lower-case letters, digits, hyphens and dots', isDnsSubdomain);
-const labelKey = textOfForm('a key such as team or example.com/team', isQualifiedName);
-const labelValue = textOfForm('a string of up to 63 letters and digits, with -_. inside', (value) => value === '' || isLabelName(value));
-const variableName = textOfForm('a name such as HTTPS_PROXY', (value) => /^[-._a-zA-Z][-.\w]*$/.test(value));
+const objectName = textLike('a name of lower-case letters, digits, hyphens and dots', isDnsSubdomain);
+const labelKey = textLike('a key such as team or example.com/team', isQualifiedName);
+const labelValue = textLike('a string of up to 63 letters and digits, with -_. inside', (value) => value === '' || isLabelName(value));
+const variableName = textLike('a name such as HTTPS_PROXY', (value) => /^[-._a-zA-Z][-.\w]*$/.test(value));
 const anyMap = expect('a map', isObject);
 
 const keyedMap = (key: Check, item: Check): Check => (value, path) => [

@@ -1,4 +1,5 @@
 /** Small checks that compose into the check of a whole struct, for input that no schema has checked. */
+import { UNKNOWN } from './arn';
 
 /** Says what is wrong with the value at `path`, or nothing. */
 export type Check = (value: unknown, path: string) => string[];
@@ -33,3 +34,23 @@ export const fields = (known: Record<string, Check>): Check => (value, path) => 
     return Object.keys(known).includes(key) ? known[key](each, inner) : [`${inner} is unknown. Use one of ${Object.keys(known).join(', ')}`];
   });
 };
+
+export const flag = expect('true or false', (value) => typeof value === 'boolean');
+
+/** As `fields`, but some must be given. */
+export const fieldsWith = (required: string[], known: Record<string, Check>): Check => (value, path) => [
+  ...fields(known)(value, path),
+  ...required.filter((key) => isObject(value) && value[key] === undefined).map((key) => `${path}.${key} is missing`),
+];
+
+/** A list of 1 to `most` items. */
+export const someOf = (item: Check, most: number): Check => (value, path) => {
+  if (Array.isArray(value) && (value.length === 0 || value.length > most)) {
+    return [`${path} must have 1 to ${most} items, and has ${value.length}`];
+  }
+  return listOf(item)(value, path);
+};
+
+/** Text of a form. Text that is known only at deploy time passes. */
+export const textLike = (form: string, holds: (value: string) => boolean): Check =>
+  expect(form, (value) => typeof value === 'string' && (value.includes(UNKNOWN) || holds(value)));

@@ -1,19 +1,25 @@
-import type { IAccessManagedCluster } from '../cluster/cluster-base';
-import { Token } from 'aws-cdk-lib';
 import { Construct, IConstruct } from 'constructs';
-import { GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener } from './gateway-options';
-import { routeRules } from './private/routes';
-import { GATEWAY_API, checkHostname, checkRange, objectName, parametersManifest, proxyParameters } from './private/settings';
+import { GatewayClientValidation, GatewayInstanceOptions, GatewayListener } from './gateway-options';
+import { checkListeners, checkedLoadBalancer, requestedAddresses } from './private/exposure';
+import { Listeners, namespaceSet, shortName } from './private/listeners';
+import { policySpec } from './private/policies';
+import { RouteParent } from './private/route-set';
+import { parametersManifest, proxyParameters } from './private/settings';
+import { checkRange, namespaceSelection, objectMetadata, objectName } from './private/values';
+import { GatewayHttpRouteOptions } from './route-options';
+import { GatewayHttpRoute } from './routes';
+import type { XdsGateway } from './xds-gateway';
+import type { IAccessManagedCluster } from '../cluster/cluster-base';
+import { clusterState } from '../cluster/handle';
+import { ANNOTATIONS } from '../contract/apply';
+import { LISTENERS_PROGRAMMED } from '../contract/gateway';
+import { GATEWAY_API } from '../contract/gateway-api';
+import { TrafficPolicySpec } from '../contract/traffic-policy';
 import { ManifestSet } from '../manifests/manifest-set';
 import { checkName, checkNamespace } from '../manifests/workload';
-import type { XdsGateway } from './xds-gateway';
-import { ANNOTATIONS } from '../contract/apply';
-import { gatewayNameLabel } from '../contract/gateway';
 import { fail } from '../private/diagnostics';
 
 const DEFAULT_NAMESPACE = 'eks-access-gateway';
-const MAX_LISTENERS = 64;
-const MAX_HOSTNAMES = 16;
 
 /** Properties of `GatewayInstance`. */
 export interface GatewayInstanceProps extends GatewayInstanceOptions {
@@ -71,63 +77,61 @@ export class GatewayInstance extends Construct implements IGatewayInstance {
   /** What deploys and configures its proxies. */
   public readonly controlPlane: XdsGateway;
 
-  private readonly set: ManifestSet;
-  private readonly listeners: (GatewayListener & { readonly port: number })[] = [];
-  private readonly routeNamespaces: Set<string>;
+  /** @internal */
+  public readonly _parent: RouteParent;
+
+  private readonly policy?: TrafficPolicySpec;
+  private readonly listenerSetNamespaces: Set<string>;
 
   constructor(scope: Construct, id: string, props: GatewayInstanceProps) {
     super(scope, id);
-    const { controlPlane, namespace = DEFAULT_NAMESPACE, routeNamespaces = [], waitForReady = true } = props;
+    const { controlPlane, namespace = DEFAULT_NAMESPACE, waitForReady = true } = props;
     checkNamespace(this, 'namespace', namespace);
-    routeNamespaces.filter((each) => each !== '*').forEach((each) => checkNamespace(this, 'one of routeNamespaces', each));
-    this.gatewayName = objectName(this, props.name);
+    const name = objectName(this, props.name);
+    this.gatewayName = name;
     this.namespace = namespace;
     this.controlPlane = controlPlane;
     this.cluster = controlPlane.cluster;
-    this.routeNamespaces = new Set([namespace, ...routeNamespaces]);
+    this.policy = props.trafficPolicy && policySpec(this, 'trafficPolicy', props.trafficPolicy);
+    this.listenerSetNamespaces = namespaceSet(this, 'listenerSetNamespaces', props.listenerSetNamespaces ?? []);
+
+    const parameters = props.proxy ?? props.service ? proxyParameters(this, controlPlane._provider, props.proxy, props.service) : undefined;
+    const loadBalancer = checkedLoadBalancer(this, this.cluster, controlPlane._parameters, parameters ?? {});
+    const listeners = new Listeners(this, { kind: 'Gateway', namespace, name }, props.routeNamespaces);
+    // Not 'Default', which would give a route of the id 'Resource' the same logical id.
+    const set = new ManifestSet(this, 'Gateway', { cluster: controlPlane.cluster, mode: waitForReady ? 'Ready' : 'Applied' });
+    set.node.addDependency(controlPlane._controlPlane);
+    this._parent = { listeners, loadBalancer, set };
     (props.listeners ?? [{ name: 'http' }]).forEach((listener) => this.addListener(listener));
 
-    // Not 'Default', which would give a route of the id 'Resource' the same logical id.
-    this.set = new ManifestSet(this, 'Gateway', { cluster: controlPlane.cluster, mode: waitForReady ? 'Ready' : 'Applied' });
-    this.set.node.addDependency(controlPlane._controlPlane);
-    const parametersName = Token.isUnresolved(this.gatewayName) ? this.gatewayName : gatewayNameLabel(this.gatewayName);
-    const parametersRef = props.proxy || props.service ? { group: '', kind: 'ConfigMap', name: `gateway-parameters-${parametersName}` } : undefined;
-    if (parametersRef) {
-      const parameters = proxyParameters(this, controlPlane._provider, props.proxy, props.service);
-      this.set.add(parametersManifest(namespace, parametersRef.name, parameters));
+    const parametersRef = { group: '', kind: 'ConfigMap', name: `gateway-parameters-${shortName(name)}` };
+    if (parameters) {
+      set.add(parametersManifest(namespace, parametersRef.name, parameters));
     }
-    this.set.addLazily(() => [{
+    const { labels, annotations } = objectMetadata(this, props);
+    const spec = {
+      gatewayClassName: controlPlane.gatewayClassName,
+      infrastructure: parameters && { parametersRef },
+      addresses: props.addresses && requestedAddresses(this, loadBalancer, props.addresses),
+      tls: this.tls(props),
+    };
+    set.addLazily(() => [...listeners.policies(this.policy), {
       apiVersion: GATEWAY_API,
       kind: 'Gateway',
-      metadata: { namespace, name: this.gatewayName, annotations: { [ANNOTATIONS.statusHint]: 'conditions=Programmed' } },
+      metadata: { namespace, name, labels, annotations: { ...annotations, [ANNOTATIONS.statusHint]: this.statusHint(annotations) } },
       spec: {
-        gatewayClassName: controlPlane.gatewayClassName,
-        infrastructure: parametersRef && { parametersRef },
-        listeners: this.renderListeners(),
+        ...spec,
+        listeners: listeners.render(),
+        allowedListeners: this.listenerSetNamespaces.size > 0 ? { namespaces: namespaceSelection(namespace, this.listenerSetNamespaces) } : undefined,
       },
     }]);
   }
 
   /** Adds a listener. */
   public addListener(listener: GatewayListener): void {
-    const { name, hostname, certificateSecretName, port = certificateSecretName === undefined ? 80 : 443 } = listener;
-    checkName(this, "a listener's name", name);
-    checkName(this, `certificateSecretName of listener '${name}'`, certificateSecretName);
-    checkRange(this, `port of listener '${name}'`, port, 1, 65535);
-    checkHostname(this, `hostname of listener '${name}'`, hostname);
-    for (const other of this.listeners) {
-      if (other.name === name) {
-        fail(this, `there is a listener named '${name}' already. Choose another name.`);
-      }
-      if (other.port === port && (other.certificateSecretName === undefined) !== (certificateSecretName === undefined)) {
-        fail(this, `listeners '${other.name}' and '${name}' would put HTTP and HTTPS on port ${port}. Give one of them another port.`);
-      }
-      if (other.port === port && other.hostname === hostname) {
-        fail(this, `listeners '${other.name}' and '${name}' have the same port, ${port}, and the same hostname. Change either.`);
-      }
-    }
-    listener.routeNamespaces?.forEach((each) => checkNamespace(this, `one of routeNamespaces of listener '${name}'`, each));
-    this.listeners.push({ name, port, hostname, certificateSecretName, routeNamespaces: listener.routeNamespaces?.slice() });
+    const { listeners, loadBalancer } = this._parent;
+    listeners.add(listener);
+    checkListeners(this, loadBalancer, listeners.all, [this.policy]);
   }
 
   /** Adds a route. */
@@ -135,37 +139,40 @@ export class GatewayInstance extends Construct implements IGatewayInstance {
     return new GatewayHttpRoute(this, id, { ...options, gateway: this });
   }
 
-  /**
-   * Lets a route's namespace attach. Returns what the route must come after.
-   *
-   * @internal
-   */
-  public _admit(namespace: string): Construct {
-    this.routeNamespaces.add(namespace);
-    return this.set;
-  }
-
   /** @internal */
-  public _listenerNames(): string[] {
-    return this.listeners.map(({ name }) => name);
+  public _admitListenerSet(namespace: string): RouteParent & { policy?: TrafficPolicySpec } {
+    this.listenerSetNamespaces.add(namespace);
+    return { ...this._parent, policy: this.policy };
   }
 
-  private renderListeners(): unknown[] {
-    if (this.listeners.length === 0 || this.listeners.length > MAX_LISTENERS) {
-      fail(this, `there are ${this.listeners.length} listeners. Give 1 to ${MAX_LISTENERS}.`);
+  /** A Gateway is `Programmed` once any listener is. Certificates that come from this app or from cert-manager may be waiting for the Gateway. */
+  private statusHint(annotations: Record<string, string> = {}): string {
+    const names = this._parent.listeners.all.flatMap(({ certificateSecretName }) => certificateSecretName ?? []);
+    const { secrets } = clusterState(this, this.cluster);
+    const comeLater = names.some((name) => secrets.has(`${this.namespace}/${name}`))
+      || Object.keys(annotations).some((key) => key.startsWith('cert-manager.io/'));
+    return names.length > 0 && !comeLater ? `conditions=${LISTENERS_PROGRAMMED};Programmed` : 'conditions=Programmed';
+  }
+
+  private tls({ clientValidation = [], backendCertificateSecretName: secret }: GatewayInstanceOptions): object | undefined {
+    checkName(this, 'backendCertificateSecretName', secret);
+    if (new Set(clientValidation.map(({ port }) => port)).size < clientValidation.length) {
+      fail(this, 'clientValidation has two entries for one port, or two without a port. Remove one.');
     }
-    const selectorOf = (names: Iterable<string>): object =>
-      ({ matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'In', values: [...names].sort() }] });
-    const selector = selectorOf(this.routeNamespaces);
-    const namespaces = this.routeNamespaces.has('*') ? { from: 'All' } : this.routeNamespaces.size > 1 ? { from: 'Selector', selector } : { from: 'Same' };
-    return this.listeners.map(({ name, port, hostname, certificateSecretName, routeNamespaces }) => ({
-      name,
-      port,
-      hostname,
-      protocol: certificateSecretName === undefined ? 'HTTP' : 'HTTPS',
-      tls: certificateSecretName && { mode: 'Terminate', certificateRefs: [{ name: certificateSecretName }] },
-      allowedRoutes: { namespaces: routeNamespaces ? { from: 'Selector', selector: selectorOf(routeNamespaces) } : namespaces },
-    }));
+    const validation = ({ caConfigMapName: name, port, optional }: GatewayClientValidation): object => {
+      checkName(this, 'a caConfigMapName in clientValidation', name);
+      checkRange(this, 'a port in clientValidation', port, 1, 65535);
+      return { validation: { caCertificateRefs: [{ group: '', kind: 'ConfigMap', name }], mode: optional ? 'AllowInsecureFallback' : 'AllowValidOnly' } };
+    };
+    const general = clientValidation.find(({ port }) => port === undefined);
+    const frontend = {
+      default: general ? validation(general) : {},
+      perPort: clientValidation.filter((each) => each !== general).map((each) => ({ port: each.port, tls: validation(each) })),
+    };
+    if (clientValidation.length === 0 && secret === undefined) {
+      return undefined;
+    }
+    return { frontend: clientValidation.length > 0 ? frontend : undefined, backend: secret && { clientCertificateRef: { name: secret } } };
   }
 }
 
@@ -185,45 +192,5 @@ class ImportedGateway extends Construct implements IGatewayInstance {
 
   public addHttpRoute(id: string, options: GatewayHttpRouteOptions): GatewayHttpRoute {
     return new GatewayHttpRoute(this, id, { ...options, gateway: this });
-  }
-}
-
-/** Properties of `GatewayHttpRoute`. */
-export interface GatewayHttpRouteProps extends GatewayHttpRouteOptions {
-  /** The Gateway to attach to. One of this app admits the route's namespace. */
-  readonly gateway: IGatewayInstance;
-}
-
-/** An HTTPRoute. It may be in another stack than its Gateway. */
-export class GatewayHttpRoute extends Construct {
-  constructor(scope: Construct, id: string, props: GatewayHttpRouteProps) {
-    super(scope, id);
-    const { gateway, namespace = gateway.namespace } = props;
-    const [hostnames, listenerNames] = [props.hostnames, props.listenerNames].map((list) => list && [...list]);
-    checkNamespace(this, 'namespace', namespace);
-    hostnames?.forEach((hostname) => checkHostname(this, 'one of hostnames', hostname));
-    if (hostnames && hostnames.length > MAX_HOSTNAMES) {
-      fail(this, `there are ${hostnames.length} hostnames, and the most is ${MAX_HOSTNAMES}. Split the route.`);
-    }
-    if (listenerNames?.length === 0) {
-      fail(this, 'listenerNames is empty, so the route would serve nothing. Leave it out to attach to every listener.');
-    }
-    const parent = { namespace: gateway.namespace, name: gateway.gatewayName };
-    const parentRefs = listenerNames?.map((sectionName) => ({ ...parent, sectionName })) ?? [parent];
-    const set = new ManifestSet(this, 'Default', { cluster: gateway.cluster });
-    set.add({
-      apiVersion: GATEWAY_API,
-      kind: 'HTTPRoute',
-      metadata: { namespace, name: objectName(this, props.name) },
-      spec: { parentRefs, hostnames, rules: routeRules(this, props.rules) },
-    });
-    if (!(gateway instanceof GatewayInstance)) {
-      return;
-    }
-    set.node.addDependency(gateway._admit(namespace));
-    this.node.addValidation({
-      validate: () => (listenerNames ?? []).filter((name) => !Token.isUnresolved(name) && !gateway._listenerNames().includes(name))
-        .map((name) => `listenerNames has '${name}', but the Gateway's listeners are: ${gateway._listenerNames().join(', ')}.`),
-    });
   }
 }

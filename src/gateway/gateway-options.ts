@@ -1,131 +1,46 @@
-import { Duration, Size } from 'aws-cdk-lib';
-import { PodOptions } from '../manifests/pod-options';
+import { GatewayProxyOptions } from './proxy-options';
+import { GatewayServiceOptions } from './service-options';
+import { TrafficPolicyOptions } from './traffic-policy';
 
-/** What a container asks of its node. */
-export interface GatewayResources {
-  /**
-   * The CPU request, in thousandths of a core. There is no limit, since throttling would add latency.
-   *
-   * @default 100
-   */
-  readonly cpuMillicores?: number;
+/** What a listener speaks, which decides the kinds of route that it takes. */
+export enum GatewayProtocol {
+  /** For HTTP and gRPC routes. */
+  HTTP = 'HTTP',
 
-  /**
-   * The memory request.
-   *
-   * @default - 128 MiB for a proxy and 256 MiB for the control plane, or the limit if that is lower
-   */
-  readonly memory?: Size;
+  /** For HTTP and gRPC routes. It needs a certificate. */
+  HTTPS = 'HTTPS',
 
-  /**
-   * The memory limit.
-   *
-   * @default - none
-   */
-  readonly memoryLimit?: Size;
+  /** For TLS routes. With a certificate the proxy ends TLS, and without one it passes it through. */
+  TLS = 'TLS',
+
+  /** For a TCP route. */
+  TCP = 'TCP',
+
+  /** For a UDP route. */
+  UDP = 'UDP',
 }
 
-/** How a Gateway's Envoy pods run. */
-export interface GatewayProxyOptions {
-  /**
-   * The number of pods.
-   *
-   * @default 2
-   */
-  readonly replicas?: number;
+/** How the listeners that end TLS check their clients' certificates. */
+export interface GatewayClientValidation {
+  /** A ConfigMap, in the Gateway's namespace, whose `ca.crt` has the authorities. */
+  readonly caConfigMapName: string;
 
   /**
-   * What each pod asks of its node.
-   *
-   * @default - 100 millicores and 128 MiB, with no limit
-   */
-  readonly resources?: GatewayResources;
-
-  /**
-   * The number of Envoy's worker threads.
-   *
-   * @default 2
-   */
-  readonly concurrency?: number;
-
-  /**
-   * How long a pod that is being replaced goes on accepting connections. It must outlast the load balancer's deregistration.
-   *
-   * @default Duration.seconds(15)
-   */
-  readonly drainTime?: Duration;
-
-  /**
-   * Labels that the pods' nodes must have.
-   *
-   * @default - any Linux node
-   */
-  readonly nodeSelector?: Record<string, string>;
-
-  /**
-   * Tolerations, affinity and other settings of the pods. Pull secrets must be in the Gateway's namespace.
-   *
-   * @default - none
-   */
-  readonly pods?: PodOptions;
-}
-
-/** Who can reach a Gateway. */
-export enum GatewayExposure {
-  /** An internet-facing network load balancer. */
-  INTERNET = 'INTERNET',
-
-  /** An internal network load balancer. */
-  VPC = 'VPC',
-
-  /** A ClusterIP Service, and no load balancer. */
-  CLUSTER = 'CLUSTER',
-}
-
-/** What makes the network load balancers. */
-export enum LoadBalancerProvider {
-  /** The cloud controller that every EKS cluster has. Its targets are the nodes. */
-  BUILT_IN = 'BUILT_IN',
-
-  /** The AWS Load Balancer Controller, which you install. Its targets are the pods. */
-  LOAD_BALANCER_CONTROLLER = 'LOAD_BALANCER_CONTROLLER',
-
-  /** EKS Auto Mode. Its targets are the pods. */
-  AUTO_MODE = 'AUTO_MODE',
-}
-
-/** The Service in front of a Gateway's pods. */
-export interface GatewayServiceOptions {
-  /**
-   * Who can reach it. AWS cannot change the scheme of a load balancer: to go between `INTERNET` and `VPC`, add another Gateway.
-   *
-   * @default GatewayExposure.INTERNET
-   */
-  readonly exposure?: GatewayExposure;
-
-  /**
-   * The CIDR ranges that the load balancer admits.
+   * The port whose listeners it is for.
    *
    * @default - all
    */
-  readonly sourceRanges?: string[];
+  readonly port?: number;
 
   /**
-   * Whether nodes pass traffic to their own pods alone, which keeps the client's address (`externalTrafficPolicy: Local`).
+   * Whether a client without a valid certificate is admitted all the same.
    *
    * @default false
    */
-  readonly preserveClientAddress?: boolean;
-
-  /**
-   * More annotations. They override those that the other settings lead to.
-   *
-   * @default - none
-   */
-  readonly annotations?: Record<string, string>;
+  readonly optional?: boolean;
 }
 
-/** A port of a Gateway. It speaks HTTPS if it has a certificate, and otherwise HTTP. */
+/** A port of a Gateway. */
 export interface GatewayListener {
   /** The name by which routes choose it. */
   readonly name: string;
@@ -133,7 +48,7 @@ export interface GatewayListener {
   /**
    * The port.
    *
-   * @default - 443 with a certificate, otherwise 80
+   * @default - 443 for HTTPS and TLS, and 80 for HTTP. TCP and UDP need one
    */
   readonly port?: number;
 
@@ -145,18 +60,32 @@ export interface GatewayListener {
   readonly hostname?: string;
 
   /**
-   * A Secret of the type `kubernetes.io/tls`, in the Gateway's namespace.
+   * A Secret of the type `kubernetes.io/tls`, in the namespace of the Gateway or the ListenerSet.
    *
-   * @default - plain HTTP
+   * @default - the proxy does not end TLS
    */
   readonly certificateSecretName?: string;
 
   /**
-   * The only namespaces whose routes may attach to this listener.
+   * What it speaks.
+   *
+   * @default - HTTPS with a certificate, otherwise HTTP
+   */
+  readonly protocol?: GatewayProtocol;
+
+  /**
+   * The only namespaces whose routes may attach, or `['*']` for all.
    *
    * @default - the Gateway's `routeNamespaces`
    */
   readonly routeNamespaces?: string[];
+
+  /**
+   * Guards and other settings for all its routes.
+   *
+   * @default - only the Gateway's
+   */
+  readonly trafficPolicy?: TrafficPolicyOptions;
 }
 
 /** A Gateway. */
@@ -206,112 +135,58 @@ export interface GatewayInstanceOptions {
   /**
    * Whether the deployment waits until the Gateway has an address, and a proxy that has accepted its configuration.
    *
+   * That includes every listener's certificate, unless one may come later: the app declares it, or an annotation asks cert-manager for it.
+   *
    * @default true
    */
   readonly waitForReady?: boolean;
-}
-
-/** Conditions that a request must all meet. */
-export interface GatewayRouteMatch {
-  /**
-   * The first segments of the path.
-   *
-   * @default '/', unless `path` is given
-   */
-  readonly pathPrefix?: string;
 
   /**
-   * The whole path.
-   *
-   * @default - `pathPrefix` decides
-   */
-  readonly path?: string;
-
-  /**
-   * Headers and their exact values.
+   * The Gateway's labels.
    *
    * @default - none
    */
-  readonly headers?: Record<string, string>;
+  readonly labels?: Record<string, string>;
 
   /**
-   * The method, such as `GET`.
-   *
-   * @default - any
-   */
-  readonly method?: string;
-}
-
-/** A Service in the route's namespace. */
-export interface GatewayRouteBackend {
-  /** The Service's name. */
-  readonly serviceName: string;
-
-  /** The Service's port, not the container's. */
-  readonly port: number;
-
-  /**
-   * Its share of the rule's requests, relative to the other backends.
-   *
-   * @default 1
-   */
-  readonly weight?: number;
-}
-
-/** Some requests, and where they go. */
-export interface GatewayRouteRule {
-  /**
-   * The rule takes a request that fits any one of these.
-   *
-   * @default - every request
-   */
-  readonly matches?: GatewayRouteMatch[];
-
-  /**
-   * Where the requests go.
-   *
-   * @default - nowhere, which suits a redirect filter
-   */
-  readonly backends?: GatewayRouteBackend[];
-
-  /**
-   * Filters, as the Gateway API writes them: `{ type: 'RequestRedirect', requestRedirect: { scheme: 'https' } }`.
+   * The Gateway's annotations, such as those for cert-manager or external-dns.
    *
    * @default - none
    */
-  readonly filters?: Record<string, any>[];
-}
-
-/** An HTTPRoute. */
-export interface GatewayHttpRouteOptions {
-  /** 1 to 16 rules. The most specific match wins, whatever their order. */
-  readonly rules: GatewayRouteRule[];
+  readonly annotations?: Record<string, string>;
 
   /**
-   * The object's name.
+   * Guards and other settings for all its listeners. No route can lift them.
    *
-   * @default - the construct's id, in lower case and with hyphens
+   * @default - none
    */
-  readonly name?: string;
+  readonly trafficPolicy?: TrafficPolicyOptions;
 
   /**
-   * The namespace of the route and of its backends.
+   * Fixed addresses, one for each subnet: the allocation ids of Elastic IPs, or for an internal load balancer private IPv4 addresses.
    *
-   * @default - the Gateway's
+   * @default - AWS chooses them
    */
-  readonly namespace?: string;
+  readonly addresses?: string[];
 
   /**
-   * The hosts that it serves. Each may begin with `*.`.
+   * The certificates that clients must show. One entry may have no port, and covers the ports that have none of their own.
    *
-   * @default - those of the listeners
+   * @default - clients show none
    */
-  readonly hostnames?: string[];
+  readonly clientValidation?: GatewayClientValidation[];
 
   /**
-   * The names of the listeners that it attaches to.
+   * A Secret of the type `kubernetes.io/tls` that the proxies show to backends which ask for a certificate.
    *
-   * @default - all
+   * @default - none
    */
-  readonly listenerNames?: string[];
+  readonly backendCertificateSecretName?: string;
+
+  /**
+   * Namespaces whose ListenerSets may add listeners, or `['*']` for all. Those of its `GatewayListenerSet`s always may.
+   *
+   * @default - no others
+   */
+  readonly listenerSetNamespaces?: string[];
 }

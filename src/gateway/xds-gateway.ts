@@ -1,19 +1,27 @@
-import { Duration, Token, Tokenization } from 'aws-cdk-lib';
+import { Duration, Size, Token, Tokenization } from 'aws-cdk-lib';
 import { InstanceArchitecture } from 'aws-cdk-lib/aws-ec2';
 import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
 import { Construct, IConstruct } from 'constructs';
-import { GatewayHttpRoute, GatewayInstance, IGatewayInstance } from './gateway-instance';
-import {
-  GatewayExposure, GatewayHttpRouteOptions, GatewayInstanceOptions, GatewayListener, GatewayProxyOptions, GatewayResources,
-  GatewayServiceOptions, LoadBalancerProvider,
-} from './gateway-options';
+import { GatewayInstance, IGatewayInstance } from './gateway-instance';
+import { GatewayInstanceOptions, GatewayListener } from './gateway-options';
 import { gatewayAdmission } from './private/admission';
 import { controlPlaneManifests } from './private/control-plane';
-import { CRD_DOWNLOADS, localCrds } from './private/crds';
-import { GATEWAY_API, checkRange, containerResources, parametersManifest, proxyParameters } from './private/settings';
+import { POLICY_CRD, crdDownloads, localCrds } from './private/crds';
+import { containerResources, parametersManifest, proxyParameters } from './private/settings';
+import { checkRange } from './private/values';
+import { GatewayProxyOptions, GatewayResources } from './proxy-options';
+import { GatewayHttpRouteOptions } from './route-options';
+import { GatewayHttpRoute } from './routes';
+import { GatewayExposure, GatewayServiceOptions, LoadBalancerProvider } from './service-options';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { clusterState } from '../cluster/handle';
-import { CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, REQUEST_BYTES_RANGE, audienceProblem, tokenLifetimeProblem } from '../contract/gateway';
+import { minorVersion } from '../cluster/version';
+import { ANNOTATIONS } from '../contract/apply';
+import {
+  CA_SECRET_NAME, CONTROLLER_NAME, CONTROL_PLANE_NAME, REQUEST_BYTES_RANGE, ROUTE_BUDGET_RANGE, audienceProblem, tokenLifetimeProblem,
+} from '../contract/gateway';
+import { GATEWAY_API } from '../contract/gateway-api';
+import { ProxyParameters } from '../contract/proxy-parameters';
 import { ManifestSet } from '../manifests/manifest-set';
 import { PodOptions } from '../manifests/pod-options';
 import { podSettings } from '../manifests/pod-settings';
@@ -24,10 +32,11 @@ import { fail, warn } from '../private/diagnostics';
 const CLASS_PARAMETERS = 'class-parameters';
 const DEFAULT_CLASS_NAME = 'eks-access';
 const DEFAULT_GATEWAY_NAME = 'default';
+const LEAST_MINOR_VERSION = 31;
 
 /** Properties of `XdsGateway`. */
 export interface XdsGatewayProps {
-  /** The cluster. It needs IPv4, and Kubernetes 1.31 or later. */
+  /** The cluster. It needs Kubernetes 1.31 or later. */
   readonly cluster: IAccessManagedCluster;
 
   /**
@@ -54,7 +63,7 @@ export interface XdsGatewayProps {
   /**
    * What makes the load balancers. Choose before the first deployment: a Service cannot change hands.
    *
-   * @default LoadBalancerProvider.BUILT_IN
+   * @default - `AUTO_MODE` if the app creates the cluster with Auto Mode on, and otherwise `BUILT_IN`
    */
   readonly loadBalancerProvider?: LoadBalancerProvider;
 
@@ -164,6 +173,27 @@ export interface XdsGatewayProps {
    * @default - release v1.6.1, downloaded from GitHub at deploy time and checked against its hashes
    */
   readonly crdsPath?: string;
+
+  /**
+   * Whether to download the Gateway API's experimental channel, which retries need. It does not change CRDs that exist.
+   *
+   * @default false
+   */
+  readonly experimentalCrds?: boolean;
+
+  /**
+   * What one route may take of the proxies' configuration. A route past it is refused in its status.
+   *
+   * @default Size.mebibytes(4)
+   */
+  readonly maxRouteSize?: Size;
+
+  /**
+   * What all the routes of one namespace may take of the proxies' configuration. The oldest that fit are served.
+   *
+   * @default Size.mebibytes(32)
+   */
+  readonly maxNamespaceSize?: Size;
 }
 
 /** A cluster's gateway, of this app or of another. */
@@ -231,17 +261,25 @@ export class XdsGateway extends Construct implements IXdsGateway {
   public readonly _provider: LoadBalancerProvider;
 
   /** @internal */
+  public readonly _parameters: ProxyParameters;
+
+  /** @internal */
   public readonly _controlPlane: Construct;
 
   constructor(scope: Construct, id: string, props: XdsGatewayProps) {
     super(scope, id);
     const { cluster, namespace = CONTROL_PLANE_NAME, gatewayClassName = DEFAULT_CLASS_NAME, replicas = 2, tokenReview = false } = props;
-    const other = clusterState(this, cluster).claim('gateway', this);
+    const state = clusterState(this, cluster);
+    const other = state.claim('gateway', this);
     if (other) {
       fail(this, `the cluster has the XdsGateway ${other.node.path} already. Use its addGateway().`);
     }
-    if (cluster.ipFamily === IpFamily.IP_V6) {
-      fail(this, "the cluster's ipFamily is IP_V6, but the proxies listen on IPv4 alone. Use an IPv4 cluster.");
+    const minor = cluster.version && minorVersion(this, cluster.version.version);
+    if (minor !== undefined && minor < LEAST_MINOR_VERSION) {
+      fail(this, `the cluster has Kubernetes 1.${minor}, and the Gateway API's CRDs need 1.${LEAST_MINOR_VERSION}. Upgrade it first.`);
+    }
+    if (props.experimentalCrds && props.crdsPath !== undefined) {
+      fail(this, "experimentalCrds has no use with crdsPath. Point crdsPath at the experimental channel's CRDs instead.");
     }
     checkNamespace(this, 'namespace', namespace);
     checkName(this, 'gatewayClassName', gatewayClassName);
@@ -250,18 +288,19 @@ export class XdsGateway extends Construct implements IXdsGateway {
     this.namespace = namespace;
     this.gatewayClassName = gatewayClassName;
     this.serverName = `${CONTROL_PLANE_NAME}.${namespace}.svc`;
-    this._provider = props.loadBalancerProvider ?? LoadBalancerProvider.BUILT_IN;
+    this._provider = props.loadBalancerProvider ?? (state.autoMode ? LoadBalancerProvider.AUTO_MODE : LoadBalancerProvider.BUILT_IN);
     const flags = this.flags(props);
     const pods = podSettings(this, 'pods', props.pods);
     const resources = containerResources(this, props.resources ?? {}, 256);
-    const parameters = proxyParameters(
+    this._parameters = proxyParameters(
       this,
       this._provider,
-      { ...props.proxy, replicas: props.proxy?.replicas ?? 2 },
+      { ...props.proxy, replicas: props.proxy?.replicas ?? (props.proxy?.autoscaling ? undefined : 2) },
       { ...props.service, exposure: props.service?.exposure ?? GatewayExposure.INTERNET },
     );
 
-    const crds = new ManifestSet(this, 'Crds', { cluster, mode: 'IfMissing', downloads: props.crdsPath === undefined ? CRD_DOWNLOADS : undefined });
+    const downloads = props.crdsPath === undefined ? crdDownloads(props.experimentalCrds ? 'experimental' : 'standard') : undefined;
+    const crds = new ManifestSet(this, 'Crds', { cluster, mode: 'IfMissing', downloads });
     crds.add(...props.crdsPath === undefined ? [] : localCrds(this, props.crdsPath));
 
     const controlPlane = new ManifestSet(this, 'ControlPlane', {
@@ -274,16 +313,19 @@ export class XdsGateway extends Construct implements IXdsGateway {
       // A namespace of the user's choice may hold other pods, which the label would shut out.
       namespaceManifest(namespace, namespace === CONTROL_PLANE_NAME ? RESTRICTED_NAMESPACE_LABELS : undefined),
       ...gatewayAdmission(namespace),
-      parametersManifest(namespace, CLASS_PARAMETERS, parameters),
+      parametersManifest(namespace, CLASS_PARAMETERS, this._parameters),
+      POLICY_CRD,
       {
         apiVersion: GATEWAY_API,
         kind: 'GatewayClass',
-        metadata: { name: gatewayClassName },
+        // It goes first, while there is a control plane to take its finalizer off.
+        metadata: { name: gatewayClassName, annotations: { [ANNOTATIONS.deleteOrder]: '-1' } },
         spec: { controllerName: CONTROLLER_NAME, parametersRef: { group: '', kind: 'ConfigMap', namespace, name: CLASS_PARAMETERS } },
       },
     );
+    const metricsNamespaces = this._parameters.metrics?.readerNamespaces;
     controlPlane.addLazily(() => controlPlaneManifests({
-      ...programImage(this, 'xds', props, { ...pods, namespace }), namespace, replicas, resources, tokenReview, flags, pods,
+      ...programImage(this, 'xds', props, { ...pods, namespace }), namespace, replicas, resources, tokenReview, flags, pods, metricsNamespaces,
     }));
     this._controlPlane = controlPlane;
     this.defaultGateway = this.addGateway('DefaultGateway', { ...props.defaultGateway, name: props.defaultGateway?.name ?? DEFAULT_GATEWAY_NAME });
@@ -317,6 +359,9 @@ export class XdsGateway extends Construct implements IXdsGateway {
     check('tokenLifetime', lifetime, tokenLifetimeProblem);
     checkName(this, 'caSecretName', caSecretName);
     checkRange(this, 'maxRequestBytes', maxRequestBytes, ...REQUEST_BYTES_RANGE);
+    const [routeBytes, namespaceBytes] = [props.maxRouteSize?.toBytes(), props.maxNamespaceSize?.toBytes()];
+    checkRange(this, 'maxRouteSize, in bytes,', routeBytes, ...ROUTE_BUDGET_RANGE);
+    checkRange(this, 'maxNamespaceSize, in bytes,', namespaceBytes, ...ROUTE_BUDGET_RANGE);
     if (caSecretName === CA_SECRET_NAME) {
       fail(this, `caSecretName is '${caSecretName}', under which the control plane keeps its own state. Choose another name.`);
     }
@@ -332,10 +377,13 @@ export class XdsGateway extends Construct implements IXdsGateway {
       '--ca-secret': caSecretName,
       '--proxy-image': props.proxyImage,
       '--max-request-bytes': maxRequestBytes,
+      '--max-route-bytes': routeBytes,
+      '--max-namespace-bytes': namespaceBytes,
     };
     return [
       ...Object.entries(valued).flatMap(([flag, value]) => value === undefined ? [] : [flag, typeof value === 'number' ? Tokenization.stringifyNumber(value) : value]),
       ...props.tokenReview ? ['--token-review'] : [],
+      ...props.cluster.ipFamily === IpFamily.IP_V6 ? ['--ipv6'] : [],
       ...tls ? [] : ['--no-tls'],
     ];
   }

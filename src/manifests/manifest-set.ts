@@ -76,9 +76,11 @@ export class ManifestSet extends Construct {
     flat.forEach((manifest, position) => this.checkShape(manifest, position));
     const copies = flat.map(snapshot);
     this.addLazily(() => copies);
-    for (const { kind, metadata } of this.props.mode === 'IfMissing' ? [] : copies as Record<string, any>[]) {
+    for (const { kind, metadata, spec } of this.props.mode === 'IfMissing' ? [] : copies as Record<string, any>[]) {
       if (kind === 'Namespace') {
         clusterState(this, this.props.cluster).namespaces.set(metadata.name, this);
+      } else if (kind === 'Secret' || kind === 'Certificate') {
+        clusterState(this, this.props.cluster).secrets.add(`${metadata.namespace ?? this.props.namespace}/${spec?.secretName ?? metadata.name}`);
       }
     }
   }

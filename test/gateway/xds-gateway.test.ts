@@ -3,10 +3,10 @@ import * as os from 'node:os';
 import * as path from 'node:path';
 import { CfnParameter, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
-import { IpFamily } from 'aws-cdk-lib/aws-eks-v2';
+import { Cluster, IpFamily, KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import { importedCluster, setsOf } from '../manifests/sets';
 import { AccessManagedCluster, AuthenticationMode, GatewayExposure, GatewayHttpRoute, GatewayInstance, LoadBalancerProvider, XdsGateway } from '../../src';
-import { resolveParameters } from '../../src/runtime/xds/deployer/parameters';
+import { resolveParameters } from '../../src/runtime/xds/model/parameters';
 import { xdsCommand } from '../../src/runtime/xds/options';
 
 const ANNOTATION = 'service.beta.kubernetes.io/aws-load-balancer';
@@ -61,7 +61,10 @@ describe('the control plane', () => {
     create();
     const written = ofKind('ClusterRole')[0].rules.filter(({ verbs }) => verbs.some((verb) => !['get', 'list', 'watch'].includes(verb)));
     expect(written.flatMap(({ resources }) => resources).filter((resource) => !/\/(status|finalizers)$/.test(resource)))
-      .toEqual(['serviceaccounts', 'configmaps', 'services', 'deployments', 'poddisruptionbudgets']);
+      .toEqual([
+        'serviceaccounts', 'configmaps', 'services', 'deployments', 'poddisruptionbudgets', 'horizontalpodautoscalers', 'networkpolicies',
+        'gatewayclasses', 'namespaces',
+      ]);
   });
 
   test('every prop reaches the program', () => {
@@ -73,6 +76,8 @@ describe('the control plane', () => {
       caSecretName: 'mine',
       proxyImage: 'example.test/envoy:1',
       maxRequestBytes: 2048,
+      maxRouteSize: Size.kibibytes(4),
+      maxNamespaceSize: Size.kibibytes(8),
       resources: { cpuMillicores: 250, memoryLimit: Size.mebibytes(200) },
     });
     const [{ args, resources }] = pod().containers;
@@ -86,6 +91,8 @@ describe('the control plane', () => {
       caSecret: 'mine',
       proxyImage: 'example.test/envoy:1',
       maxRequestBytes: 2048,
+      maxRouteBytes: 4096,
+      maxNamespaceBytes: 8192,
     });
     expect(resources).toEqual({ requests: { cpu: '250m', memory: '200Mi' }, limits: { memory: '200Mi' } });
     expect(ofKind('ClusterRole')[0].rules).toContainEqual({ apiGroups: ['authentication.k8s.io'], resources: ['tokenreviews'], verbs: ['create'] });
@@ -106,7 +113,7 @@ describe('the control plane', () => {
 
   test('the CRDs come from the release, pinned, unless a folder has them', () => {
     create();
-    expect(setsOf(stack)[0].properties.Downloads).toEqual(Array(5).fill({
+    expect(setsOf(stack)[0].properties.Downloads).toEqual(Array(10).fill({
       Url: expect.stringMatching(/^https:.*\/v1\.6\.1\/.*\.yaml$/),
       Sha256: expect.stringMatching(/^[0-9a-f]{64}$/),
     }));
@@ -120,9 +127,28 @@ describe('the control plane', () => {
     fs.rmSync(folder, { recursive: true });
   });
 
-  test('an IPv6 cluster is refused', () => {
-    const attributes = { clusterName: 'six', authenticationMode: AuthenticationMode.API, ipFamily: IpFamily.IP_V6 };
-    expect(() => create({ cluster: AccessManagedCluster.fromClusterAttributes(stack, 'Six', attributes) })).toThrow('listen on IPv4 alone');
+  test('an IPv6 cluster needs a provider whose targets are pods', () => {
+    const attributes = (clusterName) => ({ clusterName, authenticationMode: AuthenticationMode.API, ipFamily: IpFamily.IP_V6 });
+    const six = (name) => AccessManagedCluster.fromClusterAttributes(stack, name, attributes(name));
+    create({ cluster: six('one'), loadBalancerProvider: LoadBalancerProvider.LOAD_BALANCER_CONTROLLER });
+    expect(xdsCommand().exitOverride().parse(pod().containers[0].args, { from: 'user' }).opts().ipv6).toBe(true);
+    expect(() => new XdsGateway(stack, 'Second', { cluster: six('two') })).toThrow('makes IPv4 load balancers alone');
+  });
+
+  test.each([
+    ['1.29', {}, 'has Kubernetes 1.29'],
+    ['1.33', { service: { proxyProtocol: true } }, 'cannot turn the PROXY protocol on'],
+  ])('Kubernetes %s is too old for %j', (version, props, message) => {
+    const attributes = { clusterName: 'old', authenticationMode: AuthenticationMode.API, version: KubernetesVersion.of(version) };
+    expect(() => create({ ...props, cluster: AccessManagedCluster.fromClusterAttributes(stack, 'Old', attributes) })).toThrow(message);
+  });
+
+  test('the provider follows a cluster that has Auto Mode', () => {
+    const peer = new Cluster(stack, 'Peer', { version: KubernetesVersion.of('1.34') });
+    create({ cluster: AccessManagedCluster.fromCluster(stack, 'Wrapped', peer) });
+    expect(parametersOf('default').service).toMatchObject({
+      loadBalancerClass: 'eks.amazonaws.com/nlb', annotations: { [`${ANNOTATION}-scheme`]: 'internet-facing' },
+    });
   });
 
   test('a cluster has only one', () => {

@@ -132,6 +132,11 @@ func referencesOf(packed *anypb.Any) ([]subscription, error) {
 					return nil, err
 				}
 				needs = append(needs, subscription{resource.RouteType, manager.GetRds().GetRouteConfigName()})
+				for _, each := range manager.HttpFilters {
+					if each.GetConfigDiscovery() != nil {
+						needs = append(needs, subscription{resource.ExtensionConfigType, each.Name})
+					}
+				}
 			}
 		}
 	}

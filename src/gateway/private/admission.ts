@@ -9,6 +9,23 @@ function inPodSpec(object: string, field: string = ''): string {
   return first + rest.map((each) => `.or(${each})`).join('');
 }
 
+function inTemplate(object: string, field: string): string {
+  return `${object}.?spec.?template.?metadata.?${field}.orValue({})`;
+}
+
+/** Every annotation of one template, but that of `kubectl rollout restart`, is in the other. */
+function annotationsWithin(one: string, other: string): string {
+  const [own, others] = [inTemplate(one, 'annotations'), inTemplate(other, 'annotations')];
+  return `${own}.all(key, key == 'kubectl.kubernetes.io/restartedAt' || (key in ${others} && ${own}[key] == ${others}[key]))`;
+}
+
+/** A pod's labels and annotations can ask a webhook to inject a container. */
+const KEEPS_TEMPLATE_METADATA = [
+  `${inTemplate('object', 'labels')} == ${inTemplate('oldObject', 'labels')}`,
+  annotationsWithin('object', 'oldObject'),
+  annotationsWithin('oldObject', 'object'),
+].join(' && ');
+
 /**
  * The admission policies that keep others from becoming a proxy.
  *
@@ -19,6 +36,8 @@ export function gatewayAdmission(namespace: string): Record<string, any>[] {
   const is = (kind: string, ...users: string[]): string => `(request.kind.kind == '${kind}' && request.userInfo.username in ${JSON.stringify(users)})`;
   const builtIn = (name: string): string => `system:serviceaccount:kube-system:${name}-controller`;
   const keeps = (...fields: string[]): string => fields.map((field) => `object.${field} == oldObject.${field}`).join(' && ');
+  const reserved = (text: string): string => `${text}.orValue('').startsWith('${PROXY_NAME_PREFIX}')`;
+  const account = (object: string): string => reserved(inPodSpec(object, '.?serviceAccountName'));
   const operations = ['CREATE', 'UPDATE'];
   return [
     ...policy('workloads', {
@@ -27,21 +46,26 @@ export function gatewayAdmission(namespace: string): Record<string, any>[] {
         { apiGroups: ['apps'], apiVersions: ['v1'], operations, resources: ['deployments', 'replicasets', 'statefulsets', 'daemonsets'] },
         { apiGroups: ['batch'], apiVersions: ['v1'], operations, resources: ['jobs', 'cronjobs'] },
       ],
-      applies: `${inPodSpec('object', '.?serviceAccountName')}.orValue('').startsWith('${PROXY_NAME_PREFIX}')`,
+      applies: [
+        account('object'),
+        // Otherwise one edit could take the account out and put a container in, and the control plane would put the account back.
+        `(oldObject != null && ${account('oldObject')})`,
+        `(request.kind.kind == 'Deployment' && ${reserved('object.metadata.?name')})`,
+      ].join(' || '),
       allowed: [
         is('Deployment', controlPlane),
         is('ReplicaSet', builtIn('deployment'), CONTROLLER_MANAGER),
         is('Pod', builtIn('replicaset'), CONTROLLER_MANAGER),
         // Scaling, restarting, labelling and finalizing leave what runs as it is.
         `(oldObject != null && request.kind.kind == 'Pod' && ${keeps('spec.containers', 'spec.?initContainers', 'spec.?ephemeralContainers')})`,
-        `(oldObject != null && request.kind.kind != 'Pod' && ${inPodSpec('object')} == ${inPodSpec('oldObject')})`,
+        `(oldObject != null && request.kind.kind != 'Pod' && ${inPodSpec('object')} == ${inPodSpec('oldObject')} && ${KEEPS_TEMPLATE_METADATA})`,
       ],
-      message: `Service accounts named ${PROXY_NAME_PREFIX}* are reserved for the proxies that ${CONTROL_PLANE_NAME} deploys`,
+      message: `Service accounts and Deployments named ${PROXY_NAME_PREFIX}* are reserved for the proxies that ${CONTROL_PLANE_NAME} deploys`,
     }),
     // A bootstrap decides where the token is sent, and what else the proxy listens on.
     ...policy('bootstraps', {
       resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations, resources: ['configmaps'] }],
-      applies: `object.metadata.?name.orValue('').startsWith('${PROXY_NAME_PREFIX}')`,
+      applies: reserved('object.metadata.?name'),
       allowed: [is('ConfigMap', controlPlane), `(oldObject != null && ${keeps('?data', '?binaryData', '?immutable')})`],
       message: `ConfigMaps named ${PROXY_NAME_PREFIX}* are reserved for the proxies that ${CONTROL_PLANE_NAME} deploys`,
     }),

@@ -1,6 +1,7 @@
 /** The objects that run the xDS control plane. */
-import { GATEWAY_GROUP } from './settings';
-import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT } from '../../contract/gateway';
+import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT, metricsReaders } from '../../contract/gateway';
+import { GATEWAY_GROUP, ROUTE_KINDS } from '../../contract/gateway-api';
+import { POLICY_GROUP } from '../../contract/traffic-policy';
 import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, PodTemplate, adjustPod, spread } from '../../contract/pods';
 import { ProgramImage } from '../../manifests/program-image';
 import { disruptionBudget } from '../../manifests/workload';
@@ -18,6 +19,8 @@ export interface ControlPlaneSettings extends ProgramImage {
   readonly tokenReview: boolean;
   readonly flags: string[];
   readonly pods: PodSettings;
+  /** Those whose pods may read its metrics. Default: all. */
+  readonly metricsNamespaces?: string[];
 }
 
 export function controlPlaneManifests(settings: ControlPlaneSettings): Manifest[] {
@@ -36,7 +39,7 @@ export function controlPlaneManifests(settings: ControlPlaneSettings): Manifest[
         policyTypes: ['Ingress'],
         ingress: [
           { from: [{ namespaceSelector: {}, podSelector: { matchLabels: PROXY_LABELS } }], ports: [{ port: XDS_PORT, protocol: 'TCP' }] },
-          { ports: [{ port: HEALTH_PORT, protocol: 'TCP' }] },
+          { from: metricsReaders(settings.metricsNamespaces), ports: [{ port: HEALTH_PORT, protocol: 'TCP' }] },
         ],
       },
     },
@@ -79,7 +82,7 @@ function podSpec({ namespace, image, nodeSelector, resources, flags }: ControlPl
 function permissions({ namespace, tokenReview }: ControlPlaneSettings): Manifest[] {
   const rule = (group: string, resources: string[], verbs: string[], resourceNames?: string[]): Manifest =>
     ({ apiGroups: [group], resources, verbs, resourceNames });
-  const served = ['gatewayclasses', 'gateways', 'httproutes', 'grpcroutes'];
+  const served = ['gatewayclasses', 'gateways', ...Object.values(ROUTE_KINDS).map(({ plural }) => plural), 'listenersets', 'backendtlspolicies'];
   const deploy = [...READ, 'create', 'patch', 'delete'];
   const role = (kind: string, metadata: Manifest, rules: Manifest[]): Manifest[] => [
     { apiVersion: `${RBAC}/v1`, kind, metadata, rules },
@@ -93,7 +96,7 @@ function permissions({ namespace, tokenReview }: ControlPlaneSettings): Manifest
   ];
   return [
     ...role('ClusterRole', { name: NAME }, [
-      rule(GATEWAY_GROUP, [...served, 'referencegrants', 'backendtlspolicies'], READ),
+      rule(GATEWAY_GROUP, [...served, 'referencegrants'], READ),
       rule(GATEWAY_GROUP, served.map((each) => `${each}/status`), ['update', 'patch']),
       // Some clusters ask this of whoever sets blockOwnerDeletion.
       rule(GATEWAY_GROUP, ['gateways/finalizers'], ['update']),
@@ -105,7 +108,15 @@ function permissions({ namespace, tokenReview }: ControlPlaneSettings): Manifest
       rule('', ['serviceaccounts', 'configmaps', 'services'], deploy),
       rule('apps', ['deployments'], deploy),
       rule('policy', ['poddisruptionbudgets'], deploy),
-      tokenReview ? rule('authentication.k8s.io', ['tokenreviews'], ['create']) : { nonResourceURLs: ['/openid/v1/jwks'], verbs: ['get'] },
+      rule('autoscaling', ['horizontalpodautoscalers'], deploy),
+      rule('networking.k8s.io', ['networkpolicies'], deploy),
+      rule(POLICY_GROUP, ['trafficpolicies'], READ),
+      rule(POLICY_GROUP, ['trafficpolicies/status'], ['patch']),
+      // For a class's finalizer, and for the label that asks for readiness gates.
+      rule(GATEWAY_GROUP, ['gatewayclasses'], ['patch']),
+      rule('', ['namespaces'], ['patch']),
+      { nonResourceURLs: ['/openid/v1/jwks', '/.well-known/openid-configuration'], verbs: ['get'] },
+      ...tokenReview ? [rule('authentication.k8s.io', ['tokenreviews'], ['create'])] : [],
     ]),
     ...role('Role', { namespace, name: NAME }, [
       rule('coordination.k8s.io', ['leases'], [...READ, 'create', 'update', 'patch', 'delete']),

@@ -1,41 +1,19 @@
-/** Turns the gateway constructs' options into the Gateway API's fields, and into proxy parameters. */
-import { podSettings } from '../../manifests/pod-settings';
+/** Turns the options for proxies and their Service into proxy parameters. */
 import { isIP } from 'node:net';
 import { Size, SizeRoundingBehavior, Token, Tokenization } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
-import { checkName } from '../../manifests/workload';
-import { PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, PROXY_RANGES, ProxyParameters, ServiceParameters } from '../../contract/proxy-parameters';
-import { fail } from '../../private/diagnostics';
+import { checkRange, withoutTokens } from './values';
+import { AUTO_MODE_CLASS, LOAD_BALANCER_ANNOTATION as ANNOTATION } from '../../contract/load-balancer';
+import {
+  PARAMETERS_KEY, PARAMETERS_LABEL, PARAMETERS_VERSION, PROXY_RANGES, ProxyParameters, ServiceParameters, proxyParametersProblems,
+} from '../../contract/proxy-parameters';
+import { podSettings } from '../../manifests/pod-settings';
+import { fail, failOn } from '../../private/diagnostics';
 import { withSortedKeys } from '../../private/key-order';
-import { GatewayExposure, GatewayProxyOptions, GatewayResources, GatewayServiceOptions, LoadBalancerProvider } from '../gateway-options';
-import { isDnsSubdomain } from '../../contract/dns';
+import { GatewayProxyOptions, GatewayResources } from '../proxy-options';
+import { GatewayExposure, GatewayServiceOptions, LoadBalancerProvider } from '../service-options';
 
-export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
-export const GATEWAY_API = `${GATEWAY_GROUP}/v1`;
-
-const ANNOTATION = 'service.beta.kubernetes.io/aws-load-balancer';
-
-/** The name that was given, or one from the construct's id. */
-export function objectName(scope: IConstruct, name: string | undefined): string {
-  const result = name ?? scope.node.id.replace(/([a-z0-9])([A-Z])/g, '$1-$2').toLowerCase().replace(/[^a-z0-9]+/g, '-').replace(/^-|-$/g, '');
-  checkName(scope, 'name', result);
-  return result;
-}
-
-export function checkRange(scope: IConstruct, prop: string, value: number | undefined, least: number, most: number): void {
-  if (value !== undefined && !Token.isUnresolved(value) && !(Number.isInteger(value) && value >= least && value <= most)) {
-    fail(scope, `${prop} is ${value}. Give a whole number from ${least} to ${most}.`);
-  }
-}
-
-export function checkHostname(scope: IConstruct, prop: string, value: string | undefined): void {
-  if (value === undefined || Token.isUnresolved(value)) {
-    return;
-  }
-  if (value.length > 253 || isIP(value) || !isDnsSubdomain(value.replace(/^\*\./, ''))) {
-    fail(scope, `${prop} is '${value}'. Give a DNS name in lower case with no port, such as app.example.com or *.example.com.`);
-  }
-}
+const OTLP_PORT = 4317;
 
 export function containerResources(scope: IConstruct, resources: GatewayResources, defaultMiB: number): ProxyParameters['resources'] {
   const mebibytes = (size?: Size): number | undefined => size?.toMebibytes({ rounding: SizeRoundingBehavior.NONE });
@@ -64,14 +42,45 @@ export function proxyParameters(
   checkRange(scope, 'proxy.replicas', replicas, ...PROXY_RANGES.replicas);
   checkRange(scope, 'proxy.concurrency', concurrency, ...PROXY_RANGES.concurrency);
   checkRange(scope, 'proxy.drainTime, in seconds,', drainSeconds, ...PROXY_RANGES.drainSeconds);
-  return {
+  const { autoscaling, requireZoneSpread, maxConnections, networkPolicy, metrics } = proxy;
+  const { proxyProtocol, trustedHops } = service ?? {};
+  const parameters: ProxyParameters = withSortedKeys({
     replicas,
+    autoscaling,
     concurrency,
+    maxConnections,
     drainSeconds,
-    nodeSelector: nodeSelector && { ...nodeSelector },
+    minReadySeconds: proxy.minReadyTime?.toSeconds(),
+    nodeSelector,
+    requireZoneSpread,
+    networkPolicy,
+    metrics,
     pods: proxy.pods && podSettings(scope, 'proxy.pods', proxy.pods),
     resources: proxy.resources && containerResources(scope, proxy.resources, 128),
     service: service && serviceParameters(scope, provider, service),
+    clientAddress: (proxyProtocol ?? trustedHops) === undefined ? undefined : { proxyProtocol, trustedHops },
+    ...trafficParameters(scope, proxy),
+  });
+  // The resources are checked above, and their quantities may hold tokens.
+  failOn(scope, proxyParametersProblems(withoutTokens({ ...parameters, resources: undefined })));
+  return parameters;
+}
+
+function trafficParameters(scope: IConstruct, { http, accessLog, tracing, outlierDetection }: GatewayProxyOptions): ProxyParameters {
+  if (accessLog?.json && accessLog.text !== undefined) {
+    fail(scope, 'proxy.accessLog has both json and text. Leave one out.');
+  }
+  const { requestTimeout, ...reading } = http ?? {};
+  const { ejectionTime, ...ejection } = outlierDetection ?? {};
+  return {
+    http: http && { ...reading, requestTimeoutSeconds: requestTimeout?.toSeconds() },
+    accessLog: accessLog && { enabled: accessLog.enabled, format: accessLog.json ?? accessLog.text },
+    tracing: tracing && {
+      collector: { namespace: tracing.collectorNamespace, name: tracing.collectorServiceName, port: tracing.collectorPort ?? OTLP_PORT },
+      samplingPercent: tracing.samplingPercent,
+      serviceName: tracing.serviceName,
+    },
+    outlierDetection: outlierDetection && { ...ejection, ejectionSeconds: ejectionTime?.toSeconds() },
   };
 }
 
@@ -90,9 +99,14 @@ function serviceParameters(scope: IConstruct, provider: LoadBalancerProvider, se
   return {
     type: exposure && (balanced ? 'LoadBalancer' : 'ClusterIP'),
     annotations: { ...balanced ? balancerAnnotations(provider, exposure === GatewayExposure.VPC) : {}, ...service.annotations },
-    loadBalancerClass: balanced && provider === LoadBalancerProvider.AUTO_MODE ? 'eks.amazonaws.com/nlb' : undefined,
+    loadBalancerClass: balanced && provider === LoadBalancerProvider.AUTO_MODE ? AUTO_MODE_CLASS : undefined,
     loadBalancerSourceRanges: sourceRanges && [...sourceRanges],
     externalTrafficPolicy: preserveClientAddress === undefined ? undefined : preserveClientAddress ? 'Local' : 'Cluster',
+    certificateArns: service.certificates?.map(({ certificateArn }) => certificateArn),
+    tlsPorts: service.tlsPorts,
+    subnets: service.subnets?.map(({ subnetId }) => subnetId),
+    dualStack: service.dualStack,
+    readinessGates: service.readinessGates,
   };
 }
 

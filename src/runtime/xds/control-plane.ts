@@ -39,7 +39,8 @@ export async function runControlPlane(program: Program, options: XdsOptions, own
   const namespace = options.namespace ?? program.namespace;
   const serverName = `${CONTROL_PLANE_NAME}.${namespace}.svc`;
   const xds = { ...advertised(options, program.inCluster, serverName), serverName: options.tls ? serverName : undefined };
-  const controller = new GatewayController({ client, namespace, replicaId: program.identity, log, registry });
+  const budget = { route: options.maxRouteBytes, namespace: options.maxNamespaceBytes };
+  const controller = new GatewayController({ client, namespace, replicaId: program.identity, ipv6: options.ipv6, budget, log, registry });
   const objects = new ProxyObjects(client, log);
   const rootLifetimeMs = options.rootLifetime * 86_400_000;
   const authority = options.tls

@@ -1,18 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Gauge, Histogram, Registry } from 'prom-client';
-import type { Gateway, GatewayClass } from './api/gateway';
+import type { Gateway } from './api/gateway';
 import { Configs } from './envoy/configs';
+import { GuardOrder } from './guard-order';
+import { KeySets } from './key-sets';
 import type { DeploymentReport, ManagedGateway } from './managed-gateway';
-import { Input, inputKey } from './model/inputs';
-import { Changes, GatewayState, Translator } from './model/translator';
+import type { Input } from './model/inputs';
+import { keyOf } from './model/references';
+import { Changes, GatewayState, Translator, TranslatorOptions } from './model/translator';
 import { ProxyFeedback } from './proxy-feedback';
 import { ReplicaReports } from './replica-reports';
 import { StatusWriter } from './status/writer';
 import { inputWatches } from './watches';
+import { isRouteKind } from '../../contract/gateway-api';
 import type { Change, KubeClient } from '../kube';
 import type { Logger } from '../program';
 
-export interface GatewayControllerOptions {
+export interface GatewayControllerOptions extends TranslatorOptions {
   readonly client: KubeClient;
   /** The control plane's own. */
   readonly namespace: string;
@@ -32,7 +36,9 @@ export class GatewayController {
   /** Resolves when the watches have ended and this replica's report is withdrawn. */
   public stopped: Promise<unknown> = Promise.resolve();
 
-  private readonly translator = new Translator();
+  private readonly translator: Translator;
+  private readonly keySets: KeySets;
+  private readonly order: GuardOrder;
   private readonly feedback: ProxyFeedback;
   private readonly managed = new Map<string, ManagedGateway>();
   private readonly deployments = new Map<string, DeploymentReport>();
@@ -44,6 +50,10 @@ export class GatewayController {
   private due?: { reports?: boolean; acknowledgements?: boolean };
 
   constructor(private readonly options: GatewayControllerOptions) {
+    this.translator = new Translator(options);
+    const { inputs } = this.translator;
+    this.keySets = new KeySets({ ...options, inputs, onChange: () => this.schedule() });
+    this.order = new GuardOrder({ ...options, inputs, deliver: (change) => this.observe(change) });
     this.reports = new ReplicaReports(options);
     this.feedback = new ProxyFeedback(this.reports, this.translator);
     this.configs = new Configs(this.translator, {
@@ -71,12 +81,15 @@ export class GatewayController {
 
   /** Resolves once every cache is full and translated, or when the signal aborts. The watches go on until it does. */
   public async start(signal: AbortSignal): Promise<void> {
-    const sources = [...inputWatches(this.options.client, this.options.log, (change) => this.observe(change)), this.reports];
-    this.stopped = Promise.all(sources.map((source) => source.run(signal)));
+    const { client, log } = this.options;
+    const sources = [...inputWatches(client, log, (change) => this.synced ? this.order.observe(change) : this.observe(change)), this.reports];
+    this.stopped = Promise.all([...sources, this.order, this.keySets].map((source) => source.run(signal)));
     await Promise.race([Promise.all(sources.map(({ synced }) => synced)), this.stopped]);
     if (!signal.aborted) {
       this.synced = true;
       this.schedule().reports = true;
+      this.settle();
+      await this.keySets.prime(signal);
       this.settle();
     }
   }
@@ -120,16 +133,16 @@ export class GatewayController {
     const gateway = this.gateways().find((each) => each.uid === uid);
     if (gateway && !isDeepStrictEqual(this.deployments.get(uid), report)) {
       this.deployments.set(uid, report);
-      this.writer?.check(inputKey(gateway.object));
+      this.writer?.check(keyOf(gateway.object));
     }
   }
 
   private observe({ type, object, previous }: Change<Input>): void {
     type === 'deleted' ? this.translator.inputs.remove(object) : this.translator.inputs.put(object);
-    const key = inputKey(object);
+    const key = keyOf(object);
     const due = this.schedule();
     // A rejection may have gone out of date, or another replica's may have come before its subject did.
-    due.reports ||= (object.kind === 'Secret' || object.kind.endsWith('Route')) && this.feedback.hasRejections;
+    due.reports ||= (['Secret', 'TrafficPolicy'].includes(object.kind) || isRouteKind(object.kind)) && this.feedback.hasRejections;
     const onlyStatus = object.kind === 'Gateway' && previous?.metadata.generation === object.metadata.generation;
     this.writer?.check(key, onlyStatus ? ROUTE_COUNT_DELAY_MS : undefined);
   }
@@ -155,18 +168,23 @@ export class GatewayController {
     }
     const changes = this.translator.settle();
     this.configs.apply(changes);
+    this.keySets.follow();
     done();
     if (due.acknowledgements || changes.removed.size > 0) {
       this.feedback.publishAcknowledgements(this.configs);
     }
     this.announce(changes);
     if (this.writer) {
-      const { writer } = this;
-      changes.routes.forEach((key) => writer.check(key));
-      changes.routed.forEach(({ key }) => writer.check(key, ROUTE_COUNT_DELAY_MS));
-      for (const { key } of due.reports ? this.translator.gateways.values() : changes.defined) {
-        writer.check(key);
-      }
+      this.checkStatuses(this.writer, changes, due.reports ? this.translator.gateways.values() : changes.defined);
+    }
+  }
+
+  private checkStatuses(writer: StatusWriter, { routes, others, routed, defined, removed }: Changes, gateways: Iterable<GatewayState>): void {
+    const withSets = ({ key, model }: GatewayState): string[] => [key, ...model.listenerSets.map((set) => set.key)];
+    [...routes, ...others, ...[...gateways].flatMap(withSets)].forEach((key) => writer.check(key));
+    [...routed].flatMap(withSets).forEach((key) => writer.check(key, ROUTE_COUNT_DELAY_MS));
+    if (defined.size > 0 || removed.size > 0) {
+      this.translator.classes.forEach((key) => writer.check(key));
     }
   }
 
@@ -179,10 +197,11 @@ export class GatewayController {
     }
   }
 
-  private describe({ key, model: { namespace, name, uid, ports, problem } }: GatewayState): ManagedGateway {
+  private describe({ key, model }: GatewayState): ManagedGateway {
+    const { namespace, name, uid, ports, loadBalancer, addresses } = model;
     const object = this.translator.inputs.peek<Gateway>(key)!;
-    const gatewayClass = this.translator.inputs.peek<GatewayClass>(`GatewayClass/${object.spec.gatewayClassName}`)!;
     const { labels = {}, annotations = {} } = object.spec.infrastructure ?? {};
-    return { namespace, name, uid, accepted: !problem, ports, labels, annotations, object, gatewayClass };
+    const accepted = !(model.problem ?? model.invalidParameters ?? model.unusableAddress);
+    return { namespace, name, uid, accepted, ports, labels, annotations, object, loadBalancer, addresses };
   }
 }

@@ -1,9 +1,11 @@
-import type { Gateway, GatewayClass } from './api/gateway';
+import type { Gateway } from './api/gateway';
+import type { LoadBalancer, RequestedAddress } from '../../contract/load-balancer';
 
 /** A port that the Gateway's Service exposes, and where Envoy listens for it. */
 export interface GatewayPort {
   readonly port: number;
   readonly containerPort: number;
+  readonly protocol: 'TCP' | 'UDP';
 }
 
 /** A Gateway of one of our classes, as the deployer and the gate need it. */
@@ -11,14 +13,17 @@ export interface ManagedGateway {
   readonly namespace: string;
   readonly name: string;
   readonly uid: string;
-  /** Whether it should have proxies. */
+  /** Whether its proxies should be brought to what it says. If not, any that run are left as they are. */
   readonly accepted: boolean;
   readonly ports: readonly GatewayPort[];
   /** From `spec.infrastructure`. */
   readonly labels: Readonly<Record<string, string>>;
   readonly annotations: Readonly<Record<string, string>>;
   readonly object: Gateway;
-  readonly gatewayClass: GatewayClass;
+  /** It holds the parameters too. */
+  readonly loadBalancer: LoadBalancer;
+  /** The fixed addresses to ask for. */
+  readonly addresses: readonly RequestedAddress[];
 }
 
 export interface GatewayAddress {
@@ -27,8 +32,8 @@ export interface GatewayAddress {
 }
 
 export interface DeploymentProblem {
-  /** `InvalidParameters` goes on the Accepted condition, the others on Programmed. */
-  readonly reason: 'InvalidParameters' | 'NoResources' | 'AddressNotUsable' | 'Invalid';
+  /** A reason of the Programmed condition. */
+  readonly reason: 'NoResources' | 'Invalid';
   readonly message: string;
 }
 

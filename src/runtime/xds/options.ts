@@ -1,8 +1,8 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_MAX_REQUEST_BYTES } from './server/xds-server';
 import {
-  CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_TOKEN_LIFETIME_SECONDS, REQUEST_BYTES_RANGE, XDS_PORT,
-  audienceProblem, tokenLifetimeProblem,
+  CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_ROUTE_BUDGET, DEFAULT_TOKEN_LIFETIME_SECONDS, REQUEST_BYTES_RANGE,
+  ROUTE_BUDGET_RANGE, XDS_PORT, audienceProblem, tokenLifetimeProblem,
 } from '../../contract/gateway';
 import { type ListenAddress, type ProgramOptions, addProgramOptions, parseListenAddress } from '../program';
 import { isDnsSubdomain } from '../../contract/dns';
@@ -19,6 +19,9 @@ export interface XdsOptions extends ProgramOptions {
   readonly rootLifetime: number;
   readonly proxyImage: string;
   readonly maxRequestBytes: number;
+  readonly maxRouteBytes: number;
+  readonly maxNamespaceBytes: number;
+  readonly ipv6?: boolean;
 }
 
 export function xdsCommand(): Command {
@@ -35,6 +38,9 @@ export function xdsCommand(): Command {
     .option('--root-lifetime <days>', 'the lifetime of a root that is made here; it is replaced after two thirds', integer(1, 3650), 365)
     .option('--proxy-image <image>', 'Envoy 1.34 or later', DEFAULT_PROXY_IMAGE)
     .option('--max-request-bytes <bytes>', 'the largest request that a proxy may send', integer(...REQUEST_BYTES_RANGE), DEFAULT_MAX_REQUEST_BYTES)
+    .option('--max-route-bytes <bytes>', "what a route may take of a proxy's configuration", integer(...ROUTE_BUDGET_RANGE), DEFAULT_ROUTE_BUDGET.route)
+    .option('--max-namespace-bytes <bytes>', 'the same for all the routes of a namespace', integer(...ROUTE_BUDGET_RANGE), DEFAULT_ROUTE_BUDGET.namespace)
+    .option('--ipv6', "the cluster's pods have IPv6 addresses")
     .hook('preAction', (self) => {
       if (self.opts().caSecret && !self.opts().tls) {
         self.error('error: --ca-secret has no use with --no-tls. Leave one of them out');

@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
 import { PROXY_LABELS } from '../../contract/gateway';
+import { GATEWAY_API } from '../../contract/gateway-api';
 import { type Change, Informer, type KubeClient, type KubeObject, type ObjectMeta, type OwnerReference, groupOf } from '../kube';
 
-export const GATEWAY_TYPE = { apiVersion: 'gateway.networking.k8s.io/v1', kind: 'Gateway' } as const;
+export const GATEWAY_TYPE = { apiVersion: GATEWAY_API, kind: 'Gateway' } as const;
 
 const API_VERSIONS = {
   Pod: 'v1',
@@ -12,6 +13,8 @@ const API_VERSIONS = {
   ConfigMap: 'v1',
   Service: 'v1',
   PodDisruptionBudget: 'policy/v1',
+  HorizontalPodAutoscaler: 'autoscaling/v2',
+  NetworkPolicy: 'networking.k8s.io/v1',
 } as const;
 
 export type ProxyKind = keyof typeof API_VERSIONS;

@@ -95,8 +95,8 @@ export class Channel<Request extends AnyRequest> {
     if (!this.idle || !(subscription.hasWork || (this.active && this.owesFirstResponse))) {
       return undefined;
     }
-    // Envoy drops a whole response of these two types for one fault, so each resource travels alone.
-    const alone = type === 'route' || type === 'secret';
+    // Envoy drops a whole response of these types for one fault, so each resource travels alone.
+    const alone = type === 'route' || type === 'secret' || type === 'extension';
     let difference = subscription.take(catalog, alone ? 1 : Infinity);
     if (alone) {
       this.forgetUnheld();

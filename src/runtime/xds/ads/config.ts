@@ -34,12 +34,14 @@ export interface Upstream {
 /** The resources that face clients, at one moment. */
 export interface Frontend {
   readonly revision: number;
-  /** The generation of the Gateway, and the names of its listeners that these resources serve. */
+  /** The generation of the Gateway, and the ids of its listeners that these resources serve. */
   readonly generation: number;
   readonly served: readonly string[];
   readonly listener: ReadonlyMap<string, XdsResource>;
   readonly route: ReadonlyMap<string, XdsResource>;
   readonly secret: ReadonlyMap<string, XdsResource>;
+  /** The settings of those HTTP filters that change without their listener. */
+  readonly extension: ReadonlyMap<string, XdsResource>;
 }
 
 export interface Watcher {

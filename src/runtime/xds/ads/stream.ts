@@ -60,7 +60,12 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
     };
     const channel = (type: ResourceType): Channel<Request> => new Channel(type, link);
     this.channels = {
-      cluster: channel('cluster'), endpoint: channel('endpoint'), listener: channel('listener'), route: channel('route'), secret: channel('secret'),
+      cluster: channel('cluster'),
+      endpoint: channel('endpoint'),
+      extension: channel('extension'),
+      listener: channel('listener'),
+      route: channel('route'),
+      secret: channel('secret'),
     };
     config.watch(this);
   }
@@ -114,7 +119,7 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
       this.retired.set(name, { upstream: before, revision: this.config.revision });
       return;
     }
-    if (now?.cluster !== before?.cluster) {
+    if (now?.cluster.version !== before?.cluster.version) {
       cluster.subscription.touch(name);
     }
     endpoint.subscription.touch(name);
@@ -135,8 +140,8 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
         again = this.step();
       }
     }
-    const { cluster, listener, route, secret } = this.channels;
-    if (this.next || !(cluster.idle && listener.idle && route.idle && secret.idle)) {
+    const { cluster, extension, listener, route, secret } = this.channels;
+    if (this.next || !(cluster.idle && extension.idle && listener.idle && route.idle && secret.idle)) {
       this.deadline ??= this.later(this.timing.ackTimeoutMs, () => this.giveUp());
     } else if (this.deadline) {
       clearTimeout(this.deadline);
@@ -146,10 +151,10 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
 
   /** Returns whether it began a round, which may be able to go on at once. */
   private step(): boolean {
-    const { cluster, endpoint, listener, route, secret } = this.channels;
+    const { cluster, endpoint, extension, listener, route, secret } = this.channels;
     if (this.next && cluster.idle && !endpoint.subscription.owes) {
       [this.current, this.next] = [this.next, undefined];
-      [listener, route, secret].forEach((channel) => channel.subscription.touchAll());
+      [extension, listener, route, secret].forEach((channel) => channel.subscription.touchAll());
       this.acknowledgementDue = true;
     }
     const settled = !this.current || this.sendFrontend(this.current);
@@ -173,16 +178,18 @@ export class AdsStream<Request extends AnyRequest> implements Watcher {
 
   /** Returns whether the client has answered for all of it. */
   private sendFrontend(frontend: Frontend): boolean {
-    const { listener, route, secret } = this.channels;
+    const { extension, listener, route, secret } = this.channels;
     // Envoy keeps even a secret that it has rejected, and refuses every listener that names it until it is replaced.
     secret.send(frontend.secret);
     if (secret.settled) {
       listener.send(frontend.listener);
     }
-    if (listener.settled) {
+    // Before the routes, which name keys and rate limits that these hold.
+    extension.send(frontend.extension);
+    if (listener.settled && extension.settled) {
       route.send(frontend.route);
     }
-    const settled = listener.settled && route.settled && secret.settled;
+    const settled = extension.settled && listener.settled && route.settled && secret.settled;
     if (settled && this.acknowledgementDue && listener.answered && route.answered && secret.answered) {
       this.acknowledgementDue = false;
       this.reportAcknowledgement(frontend);

@@ -21,17 +21,22 @@ export type Gateway = Namespaced<'Gateway'> & {
       readonly annotations?: Record<string, string>;
       readonly parametersRef?: ParametersReference;
     };
-    readonly allowedListeners?: { readonly namespaces?: { readonly from?: string } };
+    readonly allowedListeners?: { readonly namespaces?: { readonly from?: string; readonly selector?: V1LabelSelector } };
     readonly tls?: {
       readonly backend?: { readonly clientCertificateRef?: ObjectReference };
       readonly frontend?: {
-        readonly default?: { readonly validation?: object };
-        readonly perPort?: { readonly port: number; readonly tls: { readonly validation?: object } }[];
+        readonly default?: { readonly validation?: FrontendValidation };
+        readonly perPort?: { readonly port: number; readonly tls: { readonly validation?: FrontendValidation } }[];
       };
     };
   };
   readonly status?: GatewayStatus;
 };
+
+export interface FrontendValidation {
+  readonly caCertificateRefs?: ObjectReference[];
+  readonly mode?: string;
+}
 
 export interface GatewayListener {
   readonly name: string;
@@ -54,6 +59,7 @@ export interface GatewayStatus {
   readonly addresses?: readonly { readonly type?: string; readonly value: string }[];
   readonly conditions?: Condition[];
   readonly listeners?: ListenerStatus[];
+  readonly attachedListenerSets?: number;
 }
 
 export interface ListenerStatus {
@@ -70,8 +76,9 @@ export type ReferenceGrant = Namespaced<'ReferenceGrant'> & {
   };
 };
 
-export type BackendTlsPolicy = Namespaced<'BackendTLSPolicy'> & {
-  readonly spec: { readonly targetRefs?: (ObjectReference & { readonly sectionName?: string })[] };
+export type ListenerSet = Namespaced<'ListenerSet'> & {
+  readonly spec: { readonly parentRef: ObjectReference; readonly listeners: GatewayListener[] };
+  readonly status?: Pick<GatewayStatus, 'conditions' | 'listeners'>;
 };
 
 export interface ParametersReference extends ObjectReference {

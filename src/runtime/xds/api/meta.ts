@@ -1,7 +1,5 @@
 import type { ObjectMeta } from '../../kube';
 
-export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
-
 /** An object as the API server returns it. */
 export type Stored<Kind extends string> = {
   readonly apiVersion: string;

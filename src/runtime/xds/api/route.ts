@@ -1,10 +1,7 @@
 import type { Condition, Namespaced, ObjectReference } from './meta';
+import type { RouteKind } from '../../../contract/gateway-api';
 
-export type RouteKind = 'HTTPRoute' | 'GRPCRoute';
-
-export const ROUTE_KINDS: readonly RouteKind[] = ['HTTPRoute', 'GRPCRoute'];
-
-/** An HTTPRoute or a GRPCRoute. They differ in their matches, and in which filters the API server admits. */
+/** A route of any kind. The kinds differ in which of these fields the API server admits. */
 export type Route = Namespaced<RouteKind> & {
   readonly spec: { readonly parentRefs?: ParentReference[]; readonly hostnames?: string[]; readonly rules?: RouteRule[] };
   readonly status?: RouteStatus;
@@ -31,7 +28,7 @@ export interface RouteRule {
   readonly filters?: RouteFilter[];
   readonly backendRefs?: WeightedBackendReference[];
   readonly timeouts?: { readonly request?: string; readonly backendRequest?: string };
-  readonly retry?: object;
+  readonly retry?: { readonly codes?: number[]; readonly attempts?: number; readonly backoff?: string };
   readonly sessionPersistence?: object;
 }
 
@@ -70,6 +67,7 @@ export interface RouteFilter {
   readonly requestRedirect?: RedirectFilter;
   readonly urlRewrite?: { readonly hostname?: string; readonly path?: PathModifier };
   readonly cors?: CorsFilter;
+  readonly extensionRef?: ObjectReference;
 }
 
 export interface HeaderFilter {

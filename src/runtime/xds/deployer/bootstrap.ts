@@ -1,4 +1,7 @@
 import { isIP } from 'node:net';
+import { overloadManager } from './overload';
+import { LoadBalancer, PROXY_HEALTH_PORT } from '../../../contract/load-balancer';
+import type { ProxyParameters } from '../../../contract/proxy-parameters';
 import { fingerprint } from '../certificates/credential';
 import { ROOTS_HEADER } from '../certificates/trust';
 
@@ -22,9 +25,9 @@ export interface XdsEndpoint {
 }
 
 /** The files that Envoy reads once, so that a change to them needs new pods. */
-export function startupFiles(xds: XdsEndpoint): Record<string, string> {
+export function startupFiles(xds: XdsEndpoint, proxy: Pick<LoadBalancer, 'parameters' | 'ipv6'>): Record<string, string> {
   const files: Record<string, object> = {
-    [BOOTSTRAP_FILE]: bootstrap(xds),
+    [BOOTSTRAP_FILE]: bootstrap(xds, proxy.parameters, proxy.ipv6),
     ...secretFile('token', { generic_secret: { secret: { filename: `${TOKEN_FOLDER}/token` } } }),
     ...xds.serverName && {
       ...secretFile('roots', { generic_secret: { secret: { filename: `${CONFIG_FOLDER}/${ROOTS_FILE}` } } }),
@@ -53,7 +56,7 @@ function secretFrom(name: string): object {
   return { name: `xds_${name}`, sds_config: { resource_api_version: 'V3', path_config_source: { path: `${CONFIG_FOLDER}/${name}.sds.json` } } };
 }
 
-function bootstrap(xds: XdsEndpoint): object {
+function bootstrap(xds: XdsEndpoint, parameters: ProxyParameters, ipv6: boolean): object {
   // With a timeout, Envoy would give up waiting and become ready with no configuration.
   const ads = { ads: {}, resource_api_version: 'V3', initial_fetch_timeout: '0s' };
   return {
@@ -70,19 +73,14 @@ function bootstrap(xds: XdsEndpoint): object {
     },
     static_resources: {
       clusters: [xdsCluster(xds), { name: 'admin', type: 'STATIC', load_assignment: endpoint('admin', '127.0.0.1', ADMIN_PORT) }],
-      listeners: [statusListener()],
+      listeners: [
+        statusListener('admin_status', STATUS_PORT, ipv6, ['/ready', '/stats/prometheus']),
+        statusListener('admin_health', PROXY_HEALTH_PORT, ipv6, ['/ready']),
+      ],
     },
     // Envoy's own limit, 100, refuses ordinary regular expressions. Translation checks them against this one.
     layered_runtime: { layers: [{ name: 'static', static_layer: { 're2.max_program_size.error_level': 1000 } }] },
-    overload_manager: {
-      resource_monitors: [{
-        name: 'envoy.resource_monitors.global_downstream_max_connections',
-        typed_config: {
-          '@type': `${TYPE}.resource_monitors.downstream_connections.v3.DownstreamConnectionsConfig`,
-          'max_active_downstream_connections': 50_000,
-        },
-      }],
-    },
+    overload_manager: overloadManager(parameters),
   };
 }
 
@@ -134,14 +132,14 @@ function injector(secret: string, header: string): object {
   };
 }
 
-function statusListener(): object {
+function statusListener(name: string, port: number, ipv6: boolean, paths: string[]): object {
   const route = (path: string): object => ({
     match: { path, headers: [{ name: ':method', string_match: { exact: 'GET' } }] },
     route: { cluster: 'admin' },
   });
   return {
-    name: 'admin_status',
-    address: socket('0.0.0.0', STATUS_PORT),
+    name,
+    address: { socket_address: { address: ipv6 ? '::' : '0.0.0.0', ipv4_compat: ipv6, port_value: port } },
     // Probes must pass at the connection limit too.
     bypass_overload_manager: true,
     ignore_global_conn_limit: true,
@@ -150,8 +148,8 @@ function statusListener(): object {
         name: 'envoy.filters.network.http_connection_manager',
         typed_config: {
           '@type': `${TYPE}.filters.network.http_connection_manager.v3.HttpConnectionManager`,
-          'stat_prefix': 'admin_status',
-          'route_config': { virtual_hosts: [{ name: 'status', domains: ['*'], routes: [route('/ready'), route('/stats/prometheus')] }] },
+          'stat_prefix': name,
+          'route_config': { virtual_hosts: [{ name: 'status', domains: ['*'], routes: paths.map(route) }] },
           'http_filters': [{ name: 'envoy.filters.http.router', typed_config: { '@type': `${TYPE}.filters.http.router.v3.Router` } }],
         },
       }],

@@ -1,17 +1,22 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { V1DeploymentCondition, V1LoadBalancerIngress } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
-import { type ProxySettings, accessObjects, workloadObjects } from './manifests';
-import { InvalidParametersError, parametersRefs, resolveParameters } from './parameters';
+import { accessObjects, workloadObjects } from './manifests';
+import type { ProxySettings } from './pod';
+import { Workload } from './workload';
 import type { InventoryItem } from '../../../contract/apply';
 import { CONTROLLER_NAME, CONTROL_PLANE_NAME, proxyName } from '../../../contract/gateway';
-import { PARAMETERS_LABEL } from '../../../contract/proxy-parameters';
 import { ApplyEngine, type ApplyError } from '../../apply';
-import { Informer, type KubeClient, type KubeObject, type NextRun, WorkQueue, describeRef, keyOf, refOf } from '../../kube';
+import { type KubeClient, type KubeObject, type NextRun, type ObjectRef, WorkQueue, describeRef, keyOf, refOf } from '../../kube';
 import type { GatewayController } from '../controller';
 import type { DeploymentProblem, GatewayAddress, ManagedGateway } from '../managed-gateway';
-import { GATEWAY_TYPE, type ProxyKind, type ProxyObjects, controllerOf } from '../proxy-objects';
+import { GATEWAY_TYPE, type ProxyKind, type ProxyObjects, controllerOf, typeOf } from '../proxy-objects';
 
-const DEPLOYED_KINDS: readonly ProxyKind[] = ['Service', 'Deployment', 'PodDisruptionBudget', 'ConfigMap', 'ServiceAccount'];
+const DEPLOYED_KINDS: readonly ProxyKind[] = [
+  'Service', 'HorizontalPodAutoscaler', 'Deployment', 'PodDisruptionBudget', 'NetworkPolicy', 'ConfigMap', 'ServiceAccount',
+];
+/** Another's Deployment is not watched. */
+const CONFLICT_RECHECK_MS = 10_000;
 const RESYNC_MS = 600_000;
 
 export interface DeployerOptions {
@@ -40,7 +45,12 @@ export class ProxyDeployer {
 
   public constructor(private readonly options: DeployerOptions) {
     options.controller.onGateway((namespace, name) => this.queue?.add(keyOf({ metadata: { namespace, name } })));
-    options.objects.onChange(({ object, previous }) => [object, previous].forEach((each) => each && this.enqueueOwner(each)));
+    options.objects.onChange(({ object, previous }) => {
+      // An autoscaler's status changes every few seconds.
+      if (object.kind !== 'HorizontalPodAutoscaler' || !isDeepStrictEqual(object.spec, previous?.spec)) {
+        [object, previous].forEach((each) => each && this.enqueueOwner(each));
+      }
+    });
   }
 
   /** Call this when the roots have changed. */
@@ -49,20 +59,10 @@ export class ProxyDeployer {
   }
 
   public async lead(signal: AbortSignal): Promise<void> {
-    const { client, controller, objects, log } = this.options;
-    const parameters: Informer = new Informer(client, {
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      labelSelector: PARAMETERS_LABEL,
-      onChange: ({ object }) => controller.gateways()
-        .filter((gateway) => parametersRefs(gateway).some((ref) => keyOf({ metadata: ref }) === keyOf(object)))
-        .forEach((gateway) => this.queue?.add(keyOf({ metadata: gateway }))),
-      onError: (error) => log.warn({ kind: 'ConfigMap', error: error.message }, 'A watch failed'),
-    });
-    await Promise.race([parameters.synced, parameters.run(signal)]);
+    const { objects, log } = this.options;
     this.queue = new WorkQueue({
       concurrency: 4,
-      reconcile: (key) => this.reconcile(key, parameters, signal),
+      reconcile: (key) => this.reconcile(key, signal),
       onError: (gateway, error) => log.warn({ gateway, error: error.message }, "Cannot deploy a Gateway's proxies"),
       maxDelayMs: 30_000,
     });
@@ -80,8 +80,8 @@ export class ProxyDeployer {
     }
   }
 
-  private async reconcile(key: string, parameters: Informer, signal: AbortSignal): Promise<NextRun | void> {
-    const { controller, objects, settings } = this.options;
+  private async reconcile(key: string, signal: AbortSignal): Promise<NextRun | void> {
+    const { client, controller, objects, settings } = this.options;
     const [namespace, name] = key.split('/');
     const gateway = controller.gateway(namespace, name);
     const roots = this.options.roots();
@@ -92,37 +92,30 @@ export class ProxyDeployer {
     if (gateway.object.metadata.deletionTimestamp) {
       return undefined;
     }
-    let problem: DeploymentProblem | undefined;
-    let workload: KubeObject[] = [];
-    try {
-      const resolved = resolveParameters(parametersRefs(gateway), (...place) => parameters.get(...place));
-      workload = gateway.accepted ? workloadObjects(gateway, settings, resolved) : [];
-    } catch (error) {
-      if (!(error instanceof InvalidParametersError)) {
-        throw error;
-      }
-      problem = { reason: 'InvalidParameters', message: error.message };
-    }
     if (!roots) {
-      this.report(gateway, problem ?? { reason: 'NoResources', message: "The control plane has no CA. Its log says what is wrong with the CA's Secret" });
+      this.report(gateway, { reason: 'NoResources', message: "The control plane has no CA. Its log says what is wrong with the CA's Secret" });
       return undefined;
     }
-    // Proxies that a bad edit has left as they were must still get each new root.
-    if (workload.length > 0 || objects.get('Deployment', namespace, proxyName(name))) {
-      const error = await this.apply(key, [...accessObjects(gateway, settings, roots), ...workload], signal);
-      if (error) {
-        // An outage of the API server says nothing about the proxies.
-        if (error.reason !== 'Unavailable') {
-          this.report(gateway, problem ?? problemOf(error));
-        }
-        throw error;
-      }
+    const workload = new Workload(client, objects, gateway, signal);
+    if (await workload.isForeign()) {
+      this.report(gateway, conflictOver({ ...typeOf('Deployment'), namespace, name: proxyName(name) }));
+      return { requeueAfterMs: CONFLICT_RECHECK_MS };
     }
-    this.report(gateway, problem ?? this.podProblem(gateway));
+    const access = accessObjects(gateway, settings, roots);
+    if (gateway.accepted) {
+      const wanted = [...access, ...workloadObjects(gateway, settings)];
+      await workload.prepare();
+      await this.apply(gateway, key, wanted, signal);
+      await workload.finish(wanted);
+    } else if (objects.get('Deployment', namespace, proxyName(name))) {
+      // Proxies that a bad edit has left as they were must still get each new root.
+      await this.apply(gateway, key, access, signal);
+    }
+    this.report(gateway, this.podProblem(gateway));
     return { requeueAfterMs: RESYNC_MS };
   }
 
-  private async apply(key: string, wanted: KubeObject[], signal: AbortSignal): Promise<ApplyError | undefined> {
+  private async apply(gateway: ManagedGateway, key: string, wanted: KubeObject[], signal: AbortSignal): Promise<void> {
     const { client, log } = this.options;
     // What is not wanted now is kept from the engine, which would prune it.
     const known = (this.inventories.get(key) ?? []).filter((item) => wanted.some(({ kind }) => kind === item.kind));
@@ -138,7 +131,13 @@ export class ProxyDeployer {
     });
     this.inventories.set(key, inventory);
     changes.forEach(({ ref, action }) => log.info({ gateway: key, kind: ref.kind, action }, "Changed a proxy's object"));
-    return error;
+    if (error) {
+      // An outage of the API server says nothing about the proxies.
+      if (error.reason !== 'Unavailable') {
+        this.report(gateway, problemOf(error));
+      }
+      throw error;
+    }
   }
 
   /** Such as a quota, or an admission policy, that refuses the pods. */
@@ -172,9 +171,13 @@ export class ProxyDeployer {
 
 function problemOf({ reason, message, ref }: ApplyError): DeploymentProblem {
   if (reason === 'OwnershipConflict' && ref) {
-    return { reason: 'NoResources', message: `${describeRef(ref)} exists, and was not made for this Gateway. Delete it, or rename the Gateway` };
+    return conflictOver(ref);
   }
   return { reason: reason === 'Forbidden' ? 'NoResources' : 'Invalid', message };
+}
+
+function conflictOver(ref: ObjectRef): DeploymentProblem {
+  return { reason: 'NoResources', message: `${describeRef(ref)} exists, and was not made for this Gateway. Delete it, or rename the Gateway` };
 }
 
 function addressesOf({ spec, status }: KubeObject): GatewayAddress[] {

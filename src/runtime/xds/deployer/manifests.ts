@@ -1,166 +1,104 @@
-import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, adjustPod, spread } from '../../../contract/pods';
-import { createHash } from 'node:crypto';
-import { ADMIN_PORT, BOOTSTRAP_FILE, CONFIG_FOLDER, STATUS_PORT, TOKEN_FOLDER, type XdsEndpoint, startupFiles, trustFiles } from './bootstrap';
-import { PROXY_LABELS, gatewayNameLabel, proxyName } from '../../../contract/gateway';
-import type { ProxyParameters } from '../../../contract/proxy-parameters';
+import { STATUS_PORT, startupFiles, trustFiles } from './bootstrap';
+import { type Deployable, header, selectorLabels } from './metadata';
+import { type ProxySettings, podTemplate } from './pod';
+import { metricsReaders, proxyName } from '../../../contract/gateway';
+import { type LoadBalancer, PROXY_HEALTH_PORT, readinessGateLabel, serviceAnnotations } from '../../../contract/load-balancer';
+import { DEFAULT_MIN_REPLICAS } from '../../../contract/proxy-parameters';
 import type { KubeObject } from '../../kube';
-import type { ManagedGateway } from '../managed-gateway';
-import { GATEWAY_TYPE, type ProxyKind, typeOf } from '../proxy-objects';
+import { LAST_PARAMETERS_KEY } from '../api/core';
+import { typeOf } from '../proxy-objects';
 
-const DEFAULT_DRAIN_SECONDS = 15;
-/** How long requests in flight may take once the drain time is over. */
-const IN_FLIGHT_SECONDS = 60;
-/** Envoy would otherwise start a worker for each core of the node, whatever the pod's share. */
-const DEFAULT_CONCURRENCY = 2;
-const DEFAULT_RESOURCES = { requests: { cpu: '100m', memory: '128Mi' } };
-/** The apply engine reads its policies from annotations with this prefix, which a Gateway's author must not set. */
-const RESERVED_PREFIX = 'eks-access.dev/';
+const DEFAULT_CPU_PERCENT = 70;
 
-/** What is the same for every proxy. */
-export interface ProxySettings {
-  readonly image: string;
-  readonly audience: string;
-  readonly tokenLifetimeSeconds: number;
-  readonly xds: XdsEndpoint;
+/**
+ * How long a load balancer may go on sending to a proxy that is leaving, and take to begin with a new one, in seconds. It needs minutes
+ * for a pod. For a node with a proxy it needs up to three health checks, 10 s apart. Between other nodes, kube-proxy decides at once.
+ */
+const LAG: Record<NonNullable<LoadBalancer['targets']>, { leaving: number; joining: number }> = {
+  Pods: { leaving: 180, joining: 180 },
+  LocalNodes: { leaving: 45, joining: 45 },
+  Nodes: { leaving: 15, joining: 0 },
+};
+
+/** What running proxies need to stay connected. */
+export function accessObjects(gateway: Deployable, settings: ProxySettings, roots: readonly string[]): KubeObject[] {
+  const { loadBalancer } = gateway;
+  const data = { ...startupFiles(settings.xds, loadBalancer), ...trustFiles(roots), [LAST_PARAMETERS_KEY]: JSON.stringify(loadBalancer.parameters) };
+  return [{ ...header('ServiceAccount', gateway), automountServiceAccountToken: false }, { ...header('ConfigMap', gateway), data }];
 }
 
-type Gateway = Pick<ManagedGateway, 'namespace' | 'name' | 'uid' | 'labels' | 'annotations' | 'ports'>;
-
-/** What running proxies need to stay connected. It depends on no parameter. */
-export function accessObjects(gateway: Gateway, settings: ProxySettings, roots: readonly string[]): KubeObject[] {
-  return [
-    { ...header('ServiceAccount', gateway), automountServiceAccountToken: false },
-    { ...header('ConfigMap', gateway), data: { ...startupFiles(settings.xds), ...trustFiles(roots) } },
-  ];
-}
-
-export function workloadObjects(gateway: Gateway, settings: ProxySettings, parameters: ProxyParameters): KubeObject[] {
+export function workloadObjects(gateway: Deployable, settings: ProxySettings): KubeObject[] {
+  const { parameters } = gateway.loadBalancer;
   const selector = { matchLabels: selectorLabels(gateway) };
   return [
-    {
-      ...header('Deployment', gateway),
-      spec: {
-        ...parameters.replicas !== undefined && { replicas: parameters.replicas },
-        selector,
-        strategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 0, maxSurge: '25%' } },
-        template: podTemplate(gateway, settings, parameters),
-      },
-    },
+    deployment(gateway, settings),
     { ...header('PodDisruptionBudget', gateway), spec: { selector, maxUnavailable: 1, unhealthyPodEvictionPolicy: 'AlwaysAllow' } },
+    ...parameters.autoscaling ? [autoscaler(gateway)] : [],
+    ...parameters.networkPolicy === false ? [] : [networkPolicy(gateway)],
     // A Service needs a port. One that exists already is left alone, so that it keeps its load balancer.
-    ...gateway.ports.length > 0 ? [service(gateway, parameters)] : [],
+    ...gateway.ports.length > 0 ? [service(gateway)] : [],
   ];
 }
 
-function selectorLabels(gateway: Gateway): Record<string, string> {
-  return { ...PROXY_LABELS, 'gateway.networking.k8s.io/gateway-name': gatewayNameLabel(gateway.name) };
-}
-
-function propagated(gateway: Gateway, annotations: Record<string, string> = {}): Record<'labels' | 'annotations', Record<string, string>> {
-  const allowed = (map: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(map).filter(([key]) => !key.startsWith(RESERVED_PREFIX) && key !== 'pod-template-hash'));
-  return { labels: { ...allowed(gateway.labels), ...selectorLabels(gateway) }, annotations: allowed({ ...annotations, ...gateway.annotations }) };
-}
-
-function header(kind: ProxyKind, gateway: Gateway, annotations?: Record<string, string>): KubeObject {
+function deployment(gateway: Deployable, settings: ProxySettings): KubeObject {
+  const { loadBalancer } = gateway;
+  const lag = LAG[loadBalancer.targets ?? 'Nodes'];
+  const { replicas, drainSeconds = lag.leaving, minReadySeconds = readinessGateLabel(loadBalancer) ? 0 : lag.joining } = loadBalancer.parameters;
   return {
-    ...typeOf(kind),
-    metadata: {
-      namespace: gateway.namespace,
-      name: proxyName(gateway.name),
-      ...propagated(gateway, annotations),
-      // A foreground deletion of the Gateway then waits for the Service, and so for its load balancer.
-      ownerReferences: [{ ...GATEWAY_TYPE, name: gateway.name, uid: gateway.uid, controller: true, blockOwnerDeletion: true }],
+    ...header('Deployment', gateway),
+    spec: {
+      ...replicas !== undefined && { replicas },
+      ...minReadySeconds > 0 && { minReadySeconds, progressDeadlineSeconds: minReadySeconds + 600 },
+      selector: { matchLabels: selectorLabels(gateway) },
+      strategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable: 0, maxSurge: '25%' } },
+      template: podTemplate(gateway, settings, drainSeconds),
     },
   };
 }
 
-function service(gateway: Gateway, parameters: ProxyParameters): KubeObject {
-  const { type = 'LoadBalancer', annotations, loadBalancerClass, loadBalancerSourceRanges, externalTrafficPolicy } = parameters.service ?? {};
+function autoscaler(gateway: Deployable): KubeObject {
+  const { minReplicas = DEFAULT_MIN_REPLICAS, maxReplicas, cpuPercent = DEFAULT_CPU_PERCENT } = gateway.loadBalancer.parameters.autoscaling!;
   return {
-    ...header('Service', gateway, annotations),
+    ...header('HorizontalPodAutoscaler', gateway),
+    spec: {
+      scaleTargetRef: { ...typeOf('Deployment'), name: proxyName(gateway.name) },
+      minReplicas,
+      maxReplicas,
+      metrics: [{ type: 'Resource', resource: { name: 'cpu', target: { type: 'Utilization', averageUtilization: cpuPercent } } }],
+    },
+  };
+}
+
+/** Anyone may reach the listeners and the health check. The statistics name every host and backend, so they stay in the cluster. */
+function networkPolicy(gateway: Deployable): KubeObject {
+  const open = [...gateway.ports, { containerPort: PROXY_HEALTH_PORT, protocol: 'TCP' }];
+  return {
+    ...header('NetworkPolicy', gateway),
+    spec: {
+      podSelector: { matchLabels: selectorLabels(gateway) },
+      policyTypes: ['Ingress'],
+      ingress: [
+        { ports: open.map(({ containerPort, protocol }) => ({ port: containerPort, protocol })) },
+        { from: metricsReaders(gateway.loadBalancer.parameters.metrics?.readerNamespaces), ports: [{ port: STATUS_PORT, protocol: 'TCP' }] },
+      ],
+    },
+  };
+}
+
+function service(gateway: Deployable): KubeObject {
+  const { loadBalancer, ports, addresses } = gateway;
+  const { type = 'LoadBalancer', loadBalancerClass, loadBalancerSourceRanges, externalTrafficPolicy } = loadBalancer.parameters.service ?? {};
+  return {
+    ...header('Service', gateway, serviceAnnotations(loadBalancer, ports, addresses)),
     spec: {
       type,
       selector: selectorLabels(gateway),
-      ports: gateway.ports.map(({ port, containerPort }) => ({ name: `tcp-${port}`, protocol: 'TCP', port, targetPort: containerPort })),
+      ports: ports.map(({ port, containerPort, protocol }) => ({ name: `${protocol.toLowerCase()}-${port}`, protocol, port, targetPort: containerPort })),
       // A class's settings for load balancers must not spoil a Gateway that has none.
       ...type === 'LoadBalancer' && loadBalancerClass && { loadBalancerClass },
       ...type === 'LoadBalancer' && loadBalancerSourceRanges?.length && { loadBalancerSourceRanges },
       ...type !== 'ClusterIP' && externalTrafficPolicy && { externalTrafficPolicy },
+      ...!loadBalancer.provider && addresses.length > 0 && { loadBalancerIP: addresses[0].value },
     },
   };
-}
-
-function podTemplate(gateway: Gateway, settings: ProxySettings, parameters: ProxyParameters): object {
-  const name = proxyName(gateway.name);
-  const { drainSeconds = DEFAULT_DRAIN_SECONDS, concurrency = DEFAULT_CONCURRENCY, resources = DEFAULT_RESOURCES } = parameters;
-  const { labels, annotations } = propagated(gateway);
-  const bootstrapHash = createHash('sha256').update(JSON.stringify(startupFiles(settings.xds))).digest('hex').slice(0, 16);
-  return adjustPod({
-    metadata: { labels, annotations: { ...annotations, [`${RESERVED_PREFIX}bootstrap-hash`]: bootstrapHash } },
-    spec: {
-      serviceAccountName: name,
-      automountServiceAccountToken: false,
-      enableServiceLinks: false,
-      nodeSelector: { ...parameters.nodeSelector, 'kubernetes.io/os': 'linux' },
-      topologySpreadConstraints: spread(selectorLabels(gateway), ['topology.kubernetes.io/zone', 'kubernetes.io/hostname']),
-      terminationGracePeriodSeconds: drainSeconds + IN_FLIGHT_SECONDS,
-      securityContext: POD_SECURITY_CONTEXT,
-      containers: [{
-        name: 'envoy',
-        image: settings.image,
-        command: ['envoy'],
-        args: [
-          `--config-path ${CONFIG_FOLDER}/${BOOTSTRAP_FILE}`,
-          '--service-node $(POD_NAME)',
-          `--service-cluster ${name}`,
-          `--concurrency ${concurrency}`,
-          '--drain-strategy immediate',
-          '--log-level warn',
-          '--disable-hot-restart',
-        ].flatMap((option) => option.split(' ')),
-        env: [{ name: 'POD_NAME', valueFrom: { fieldRef: { fieldPath: 'metadata.name' } } }],
-        ports: [{ name: 'status', containerPort: STATUS_PORT, protocol: 'TCP' }],
-        // No liveness probe: a proxy that is waiting for the control plane gains nothing from a restart.
-        readinessProbe: { httpGet: { path: '/ready', port: STATUS_PORT }, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 5 },
-        lifecycle: { preStop: drainHook(settings.image, drainSeconds) },
-        resources,
-        securityContext: CONTAINER_SECURITY_CONTEXT,
-        volumeMounts: [{ name: 'config', mountPath: CONFIG_FOLDER, readOnly: true }, { name: 'token', mountPath: TOKEN_FOLDER, readOnly: true }],
-      }],
-      volumes: [
-        { name: 'config', configMap: { name } },
-        {
-          name: 'token',
-          projected: {
-            sources: [{ serviceAccountToken: { audience: settings.audience, expirationSeconds: settings.tokenLifetimeSeconds, path: 'token' } }],
-          },
-        },
-      ],
-    },
-  }, parameters.pods);
-}
-
-/**
- * Envoy exits at once on SIGTERM, so this hook does the draining: it tells clients to reconnect, goes on accepting while load balancers
- * catch up, and then waits for the requests in flight. The pod stays ready, so that kube-proxy can still use it as a last resort.
- *
- * An HTTP hook would need a way to the admin interface that anyone in the cluster could use too.
- */
-function drainHook(image: string, drainSeconds: number): object {
-  if (image.includes('distroless')) {
-    return { sleep: { seconds: Math.max(1, drainSeconds) } };
-  }
-  const script = [
-    'admin() (',
-    `  exec 3<>/dev/tcp/127.0.0.1/${ADMIN_PORT}`,
-    '  printf "%s %s HTTP/1.1\\r\\nHost: admin\\r\\nConnection: close\\r\\nContent-Length: 0\\r\\n\\r\\n" "$1" "$2" >&3',
-    '  cat <&3',
-    ')',
-    'admin POST "/drain_listeners?graceful&skip_exit"',
-    `sleep ${drainSeconds}`,
-    'while admin GET "/stats?filter=downstream_rq_active" | grep -v "^http.admin" | grep -q "_active: [1-9]"; do sleep 0.5; done',
-  ];
-  // With the pod's variables, BASH_ENV would let whoever writes the parameters run commands as the proxy.
-  return { exec: { command: ['/usr/bin/env', '-i', 'PATH=/usr/bin:/bin', 'bash', '-c', script.join('\n')] } };
 }

@@ -1,16 +1,15 @@
 import { headerFields } from './headers';
-import { Init, duration } from './values';
+import { retryPolicy } from './retry';
+import { INVALID_BACKEND, Init, duration } from './values';
 import { RouteActionSchema, RouteAction_ClusterNotFoundResponseCode as NotFound } from '../gen/envoy/config/route/v3/route_components_pb';
 import { FractionalPercent_DenominatorType as Denominator } from '../gen/envoy/type/v3/percent_pb';
 import type { Forward, Target } from '../model/types';
 
-/** No cluster has this name, so Envoy itself answers the share of requests that it gets. */
-const INVALID_BACKEND = 'invalid-backend';
 /** Envoy's limit for a request on which nothing moves. */
 const STREAM_IDLE_MS = 300_000;
 
 export function forwardAction(forward: Forward, prefixRewrite: string | undefined, grpc: boolean): Init<typeof RouteActionSchema> {
-  const { targets, mirrors, hostname, path, timeoutMs } = forward;
+  const { targets, mirrors, hostname, path, timeoutMs, retry } = forward;
   return {
     clusterSpecifier: clusters(targets),
     // gRPC clients read a 503 as UNAVAILABLE, which the API asks for.
@@ -21,6 +20,7 @@ export function forwardAction(forward: Forward, prefixRewrite: string | undefine
     // Envoy's default of 15 s would cut off streams and downloads.
     timeout: duration(timeoutMs ?? 0),
     idleTimeout: timeoutMs === 0 || (timeoutMs ?? 0) > STREAM_IDLE_MS ? duration(0) : undefined,
+    retryPolicy: retry && retryPolicy(retry),
     requestMirrorPolicies: mirrors.map(({ backend, perMillion }) => ({
       cluster: backend.name,
       runtimeFraction: { defaultValue: { numerator: perMillion, denominator: Denominator.MILLION } },

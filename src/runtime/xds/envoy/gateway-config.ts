@@ -1,10 +1,11 @@
-import { listenerResource, secretResource } from './listener';
-import { RouteTable } from './route-table';
-import { upstreamOf } from './upstream';
+import { Socket } from './listener';
+import { SharedFilters } from './shared-filters';
+import { secretResource } from './tls';
+import { ClusterSettings, clusterSettings, upstreamOf } from './upstream';
 import type { Frontend, ProxyConfig, Upstream, Acknowledgement, Watcher } from '../ads/config';
 import type { XdsResource } from '../ads/resource';
 import type { LiveBackend } from '../model/backend-pool';
-import { isServed } from '../model/gateway';
+import { isServed, socketOf, terminationOf } from '../model/listeners';
 import type { GatewayState } from '../model/translator';
 import type { GatewayModel, ObjectVersion } from '../model/types';
 
@@ -15,9 +16,9 @@ export interface Feedback {
 }
 
 /** The part of a frontend that only a change to the Gateway or its Secrets alters. */
-interface Layout extends Omit<Frontend, 'revision' | 'route'> {
+interface Layout extends Pick<Frontend, 'generation' | 'served' | 'secret'> {
   readonly model: GatewayModel;
-  readonly tables: readonly RouteTable[];
+  readonly sockets: readonly Socket[];
 }
 
 /** How many upstreams are remembered after they leave, and for how long. */
@@ -31,6 +32,8 @@ export class GatewayConfig implements ProxyConfig {
   private readonly watchers = new Set<Watcher>();
   private readonly failures = new Map<Watcher, Acknowledgement>();
   private readonly departures = new Map<string, { readonly upstream: Upstream; readonly time: number }>();
+  private readonly sharedFilters = new SharedFilters();
+  private clusters?: { readonly model: GatewayModel; readonly settings: ClusterSettings };
   private success?: Acknowledgement;
   private layout?: Layout;
   private built?: Frontend;
@@ -45,9 +48,13 @@ export class GatewayConfig implements ProxyConfig {
   /** Takes in a batch of changes, and tells the streams. */
   public update(frontendChanged: boolean, backendNames: Iterable<string>, backend: (name: string) => LiveBackend | undefined): void {
     const previous = new Map<string, Upstream | undefined>();
-    for (const name of backendNames) {
+    const { model } = this.state;
+    const settings = this.clusters?.model === model ? this.clusters.settings : clusterSettings(model);
+    const names = settings.id === this.clusters?.settings.id ? backendNames : new Set([...this.upstreams.keys(), ...backendNames]);
+    this.clusters = { model, settings };
+    for (const name of names) {
       const live = backend(name);
-      const [before, after] = [this.upstreams.get(name), live && upstreamOf(live)];
+      const [before, after] = [this.upstreams.get(name), live && upstreamOf(live, settings)];
       if (before !== after) {
         after ? this.upstreams.set(name, after) : this.depart(name, before!);
         previous.set(name, before);
@@ -71,8 +78,16 @@ export class GatewayConfig implements ProxyConfig {
       if (this.layout?.model !== this.state.model) {
         this.layout = layOut(this.state);
       }
-      const { generation, served, listener, secret, tables } = this.layout;
-      this.built = { revision: this.revision, generation, served, listener, secret, route: byName(tables.map((table) => table.resource())) };
+      const { generation, served, secret, sockets } = this.layout;
+      this.built = {
+        revision: this.revision,
+        generation,
+        served,
+        secret,
+        listener: byName(sockets.map((socket) => socket.resource())),
+        extension: byName(this.sharedFilters.resources(this.state)),
+        route: byName(sockets.flatMap(({ tables }) => tables.map((table) => table.resource()))),
+      };
     }
     return this.built;
   }
@@ -103,6 +118,7 @@ export class GatewayConfig implements ProxyConfig {
   }
 
   public reject(subject: ObjectVersion, message: string): void {
+    this.sharedFilters.forget();
     this.feedback.reject(subject, message);
   }
 
@@ -117,24 +133,15 @@ export class GatewayConfig implements ProxyConfig {
 }
 
 function layOut({ model, routes }: GatewayState): Layout {
-  const listeners: XdsResource[] = [];
-  const tables: RouteTable[] = [];
-  for (const port of model.ports) {
-    const onPort = model.listeners.filter((listener) => listener.port === port.port && !listener.problem);
-    const served = onPort.filter(isServed);
-    if (served.length > 0) {
-      listeners.push(listenerResource(port, served));
-      tables.push(...(served[0].secure ? served.map((listener) => [listener]) : [served]).map((own) => new RouteTable(own, onPort, routes)));
-    }
-  }
-  const served = model.listeners.filter(isServed);
+  const valid = model.listeners.filter(({ problem }) => !problem);
+  const sockets = model.ports.map((port) => new Socket(port, valid.filter((listener) => socketOf(listener) === socketOf(port)), model, routes));
+  const served = valid.filter(isServed);
   return {
     model,
-    tables,
+    sockets,
     generation: model.generation,
-    served: served.map(({ name }) => name),
-    listener: byName(listeners),
-    secret: byName(served.flatMap(({ certificates }) => certificates).map(secretResource)),
+    served: served.map(({ id }) => id),
+    secret: byName(served.flatMap((listener) => terminationOf(listener)?.certificates ?? []).map(secretResource)),
   };
 }
 

@@ -8,6 +8,12 @@ import { ApiVersion, ConfigSourceSchema } from '../gen/envoy/config/core/v3/conf
 /** A plain object from which a message is made. */
 export type Init<Desc extends DescMessage> = Exclude<MessageInitShape<Desc>, { $typeName: string }>;
 
+/** No cluster has this name, so Envoy itself refuses what is sent there. */
+export const INVALID_BACKEND = 'invalid-backend';
+
+/** What Envoy holds for one connection before it stops reading from the other side. Its default is 1 MiB. */
+export const BUFFER_BYTES = 32 * 1024;
+
 /** With no time limit, since Envoy would go on without the resource and report itself ready. */
 export const FROM_ADS: Init<typeof ConfigSourceSchema> = {
   configSourceSpecifier: { case: 'ads', value: {} },

@@ -1,29 +1,39 @@
-import type { V1LabelSelector } from '@kubernetes/client-node';
+import { namesIn } from './headers';
+import { trustedHeaders, unenforceable } from './policies';
+import { admits } from './references';
 import { ANY_HOST, intersect } from './hostnames';
 import type { GatewayModel, Listener, Lookup, Problem, RouteModel } from './types';
 import type { ParentReference, Route } from '../api/route';
 
-/** The names of the listeners that take a route, each with the hostnames that it has in common with the route. */
-export type Attachment = Map<string, string[]>;
+export interface Attachment {
+  /** The ids of the listeners that match the route, each with the hostnames that it has in common with the route. */
+  readonly hostnames: ReadonlyMap<string, string[]>;
+  /** Why they do not accept it all the same. */
+  readonly refusal?: Problem;
+}
 
-export function attach(route: Route, model: RouteModel, ref: ParentReference, gateway: GatewayModel, lookup: Lookup): Attachment | Problem {
-  const named = gateway.listeners.filter(({ name, port }) => (ref.sectionName ?? name) === name && (ref.port ?? port) === port);
+/** @param parent the key of the Gateway or the ListenerSet that `ref` names. */
+export function attach(
+  route: Route, model: RouteModel, ref: ParentReference, parent: string, gateway: GatewayModel, lookup: Lookup,
+): Attachment | Problem {
+  const owned = gateway.listeners.filter(({ owner }) => owner === parent);
+  const named = owned.filter(({ name, port }) => (ref.sectionName ?? name) === name && (ref.port ?? port) === port);
   if (named.length === 0) {
     const wanted = [ref.sectionName && `named ${ref.sectionName}`, ref.port && `on port ${ref.port}`].filter(Boolean).join(' ');
-    const listeners = gateway.listeners.map(({ name, port }) => `${name} (${port})`).join(', ');
-    return { reason: 'NoMatchingParent', message: `The Gateway has no listener ${wanted}. It has: ${listeners}.` };
+    const listeners = owned.map(({ name, port }) => `${name} (${port})`).join(', ');
+    return { reason: 'NoMatchingParent', message: `The ${ref.kind ?? 'Gateway'} has no listener ${wanted}. It has: ${listeners || 'none that is allowed'}.` };
   }
   const { namespace } = route.metadata;
-  const allowed = named.filter((listener) => listener.kinds.includes(route.kind) && admits(listener, gateway, namespace, lookup));
+  const allowed = named.filter((listener) => listener.kinds.includes(route.kind) && admits(listener.namespaces, namespace, lookup));
   if (allowed.length === 0) {
     return { reason: 'NotAllowedByListeners', message: `No listener allows ${route.kind}s from namespace ${namespace} in its allowedRoutes.` };
   }
   const hostnames = route.spec.hostnames?.length ? route.spec.hostnames : [ANY_HOST];
-  const attachment: Attachment = new Map();
+  const attachment = new Map<string, string[]>();
   for (const listener of allowed) {
     const common = new Set(hostnames.flatMap((hostname) => intersect(hostname, listener.hostname) ?? []));
     if (common.size > 0) {
-      attachment.set(listener.name, [...common]);
+      attachment.set(listener.id, [...common]);
     }
   }
   if (attachment.size === 0) {
@@ -34,7 +44,10 @@ export function attach(route: Route, model: RouteModel, ref: ParentReference, ga
     return summarize(model.dropped);
   }
   const rejection = lookup.rejection(gateway.uid, model);
-  return rejection === undefined ? attachment : { reason: 'UnsupportedValue', message: `The proxy rejected this route: ${rejection}` };
+  const refusal = forgery(model, allowed.filter(({ id }) => attachment.has(id)))
+    ?? unenforceable(model.rules.flatMap(({ policies = [] }) => policies), 'HTTP', gateway.loadBalancer)
+    ?? (rejection === undefined ? undefined : { reason: 'UnsupportedValue', message: `The proxy rejected this route: ${rejection}` });
+  return { hostnames: attachment, refusal };
 }
 
 /** Several problems as one condition, under the reason of the first. */
@@ -42,25 +55,22 @@ export function summarize(problems: readonly Problem[]): Problem {
   return { reason: problems[0].reason, message: [...new Set(problems.map(({ message }) => message))].join(' ') };
 }
 
-function admits({ namespaces: { from, selector } }: Listener, gateway: GatewayModel, namespace: string, lookup: Lookup): boolean {
-  switch (from) {
-    case 'All': return true;
-    case 'Same': return namespace === gateway.namespace;
-    case 'Selector': return selector !== undefined && selects(selector, lookup.namespaceLabels(namespace));
-    default: return false;
+/**
+ * A route must not write a header that a backend takes as the word of one of the listener's guards. Nor may it match on one that any
+ * of its guards sets, since a rule is chosen before they run, and so by what the client sent.
+ */
+function forgery({ rules }: RouteModel, listeners: readonly Listener[]): Problem | undefined {
+  const trusted = listeners.flatMap(({ policies }) => trustedHeaders(policies));
+  for (const rule of rules.filter(({ policies }) => policies ?? trusted.length > 0)) {
+    const own = trustedHeaders(rule.policies ?? []);
+    const editors = [rule, ...rule.action.type === 'forward' ? rule.action.targets : []];
+    const written = [...editors.flatMap(({ requestHeaders }) => namesIn(requestHeaders)), ...own];
+    const matched = rule.matches.flatMap(({ headers }) => headers.map(({ name }) => name));
+    const among = (names: string[]) => (name: string): boolean => names.includes(name.replaceAll('_', '-'));
+    const header = written.find(among(trusted)) ?? matched.find(among([...trusted, ...own]));
+    if (header !== undefined) {
+      return { reason: 'NotAllowedByListeners', message: `The route changes or matches the header ${header}, which a TrafficPolicy sets. Remove that.` };
+    }
   }
-}
-
-function selects(selector: V1LabelSelector, labels: Record<string, string> | undefined): boolean {
-  return labels !== undefined
-    && Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value)
-    && (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {
-      switch (operator) {
-        case 'In': return values.includes(labels[key]);
-        case 'NotIn': return !values.includes(labels[key]);
-        case 'Exists': return Object.hasOwn(labels, key);
-        case 'DoesNotExist': return !Object.hasOwn(labels, key);
-        default: return false;
-      }
-    });
+  return undefined;
 }

@@ -1,8 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import { endpointsOf } from './backends';
 import type { Inputs } from './inputs';
 import { Multimap } from './multimap';
 import type { Backend, Endpoint } from './types';
 import type { Service } from '../api/core';
+
+/** What the weights of a backend's endpoints add up to. */
+const WEIGHT_SCALE = 1_000_000;
 
 export interface LiveBackend {
   readonly backend: Backend;
@@ -34,7 +38,9 @@ export class BackendPool<User> {
     if (!member) {
       member = { backend, endpoints: this.endpoints(backend), users: new Map() };
       this.members.set(backend.name, member);
-      this.byService.add(backend.service, member);
+      for (const { service } of backend.sources) {
+        this.byService.add(service, member);
+      }
     }
     const count = member.users.get(user) ?? 0;
     member.users.set(user, count + 1);
@@ -43,7 +49,7 @@ export class BackendPool<User> {
     }
   }
 
-  public release(user: User, { name, service }: Backend): void {
+  public release(user: User, { name, sources }: Backend): void {
     const member = this.members.get(name)!;
     const count = member.users.get(user)! - 1;
     if (count > 0) {
@@ -53,7 +59,7 @@ export class BackendPool<User> {
     member.users.delete(user);
     if (member.users.size === 0) {
       this.members.delete(name);
-      this.byService.delete(service, member);
+      sources.forEach(({ service }) => this.byService.delete(service, member));
     }
     this.onChange(user, name);
   }
@@ -61,16 +67,23 @@ export class BackendPool<User> {
   /** Call when a Service or its slices have changed. */
   public refresh(serviceKey: string): void {
     for (const member of this.byService.get(serviceKey)) {
-      const [before, after] = [member.endpoints, this.endpoints(member.backend)];
-      if (before.length !== after.length
-        || before.some(({ address, port }, index) => address !== after[index].address || port !== after[index].port)) {
+      const after = this.endpoints(member.backend);
+      if (!isDeepStrictEqual(member.endpoints, after)) {
         member.endpoints = after;
         member.users.forEach((_count, user) => this.onChange(user, member.backend.name));
       }
     }
   }
 
-  private endpoints(backend: Backend): Endpoint[] {
-    return endpointsOf(backend, this.inputs.peek<Service>(backend.service), this.inputs.slices(backend.service));
+  private endpoints({ sources, udp }: Backend): Endpoint[] {
+    const totalWeight = sources.reduce((sum, { weight = 1 }) => sum + weight, 0);
+    return sources.flatMap((source) => {
+      const found = endpointsOf(source, udp, this.inputs.peek<Service>(source.service), this.inputs.slices(source.service));
+      if (source.weight === undefined) {
+        return found;
+      }
+      const weight = Math.ceil(WEIGHT_SCALE * source.weight / totalWeight / found.length);
+      return found.map((endpoint) => ({ ...endpoint, weight }));
+    });
   }
 }

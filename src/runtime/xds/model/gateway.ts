@@ -1,108 +1,104 @@
+import { serviceBackend } from './backends';
 import { resolveCertificate } from './certificates';
-import { ANY_HOST, intersect } from './hostnames';
+import { isServed, resolveListener, socketOf, withConflicts } from './listeners';
+import { settingsOf } from './parameters';
+import { closure, unenforceable } from './policies';
 import { mapPorts } from './ports';
-import type { Certificate, GatewayModel, Listener, Lookup, Problem } from './types';
-import type { Gateway, GatewayListener } from '../api/gateway';
-import { GATEWAY_GROUP } from '../api/meta';
-import { ROUTE_KINDS, RouteKind } from '../api/route';
+import { admits, byCreation, keyOf } from './references';
+import type { GatewayModel, Listener, ListenerSetModel, Lookup, Problem } from './types';
+import { LoadBalancer, addressProblem, listenerProblem } from '../../../contract/load-balancer';
+import type { Gateway, GatewayClass, ListenerSet } from '../api/gateway';
 
-const PROTOCOLS = ['HTTP', 'HTTPS'];
-
-export function resolveGateway(gateway: Gateway, lookup: Lookup): GatewayModel {
+export function resolveGateway(gateway: Gateway, gatewayClass: GatewayClass, ipv6: boolean, lookup: Lookup): GatewayModel {
   const { uid, namespace, name, generation = 0 } = gateway.metadata;
-  const listeners = gateway.spec.listeners.map((listener) => resolveListener(gateway, listener, lookup));
-  const ports = mapPorts(listeners.filter((listener) => !listener.problem).map((listener) => listener.port));
-  return { uid, namespace, name, generation, listeners, ports, problem: gatewayProblem(gateway, listeners), ignored: ignoredFields(gateway) };
+  const key = keyOf(gateway);
+  const { loadBalancer, invalidParameters } = settingsOf(gateway, gatewayClass, ipv6, lookup);
+  const { parameters } = loadBalancer;
+
+  const sets = [...lookup.listenerSets(key)].sort(byCreation);
+  const allowedSets = sets.filter((set) => allows(gateway, set, lookup));
+  const resolved = [gateway, ...allowedSets].flatMap((owner) => owner.spec.listeners.map((spec) => resolveListener(gateway, owner, spec, lookup)));
+  const listeners = withCarriers(withConflicts(resolved, key), key, loadBalancer)
+    .map((listener) => ({ ...listener, closed: closure(listener.policies) ?? unenforceable(listener.policies, listener.protocol, loadBalancer) }));
+  const valid = listeners.filter((listener) => !listener.problem);
+
+  const addresses = (gateway.spec.addresses ?? []).filter(({ value }) => value);
+  const unusable = addressProblem(loadBalancer, addresses);
+  const collector = parameters.tracing && serviceBackend(parameters.tracing.collector, { http2: true });
+  const authorizers = listeners.flatMap(({ policies }) => policies.flatMap(({ authorizer }) => authorizer?.backend ?? []));
+  return {
+    uid,
+    namespace,
+    name,
+    generation,
+    listeners,
+    listenerSets: sets.map((set) => listenerSetModel(set, allowedSets.includes(set), listeners)),
+    ports: mapPorts([...new Map(valid.map((listener) => [socketOf(listener), listener])).values()]),
+    parameters,
+    loadBalancer,
+    addresses,
+    collector,
+    backends: collector ? [collector, ...authorizers] : authorizers,
+    ...clientCertificate(gateway, lookup),
+    problem: gatewayProblem(gateway, valid),
+    invalidParameters,
+    unusableAddress: unusable === undefined ? undefined : { reason: 'AddressNotUsable', message: `In spec.addresses, ${unusable}.` },
+    ignored: gateway.spec.listeners.filter(({ tls }) => Object.keys(tls?.options ?? {}).length > 0).map((each) => `tls.options of listener ${each.name}`),
+  };
 }
 
-/** Whether the listener can take requests. */
-export function isServed(listener: Listener): boolean {
-  return !listener.problem && (!listener.secure || listener.certificates.length > 0);
+function allows({ metadata, spec }: Gateway, set: ListenerSet, lookup: Lookup): boolean {
+  const { from = 'None', selector } = spec.allowedListeners?.namespaces ?? {};
+  return admits({ own: metadata.namespace, from, selector }, set.metadata.namespace, lookup);
 }
 
-function gatewayProblem(gateway: Gateway, listeners: Listener[]): Problem | undefined {
-  const address = gateway.spec.addresses?.find(({ type = 'IPAddress', value }) => value || !['IPAddress', 'Hostname'].includes(type));
+function listenerSetModel(set: ListenerSet, allowed: boolean, listeners: readonly Listener[]): ListenerSetModel {
+  const base = { key: keyOf(set), generation: set.metadata.generation ?? 0, allowed };
+  if (!allowed) {
+    return { ...base, problem: { reason: 'NotAllowed', message: "The Gateway's allowedListeners do not admit this namespace." } };
+  }
+  if (!listeners.some((listener) => listener.owner === base.key && isServed(listener))) {
+    return { ...base, problem: { reason: 'ListenersNotValid', message: 'No listener is valid. The status of each says why.' } };
+  }
+  return base;
+}
+
+/** Marks the listeners that the load balancer cannot carry. Where it takes one transport alone, a ListenerSet never displaces the Gateway's. */
+function withCarriers(listeners: readonly Listener[], gatewayKey: string, loadBalancer: LoadBalancer): Listener[] {
+  const valid = listeners.filter(({ problem }) => !problem);
+  const own = valid.filter(({ owner }) => owner === gatewayKey);
+  const hasTcp = (own.length > 0 ? own : valid).some(({ protocol }) => protocol !== 'UDP');
+  const udpAlone = own.length > 0 && !hasTcp && loadBalancer.provider === 'BuiltIn';
+  return listeners.map((listener) => {
+    const intrudes = udpAlone && listener.protocol !== 'UDP';
+    const why = intrudes ? 'the built-in provider cannot add TCP to a load balancer for UDP' : listenerProblem(loadBalancer, listener, hasTcp);
+    if (listener.problem || why === undefined) {
+      return listener;
+    }
+    return { ...listener, problem: { reason: 'UnsupportedProtocol', message: `This cannot be served: ${why}.` } };
+  });
+}
+
+function clientCertificate(gateway: Gateway, lookup: Lookup): Pick<GatewayModel, 'clientCertificate' | 'unresolved'> {
+  const ref = gateway.spec.tls?.backend?.clientCertificateRef;
+  const result = ref && resolveCertificate(gateway, ref, gateway.metadata.uid, lookup);
+  if (!result || 'chain' in result) {
+    return { clientCertificate: result };
+  }
+  return { unresolved: result.reason === 'RefNotPermitted' ? result : { ...result, reason: 'InvalidClientCertificateRef' } };
+}
+
+function gatewayProblem(gateway: Gateway, validListeners: readonly Listener[]): Problem | undefined {
+  const address = gateway.spec.addresses?.find(({ type = 'IPAddress', value }) =>
+    type !== 'IPAddress' && type !== 'NamedAddress' && !(type === 'Hostname' && !value));
   if (address) {
     return {
       reason: 'UnsupportedAddress',
-      message: `The address '${address.value ?? address.type}' cannot be requested: the load balancer assigns it. Remove spec.addresses.`,
+      message: `An address of the type ${address.type} cannot be requested. Use IPAddress, or NamedAddress for an Elastic IP.`,
     };
   }
-  if (listeners.every((listener) => listener.problem)) {
+  if (validListeners.length === 0) {
     return { reason: 'ListenersNotValid', message: 'No listener is valid. The status of each says why.' };
   }
   return undefined;
-}
-
-function ignoredFields({ spec }: Gateway): string[] {
-  return [
-    ...spec.tls?.backend?.clientCertificateRef ? ['spec.tls.backend'] : [],
-    ...(spec.allowedListeners?.namespaces?.from ?? 'None') !== 'None' ? ['spec.allowedListeners'] : [],
-    ...spec.listeners.filter(({ tls }) => Object.keys(tls?.options ?? {}).length > 0).map(({ name }) => `tls.options of listener ${name}`),
-  ];
-}
-
-function resolveListener(gateway: Gateway, spec: GatewayListener, lookup: Lookup): Listener {
-  const { name, port, protocol, hostname = ANY_HOST } = spec;
-  const { from = 'Same', selector } = spec.allowedRoutes?.namespaces ?? {};
-  const secure = protocol === 'HTTPS';
-  const base = { name, port, secure, hostname, namespaces: { from, selector } };
-  const { kinds, invalidKind } = routeKinds(spec);
-  if (!PROTOCOLS.includes(protocol)) {
-    const problem = { reason: 'UnsupportedProtocol', message: `The protocol ${protocol} is not supported. Use HTTP or HTTPS.` };
-    return { ...base, kinds: [], certificates: [], problem, unresolved: invalidKind };
-  }
-
-  const neighbours = gateway.spec.listeners.filter((other) => other !== spec && other.port === port && PROTOCOLS.includes(other.protocol));
-  const conflict = conflictOf(spec, neighbours);
-  const results = secure ? resolveCertificates(gateway, spec, lookup) : [];
-  const certificates = results.filter((result): result is Certificate => 'chain' in result);
-  return {
-    ...base,
-    kinds,
-    certificates: [...new Map(certificates.map((certificate) => [certificate.key, certificate])).values()],
-    problem: conflict ? { ...conflict, reason: 'PortUnavailable' } : secure ? tlsProblem(gateway, spec) : undefined,
-    conflict,
-    unresolved: results.find((result): result is Problem => 'reason' in result) ?? invalidKind,
-    overlaps: secure && !conflict ? neighbours.find((other) => intersect(hostname, other.hostname ?? ANY_HOST))?.name : undefined,
-  };
-}
-
-function routeKinds(spec: GatewayListener): { kinds: readonly RouteKind[]; invalidKind?: Problem } {
-  const asked = spec.allowedRoutes?.kinds ?? [];
-  const valid = asked.filter(({ group = GATEWAY_GROUP, kind }) => group === GATEWAY_GROUP && ROUTE_KINDS.includes(kind as RouteKind));
-  const invalid = asked.find((kind) => !valid.includes(kind));
-  return {
-    kinds: ROUTE_KINDS.filter((supported) => asked.length === 0 || valid.some(({ kind }) => kind === supported)),
-    invalidKind: invalid && {
-      reason: 'InvalidRouteKinds',
-      message: `The kind ${invalid.kind}.${invalid.group ?? GATEWAY_GROUP} is not supported. Use ${ROUTE_KINDS.join(' or ')}.`,
-    },
-  };
-}
-
-/** The API lets no listener win a conflict. */
-function conflictOf(spec: GatewayListener, neighbours: GatewayListener[]): Problem | undefined {
-  const mixed = neighbours.find((other) => other.protocol !== spec.protocol);
-  if (mixed) {
-    return { reason: 'ProtocolConflict', message: `Listener ${mixed.name} uses port ${spec.port} for ${mixed.protocol}. Move one of them.` };
-  }
-  const twin = neighbours.find((other) => other.hostname === spec.hostname);
-  return twin && { reason: 'HostnameConflict', message: `Listener ${twin.name} has the same port and hostname. Change or remove one of them.` };
-}
-
-function resolveCertificates(gateway: Gateway, spec: GatewayListener, lookup: Lookup): (Certificate | Problem)[] {
-  return spec.tls?.certificateRefs?.length
-    ? spec.tls.certificateRefs.map((ref) => resolveCertificate(gateway, ref, lookup))
-    : [{ reason: 'InvalidCertificateRef', message: 'An HTTPS listener needs a Secret in tls.certificateRefs.' }];
-}
-
-/** A listener that should check clients' certificates stays shut, rather than admit everybody. */
-function tlsProblem(gateway: Gateway, spec: GatewayListener): Problem | undefined {
-  const frontend = gateway.spec.tls?.frontend;
-  if ((frontend?.perPort?.find(({ port }) => port === spec.port)?.tls ?? frontend?.default)?.validation) {
-    return { reason: 'UnsupportedValue', message: 'Client certificate validation is not supported. Remove it from spec.tls.frontend.' };
-  }
-  const mode = spec.tls?.mode ?? 'Terminate';
-  return mode === 'Terminate' ? undefined : { reason: 'UnsupportedValue', message: `The TLS mode ${mode} is not supported. Use Terminate.` };
 }

@@ -4,22 +4,61 @@ import type { HeaderFilter } from '../api/route';
 
 const HEADER_NAME = /^[a-z0-9!#$%&'*+\-.^_`|~]+$/;
 const CONTROL_CHARACTER = /[\0-\x08\n-\x1f\x7f]/;
+/** Each hyphen doubles the spellings. */
+const MAX_VARIED_HYPHENS = 8;
 
-export function headerChanges(filter: HeaderFilter = {}): HeaderChanges {
+export function responseChanges(filter: HeaderFilter = {}): HeaderChanges {
   return { remove: (filter.remove ?? []).map(headerName), set: headers(filter.set), add: headers(filter.add) };
 }
 
-/** The edits that have the effect of `first` and then `second`. */
-export function chainEdits(first: HeaderEdits, second: HeaderEdits): HeaderEdits {
-  return {
-    requestHeaders: chain(first.requestHeaders, second.requestHeaders),
-    responseHeaders: chain(first.responseHeaders, second.responseHeaders),
-  };
+/** What a rule removes or replaces must not reach the backend under another spelling. */
+export function requestChanges(filter: HeaderFilter = {}): HeaderChanges {
+  const { remove, set, add } = responseChanges(filter);
+  const twins = [...remove, ...set.map(({ name }) => name)].flatMap(underscoreSpellings);
+  return { remove: [...new Set([...remove, ...twins])], set, add };
 }
 
-function chain(first: HeaderChanges | undefined, second: HeaderChanges | undefined): HeaderChanges | undefined {
-  if (!first || !second) {
-    return first ?? second;
+/** The other names that CGI, and the many frameworks which follow it, read as this one. */
+export function underscoreSpellings(name: string): string[] {
+  const [first, ...words] = name.split('-');
+  let spellings = [first];
+  words.forEach((word, index) => {
+    const varied = index < MAX_VARIED_HYPHENS;
+    spellings = spellings.flatMap((start) => varied ? [`${start}-${word}`, `${start}_${word}`] : [`${start}-${word}`]);
+  });
+  return [...new Set([...spellings, name.replaceAll('-', '_')])].filter((spelling) => spelling !== name);
+}
+
+/**
+ * Has a backend's edits follow its rule's. Envoy's own order is the other way round, so the rule's edits of the headers that some
+ * backend edits too are moved to the backends. The rest stay with the rule, and are encoded once.
+ */
+export function layerEdits<T extends HeaderEdits>(rule: HeaderEdits, targets: readonly T[]): { shared: HeaderEdits; targets: readonly T[] } {
+  let [shared, layered] = [rule, targets];
+  for (const side of ['requestHeaders', 'responseHeaders'] as const) {
+    const edited = new Set(targets.flatMap((target) => namesIn(target[side])));
+    const changes = rule[side];
+    if (changes && namesIn(changes).some((name) => edited.has(name))) {
+      const moved = only(changes, (name) => edited.has(name));
+      shared = { ...shared, [side]: only(changes, (name) => !edited.has(name)) };
+      layered = layered.map((target) => ({ ...target, [side]: chain(moved, target[side]) }));
+    }
+  }
+  return { shared, targets: layered };
+}
+
+export function namesIn(changes: HeaderChanges | undefined): string[] {
+  return changes ? [...changes.remove, ...[...changes.set, ...changes.add].map(({ name }) => name)] : [];
+}
+
+function only({ remove, set, add }: HeaderChanges, wanted: (name: string) => boolean): HeaderChanges {
+  return { remove: remove.filter(wanted), set: set.filter(({ name }) => wanted(name)), add: add.filter(({ name }) => wanted(name)) };
+}
+
+/** The changes that have the effect of `first` and then `second`. */
+function chain(first: HeaderChanges, second: HeaderChanges | undefined): HeaderChanges {
+  if (!second) {
+    return first;
   }
   const survives = ({ name }: Header): boolean => !second.remove.includes(name) && !second.set.some((header) => header.name === name);
   return {

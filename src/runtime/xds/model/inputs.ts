@@ -1,21 +1,32 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Multimap } from './multimap';
-import type { Lookup, ObjectVersion } from './types';
-import { EndpointSlice, Namespace, SERVICE_NAME_LABEL, Secret, Service } from '../api/core';
-import type { BackendTlsPolicy, Gateway, GatewayClass, ReferenceGrant } from '../api/gateway';
+import { keyOf } from './references';
+import type { KeySet, KeySource, Lookup, ObjectVersion } from './types';
+import { GATEWAY_GROUP } from '../../../contract/gateway-api';
+import { ConfigMap, EndpointSlice, Namespace, SERVICE_NAME_LABEL, Secret, Service } from '../api/core';
+import type { Gateway, GatewayClass, ListenerSet, ReferenceGrant } from '../api/gateway';
+import type { BackendTlsPolicy, TrafficPolicy } from '../api/policy';
 import type { Route } from '../api/route';
 
-export type Input = GatewayClass | Gateway | Route | ReferenceGrant | BackendTlsPolicy | Service | EndpointSlice | Secret | Namespace;
+export type Input =
+  | GatewayClass | Gateway | ListenerSet | Route | ReferenceGrant | BackendTlsPolicy | TrafficPolicy
+  | Service | EndpointSlice | Secret | ConfigMap | Namespace;
 
-/** A route or Secret that a Gateway's proxy refused. It stays out of that Gateway's configuration until its version changes. */
+/** A route, Secret or policy that a Gateway's proxy refused. It stays out of that Gateway's configuration until its version changes. */
 export interface Rejection extends ObjectVersion {
   readonly gatewayUid: string;
   readonly message: string;
 }
 
-/** `Kind/namespace/name`, or `Kind/name` for an object of the cluster. */
-export function inputKey({ kind, metadata: { namespace, name } }: Input): string {
-  return namespace ? `${kind}/${namespace}/${name}` : `${kind}/${name}`;
+/** The key of the Gateway that a ListenerSet names. */
+export function parentOf({ metadata, spec }: ListenerSet): string | undefined {
+  const { group = GATEWAY_GROUP, kind = 'Gateway', namespace = metadata.namespace, name } = spec.parentRef;
+  return group === GATEWAY_GROUP && kind === 'Gateway' ? `Gateway/${namespace}/${name}` : undefined;
+}
+
+/** The keys of the objects that a policy names. */
+export function targetsOf({ metadata, spec }: BackendTlsPolicy | TrafficPolicy): string[] {
+  return (spec.targetRefs ?? []).map(({ kind, name }) => `${kind}/${metadata.namespace}/${name}`);
 }
 
 export function rejectionId(gatewayUid: string, { key, version }: ObjectVersion): string {
@@ -25,10 +36,11 @@ export function rejectionId(gatewayUid: string, { key, version }: ObjectVersion)
 /** The watched objects, and who read which, so that a change leads straight to the Gateways and routes that it concerns. */
 export class Inputs implements Lookup {
   private readonly objects = new Map<string, Input>();
-  /** Grants and policies by namespace, and EndpointSlices by Service. */
+  /** Grants by namespace, and EndpointSlices, ListenerSets and policies by what they belong to. */
   private readonly groups = new Multimap<string, Input>();
   private readonly readers = new Multimap<string, string>();
   private readonly reads = new Map<string, string[]>();
+  private readonly keySets = new Map<string, { readonly source: KeySource; fetched?: KeySet }>();
   private rejections = new Map<string, Rejection>();
   private reading?: Set<string>;
 
@@ -36,11 +48,11 @@ export class Inputs implements Lookup {
   constructor(private readonly onChange: (key: string) => void) {}
 
   public put(object: Input): void {
-    this.replace(inputKey(object), object);
+    this.replace(keyOf(object), object);
   }
 
   public remove(object: Input): void {
-    this.replace(inputKey(object), undefined);
+    this.replace(keyOf(object), undefined);
   }
 
   public setRejections(rejections: readonly Rejection[]): void {
@@ -105,8 +117,65 @@ export class Inputs implements Lookup {
     return this.readGroup(`All/ReferenceGrant/${namespace}`);
   }
 
-  public backendTlsPolicies(namespace: string): Iterable<BackendTlsPolicy> {
-    return this.readGroup(`All/BackendTLSPolicy/${namespace}`);
+  public configMap(namespace: string, name: string): ConfigMap | undefined {
+    return this.read(`ConfigMap/${namespace}/${name}`);
+  }
+
+  public listenerSet(key: string): ListenerSet | undefined {
+    return this.read(key);
+  }
+
+  public listenerSets(gatewayKey: string): Iterable<ListenerSet> {
+    return this.readGroup(`On/ListenerSet/${gatewayKey}`);
+  }
+
+  public backendTlsPolicies(serviceKey: string): Iterable<BackendTlsPolicy> {
+    return this.readGroup(`On/BackendTLSPolicy/${serviceKey}`);
+  }
+
+  public trafficPolicies(targetKey: string): Iterable<TrafficPolicy> {
+    return this.readGroup(`On/TrafficPolicy/${targetKey}`);
+  }
+
+  public trafficPolicy(key: string): TrafficPolicy | undefined {
+    return this.read(key);
+  }
+
+  /** The keys of the policies that something read when it was last evaluated. */
+  public policiesReadBy(reader: string): string[] {
+    return (this.reads.get(reader) ?? []).flatMap((key) => {
+      if (key.startsWith('On/') && !key.startsWith('On/ListenerSet/')) {
+        return Array.from(this.groups.get(key), keyOf);
+      }
+      return key.startsWith('TrafficPolicy/') ? [key] : [];
+    });
+  }
+
+  public keySet(source: KeySource): KeySet | undefined {
+    const key = `KeySet/${source.url ?? ''} ${source.authorities ?? ''}`;
+    this.depend(key);
+    if (!this.keySets.has(key)) {
+      this.keySets.set(key, { source });
+    }
+    return this.keySets.get(key)!.fetched;
+  }
+
+  /** The key sets that something reads, by their key. The others are forgotten. */
+  public wantedKeySets(): Map<string, KeySource> {
+    for (const key of this.keySets.keys()) {
+      if (this.readersOf(key).size === 0) {
+        this.keySets.delete(key);
+      }
+    }
+    return new Map(Array.from(this.keySets, ([key, { source }]) => [key, source]));
+  }
+
+  public setKeySet(key: string, fetched: KeySet): void {
+    const entry = this.keySets.get(key);
+    if (entry && !isDeepStrictEqual(entry.fetched, fetched)) {
+      entry.fetched = fetched;
+      this.onChange(key);
+    }
   }
 
   /** A change to them is announced as `Slices/` and the Service's key. */
@@ -116,6 +185,11 @@ export class Inputs implements Lookup {
 
   public rejection(gatewayUid: string, subject: ObjectVersion): string | undefined {
     return this.rejections.size > 0 ? this.rejections.get(rejectionId(gatewayUid, subject))?.message : undefined;
+  }
+
+  public policyRejection({ key, version }: ObjectVersion): string | undefined {
+    this.depend(key);
+    return [...this.rejections.values()].find((rejection) => rejection.key === key && rejection.version === version)?.message;
   }
 
   private read<T extends Input>(key: string): T | undefined {
@@ -131,26 +205,25 @@ export class Inputs implements Lookup {
   private replace(key: string, object: Input | undefined): void {
     const old = this.objects.get(key);
     object ? this.objects.set(key, object) : this.objects.delete(key);
-    const [oldGroup, newGroup] = [old && groupOf(old), object && groupOf(object)];
-    if (oldGroup) {
-      this.groups.delete(oldGroup, old!);
-      this.onChange(oldGroup);
-    }
-    if (newGroup) {
-      this.groups.add(newGroup, object!);
-      this.onChange(newGroup);
-    }
+    const [oldGroups, newGroups] = [old ? groupsOf(old) : [], object ? groupsOf(object) : []];
+    oldGroups.forEach((group) => this.groups.delete(group, old!));
+    newGroups.forEach((group) => this.groups.add(group, object!));
     if (!old || !object || !isDeepStrictEqual(substanceOf(old), substanceOf(object))) {
-      this.onChange(key);
+      [...oldGroups, ...newGroups, key].forEach((each) => this.onChange(each));
     }
   }
 }
 
-function groupOf({ kind, metadata: { namespace, labels } }: Input): string | undefined {
-  if (kind === 'EndpointSlice') {
-    return `Slices/Service/${namespace}/${labels?.[SERVICE_NAME_LABEL]}`;
+function groupsOf(object: Input): string[] {
+  const { namespace, labels } = object.metadata;
+  switch (object.kind) {
+    case 'EndpointSlice': return [`Slices/Service/${namespace}/${labels?.[SERVICE_NAME_LABEL]}`];
+    case 'ReferenceGrant': return [`All/ReferenceGrant/${namespace}`];
+    case 'ListenerSet': return [`On/ListenerSet/${parentOf(object)}`];
+    case 'BackendTLSPolicy':
+    case 'TrafficPolicy': return targetsOf(object).map((target) => `On/${object.kind}/${target}`);
+    default: return [];
   }
-  return kind === 'ReferenceGrant' || kind === 'BackendTLSPolicy' ? `All/${kind}/${namespace}` : undefined;
 }
 
 /** The part of an object that translation reads. Above all, a status write must cause no work. */
@@ -159,6 +232,8 @@ function substanceOf(object: Input): unknown {
   switch (object.kind) {
     case 'Service': return [object.spec.type, object.spec.ports];
     case 'Namespace': return labels;
+    case 'ConfigMap': return [labels, object.data];
+    case 'EndpointSlice':
     case 'Secret': return [uid, resourceVersion];
     default: return [uid, generation];
   }

@@ -1,8 +1,7 @@
-import { HostnameSet, bySpecificity, wildcardsOver } from './hostnames';
-import { RouteEntry, byAge, byPrecedence, entriesOf } from './precedence';
+import { bySpecificity, covers, wildcardsOver } from './hostnames';
+import { RouteEntry, byPrecedence, entriesOf } from './precedence';
 import { SortedSet } from './sorted-set';
-import type { RouteModel } from './types';
-import type { RouteKind } from '../api/route';
+import type { Listener, RouteModel } from './types';
 
 export interface Host {
   readonly hostname: string;
@@ -11,24 +10,21 @@ export interface Host {
   readonly entries: SortedSet<RouteEntry>;
 }
 
-const OTHER_KIND = { HTTPRoute: 'GRPCRoute', GRPCRoute: 'HTTPRoute' } as const;
-
 /** The routes that are attached to one listener, kept in order of precedence as they come and go. */
 export class ListenerRoutes {
   /** Rises with each change to what is served. */
   public revision = 0;
+  /** The routes that have a policy. */
+  public readonly withPolicies = new Set<RouteModel>();
 
-  private readonly attached = new Map<RouteModel, readonly string[]>();
-  private readonly served = new Set<RouteModel>();
+  private readonly attached = new Map<string, { readonly route: RouteModel; readonly hostnames: readonly string[] }>();
+  private standIns = 0;
   private readonly hostsByName = new Map<string, Host>();
   private readonly ordered = new SortedSet<Host>((a, b) => bySpecificity(a.hostname, b.hostname));
-  private readonly hostnamesOfKind = hostnameSets();
-  /** Whether a change touched a hostname that both kinds of route want. */
-  private contested = false;
 
   /** How many routes are accepted. */
   public get size(): number {
-    return this.served.size;
+    return this.attached.size - this.standIns;
   }
 
   /** The most specific first. */
@@ -40,53 +36,13 @@ export class ListenerRoutes {
     return this.hostsByName.get(hostname);
   }
 
-  /** False for an attached route that has lost a hostname to an older route of the other kind. */
-  public serves(route: RouteModel): boolean {
-    return this.served.has(route);
-  }
-
   public add(route: RouteModel, hostnames: readonly string[]): void {
-    this.attached.set(route, hostnames);
-    this.hostnamesOfKind[route.kind].add(hostnames);
-    if (this.hostnamesOfKind[OTHER_KIND[route.kind]].overlaps(hostnames)) {
-      this.contested = true;
-    } else {
-      this.serve(route, hostnames);
-    }
-  }
-
-  public remove(route: RouteModel): void {
-    const hostnames = this.attached.get(route)!;
-    this.attached.delete(route);
-    this.hostnamesOfKind[route.kind].remove(hostnames);
-    this.contested ||= this.hostnamesOfKind[OTHER_KIND[route.kind]].overlaps(hostnames);
-    this.withdraw(route, hostnames);
-  }
-
-  /** Call after a batch of changes. Gives each contested hostname to the older kind of route, and returns the routes that won or lost by it. */
-  public settle(): RouteModel[] {
-    if (!this.contested) {
-      return [];
-    }
-    this.contested = false;
-    const taken = hostnameSets();
-    const changed = [...this.attached].sort(([a], [b]) => byAge(a, b)).filter(([route, hostnames]) => {
-      const wins = !taken[OTHER_KIND[route.kind]].overlaps(hostnames);
-      if (wins) {
-        taken[route.kind].add(hostnames);
-      }
-      return wins !== this.served.has(route);
-    });
-    // Losers leave first, since entries of the two kinds have no order among them.
-    const winners = changed.filter(([route]) => !this.served.has(route));
-    changed.forEach(([route, hostnames]) => this.withdraw(route, hostnames));
-    winners.forEach(([route, hostnames]) => this.serve(route, hostnames));
-    return changed.map(([route]) => route);
-  }
-
-  private serve(route: RouteModel, hostnames: readonly string[]): void {
-    this.served.add(route);
+    this.attached.set(route.key, { route, hostnames });
+    this.standIns += route.refused ? 1 : 0;
     this.revision++;
+    if (route.rules.some(({ policies }) => policies)) {
+      this.withPolicies.add(route);
+    }
     for (const hostname of hostnames) {
       for (const entry of entriesOf(route)) {
         let host = this.hostsByName.get(hostname);
@@ -100,11 +56,15 @@ export class ListenerRoutes {
     }
   }
 
-  private withdraw(route: RouteModel, hostnames: readonly string[]): void {
-    if (!this.served.delete(route)) {
+  public remove(key: string): void {
+    const { route, hostnames = [] } = this.attached.get(key) ?? {};
+    if (!route) {
       return;
     }
+    this.attached.delete(key);
+    this.standIns -= route.refused ? 1 : 0;
     this.revision++;
+    this.withPolicies.delete(route);
     for (const hostname of hostnames) {
       const host = this.hostsByName.get(hostname);
       entriesOf(route).forEach((entry) => host?.entries.delete(entry));
@@ -116,6 +76,8 @@ export class ListenerRoutes {
   }
 }
 
-function hostnameSets(): Record<RouteKind, HostnameSet> {
-  return { HTTPRoute: new HostnameSet(), GRPCRoute: new HostnameSet() };
+/** A host belongs to the most specific listener of the port that matches it, whether or not that one has a route for it. */
+export function ownHosts(listener: Listener, { hosts }: ListenerRoutes, onPort: readonly Listener[]): readonly Host[] {
+  const narrower = onPort.filter((other) => other !== listener && covers(listener.hostname, other.hostname));
+  return narrower.length === 0 ? hosts : hosts.filter((host) => !narrower.some((other) => covers(other.hostname, host.hostname)));
 }

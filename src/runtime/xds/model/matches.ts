@@ -5,6 +5,8 @@ import type { GrpcMatch, HttpMatch, NamedMatch } from '../api/route';
 
 /** Regular expressions rank above prefixes, or a rule for `/` would hide them all. */
 const PATH_RANK = { exact: 2, regex: 1, prefix: 0 };
+/** The two kinds share a hostname. A gRPC match that names nothing comes last, or it would take an HTTPRoute's requests. */
+const KIND_RANK = { namedGrpc: 2, http: 1, anyGrpc: 0 };
 const MAX_REGEX_LENGTH = 1024;
 const MAX_REGEX_PROGRAM_SIZE = 1000;
 const ANY_SEGMENT = '[^/]+';
@@ -14,14 +16,15 @@ export function httpMatch(spec: HttpMatch): Match {
   const path = httpPath(spec.path?.type ?? 'PathPrefix', spec.path?.value ?? '/');
   const headers = valueMatches(spec.headers, (name) => name.toLowerCase());
   const query = valueMatches(spec.queryParams, (name) => name);
-  const rank = [PATH_RANK[path.type], path.value.length, spec.method ? 1 : 0, headers.length, query.length];
+  const rank = [KIND_RANK.http, PATH_RANK[path.type], path.value.length, spec.method ? 1 : 0, headers.length, query.length];
   return { path, method: spec.method, headers, query, rank };
 }
 
 export function grpcMatch(spec: GrpcMatch): Match {
   const { type = 'Exact', service = '', method = '' } = spec.method ?? {};
   const headers = valueMatches(spec.headers, (name) => name.toLowerCase());
-  return { path: grpcPath(isRegex(type), service, method), headers, query: NONE, rank: [service.length, method.length, headers.length] };
+  const rank = [service || method ? KIND_RANK.namedGrpc : KIND_RANK.anyGrpc, service.length, method.length, headers.length];
+  return { path: grpcPath(isRegex(type), service, method), headers, query: NONE, rank };
 }
 
 function httpPath(type: string, value: string): Match['path'] {

@@ -6,14 +6,16 @@ const SHIFT = 10_000;
 const RESERVED = { from: 19_000, to: 19_009 };
 
 /** Chooses where a proxy without privileges listens for each port. Low ports choose first, so that 80 and 443 never move. */
-export function mapPorts(ports: readonly number[]): GatewayPort[] {
+export function mapPorts(sockets: readonly { port: number; protocol: string }[]): GatewayPort[] {
   const taken = new Set<number>();
-  return [...new Set(ports)].sort((a, b) => a - b).map((port) => {
+  const numbers = [...new Set(sockets.map(({ port }) => port))].sort((a, b) => a - b);
+  return numbers.flatMap((port) => {
     let containerPort = port < FIRST_UNPRIVILEGED_PORT ? port + SHIFT : port;
     while (taken.has(containerPort) || (containerPort >= RESERVED.from && containerPort <= RESERVED.to)) {
       containerPort++;
     }
     taken.add(containerPort);
-    return { port, containerPort };
+    return sockets.filter((socket) => socket.port === port)
+      .map(({ protocol }): GatewayPort => ({ port, containerPort, protocol: protocol === 'UDP' ? 'UDP' : 'TCP' }));
   });
 }

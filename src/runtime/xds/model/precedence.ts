@@ -22,7 +22,7 @@ export function entriesOf(route: RouteModel): readonly RouteEntry[] {
   return known;
 }
 
-/** The Gateway API's order among entries of one kind of route and one hostname. */
+/** The Gateway API's order among entries of one hostname. */
 export function byPrecedence(a: RouteEntry, b: RouteEntry): number {
   for (let index = 0; index < a.match.rank.length; index++) {
     const difference = b.match.rank[index] - a.match.rank[index];

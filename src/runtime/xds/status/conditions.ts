@@ -17,6 +17,11 @@ export function flags(type: string, problem: Problem | undefined): ConditionDraf
   return problem ? [{ type, status: 'True', ...problem }] : [];
 }
 
+/** A condition that was written for this generation. */
+export function standing(conditions: readonly Condition[] | undefined, type: string, generation: number | undefined): Condition | undefined {
+  return conditions?.find((condition) => condition.type === type && condition.observedGeneration === generation);
+}
+
 /** Dates the drafts. Conditions of types outside `owned` are another controller's, and stay. */
 export function toConditions(
   drafts: readonly ConditionDraft[], owned: readonly string[], existing: readonly Condition[] | undefined, generation: number | undefined, now: Date,

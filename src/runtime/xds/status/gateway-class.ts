@@ -1,19 +1,26 @@
 import { ConditionDraft, holds, toConditions } from './conditions';
 import type { GatewayClass, GatewayClassStatus } from '../api/gateway';
-import { SUPPORTED_API_VERSION, SUPPORTED_FEATURES } from '../model/features';
+import { SUPPORTED_API_VERSION, supportedFeatures } from '../model/features';
+import type { Problem } from '../model/types';
 
-/** @param bundleVersion the release that the installed CRDs name, if they name one. */
-export function gatewayClassStatus(object: GatewayClass, bundleVersion: string | undefined, now: Date): GatewayClassStatus {
+/** What the installed CRDs say of themselves, if anything. */
+export interface Bundle {
+  readonly version?: string;
+  readonly channel?: string;
+}
+
+export function gatewayClassStatus(object: GatewayClass, problem: Problem | undefined, bundle: Bundle, now: Date): GatewayClassStatus {
+  const bundleVersion = bundle.version;
   const unsupported = bundleVersion?.startsWith(`${SUPPORTED_API_VERSION}.`) ? undefined : {
     reason: 'UnsupportedVersion',
     message: `The Gateway API CRDs are of ${bundleVersion ?? 'an unknown release'}. They are served, but only ${SUPPORTED_API_VERSION} is tested.`,
   };
   const drafts: ConditionDraft[] = [
-    holds('Accepted', undefined, 'The class is served.'),
+    holds('Accepted', problem, 'The class is served.'),
     holds('SupportedVersion', unsupported, `The Gateway API CRDs are of ${bundleVersion}.`),
   ];
   return {
     conditions: toConditions(drafts, drafts.map(({ type }) => type), object.status?.conditions, object.metadata.generation, now),
-    supportedFeatures: SUPPORTED_FEATURES.map((name) => ({ name })),
+    supportedFeatures: supportedFeatures(bundle.channel).map((name) => ({ name })),
   };
 }

@@ -1,69 +1,61 @@
-import { ConditionDraft, flags, holds, toConditions } from './conditions';
-import type { Acknowledgement } from '../ads/config';
+import { ConditionDraft, holds, standing, toConditions } from './conditions';
+import { PENDING, PROGRAMMED, ProxyFacts, isProgrammed, listenerStatuses, refusalOf } from './listeners';
+import { LISTENERS_PROGRAMMED } from '../../../contract/gateway';
 import type { Gateway, GatewayStatus, ListenerStatus } from '../api/gateway';
-import { Condition, GATEWAY_GROUP } from '../api/meta';
+import type { Condition } from '../api/meta';
 import type { DeploymentReport } from '../managed-gateway';
-import { isServed } from '../model/gateway';
+import { isServed } from '../model/listeners';
 import type { GatewayState } from '../model/translator';
-import type { GatewayModel, Listener, Problem } from '../model/types';
+import type { Problem } from '../model/types';
 
-const GATEWAY_CONDITIONS = ['Accepted', 'Programmed'];
-const LISTENER_CONDITIONS = ['Accepted', 'Conflicted', 'ResolvedRefs', 'Programmed', 'OverlappingTLSConfig'];
-const PROGRAMMED = 'A proxy has accepted the configuration.';
-const PENDING = { reason: 'Pending', message: 'No proxy has accepted this configuration yet.' };
+const GATEWAY_CONDITIONS = ['Accepted', 'Programmed', 'ResolvedRefs', 'InsecureFrontendValidationMode', LISTENERS_PROGRAMMED];
+const MAX_ADDRESSES = 16;
 
-export interface GatewayFacts {
-  readonly state: GatewayState;
+export interface GatewayFacts extends ProxyFacts {
   /** Undefined until this leader's deployer has looked at the Gateway. */
   readonly deployment?: DeploymentReport;
-  /** From every replica. */
-  readonly acknowledgements: readonly Acknowledgement[];
 }
 
-export function gatewayStatus(object: Gateway, { state, deployment, acknowledgements }: GatewayFacts, now: Date): GatewayStatus {
+export function gatewayStatus(object: Gateway, facts: GatewayFacts, now: Date): GatewayStatus {
+  const { state, deployment } = facts;
   const { model } = state;
-  const current = acknowledgements.filter(({ generation }) => generation === model.generation);
-  const error = current.find((acknowledgement) => acknowledgement.error !== undefined)?.error;
-  const refusal = error === undefined ? undefined : { reason: 'Invalid', message: `A proxy rejected the configuration: ${error}` };
-  const standing = (conditions: readonly Condition[] | undefined, type: string): Condition | undefined =>
-    conditions?.find((condition) => condition.type === type && condition.observedGeneration === model.generation);
-
-  const listeners = model.listeners.map((listener): ListenerStatus => {
-    const existing = object.status?.listeners?.find(({ name }) => name === listener.name)?.conditions;
-    // Proxies keep their configuration while the control plane restarts, so an acceptance outlives the replica that heard it.
-    const taken = current.some(({ served }) => served.includes(listener.name)) || standing(existing, 'Programmed')?.status === 'True';
-    const drafts = listenerDrafts(listener, refusal ?? (taken ? undefined : PENDING));
-    return {
-      name: listener.name,
-      supportedKinds: listener.kinds.map((kind) => ({ group: GATEWAY_GROUP, kind })),
-      attachedRoutes: state.routes.get(listener.name)!.size,
-      conditions: toConditions(drafts, LISTENER_CONDITIONS, existing, model.generation, now),
-    };
-  });
-
-  const addresses = deployment?.addresses.slice(0, 16) ?? object.status?.addresses ?? [];
-  const deploymentProblem = deployment ? deployment.problem
-    : GATEWAY_CONDITIONS.map((type) => standing(object.status?.conditions, type)).map(asDeploymentProblem).find(Boolean);
-  const notAccepted = model.problem ?? (deploymentProblem?.reason === 'InvalidParameters' ? deploymentProblem : undefined);
-  const programmed = listeners.some(({ conditions }) => standing(conditions, 'Programmed')?.status === 'True');
+  const listeners = listenerStatuses(state.key, object, facts, now);
+  const addresses = deployment?.addresses.slice(0, MAX_ADDRESSES) ?? object.status?.addresses ?? [];
+  const notAccepted = model.problem ?? model.invalidParameters;
+  // A Gateway may have no use for its own listeners, and serve only those of its ListenerSets.
+  const servedBySets = !model.listeners.some((listener) => listener.owner === state.key && isServed(listener))
+    && facts.acknowledgements.some(({ generation }) => generation === model.generation);
   const notProgrammed = (notAccepted && { reason: 'Invalid', message: notAccepted.message })
-    ?? deploymentProblem
-    ?? refusal
+    ?? model.unusableAddress
+    ?? (deployment ? deployment.problem : inheritedProblem(standing(object.status?.conditions, 'Programmed', model.generation)))
+    ?? refusalOf(facts)
     ?? (model.listeners.some(isServed) ? undefined : { reason: 'Invalid', message: 'No listener can be served. The status of each says why.' })
     ?? (addresses.length > 0 ? undefined : { reason: 'AddressNotAssigned', message: 'The Gateway\'s Service has no address yet.' })
-    ?? (programmed ? undefined : PENDING);
-  const ownDrafts = [notAccepted ? holds('Accepted', notAccepted, '') : accepted(model), holds('Programmed', notProgrammed, PROGRAMMED)];
-  return { addresses, conditions: toConditions(ownDrafts, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now), listeners };
+    ?? (listeners.some(isProgrammed) || servedBySets ? undefined : PENDING);
+  const drafts = [
+    notAccepted ? holds('Accepted', notAccepted, '') : accepted(state),
+    holds('Programmed', notProgrammed, PROGRAMMED),
+    listenersProgrammed(listeners),
+    ...tlsDrafts(object, state),
+  ];
+  return {
+    addresses,
+    conditions: toConditions(drafts, GATEWAY_CONDITIONS, object.status?.conditions, model.generation, now),
+    listeners,
+    // CRDs from before ListenerSets have neither field.
+    ...(object.spec.allowedListeners ?? object.status?.attachedListenerSets ?? model.listenerSets[0]) !== undefined && {
+      attachedListenerSets: model.listenerSets.filter(({ problem }) => !problem).length,
+    },
+  };
 }
 
 /** What an earlier leader's deployer reported. */
-function asDeploymentProblem(condition: Condition | undefined): Problem | undefined {
-  return condition && ['InvalidParameters', 'NoResources', 'AddressNotUsable'].includes(condition.reason)
-    ? { reason: condition.reason, message: condition.message } : undefined;
+function inheritedProblem(condition: Condition | undefined): Problem | undefined {
+  return condition?.reason === 'NoResources' ? { reason: condition.reason, message: condition.message } : undefined;
 }
 
-function accepted({ listeners, ignored }: GatewayModel): ConditionDraft {
-  const invalid = listeners.filter(({ problem }) => problem).map(({ name }) => name);
+function accepted({ key, model: { listeners, ignored } }: GatewayState): ConditionDraft {
+  const invalid = listeners.filter(({ owner, problem }) => owner === key && problem).map(({ name }) => name);
   const message = [
     invalid.length > 0 ? `These listeners are not valid: ${invalid.join(', ')}.` : 'The Gateway is accepted.',
     ...ignored.length > 0 ? [`Not supported, and ignored: ${ignored.join(', ')}.`] : [],
@@ -71,17 +63,22 @@ function accepted({ listeners, ignored }: GatewayModel): ConditionDraft {
   return { type: 'Accepted', status: 'True', reason: invalid.length > 0 ? 'ListenersNotValid' : 'Accepted', message };
 }
 
-function listenerDrafts(listener: Listener, notTaken: Problem | undefined): ConditionDraft[] {
-  const { problem, conflict, unresolved, overlaps } = listener;
-  const notServed = isServed(listener) ? undefined : { reason: 'Invalid', message: (problem ?? unresolved)!.message };
+function listenersProgrammed(listeners: readonly ListenerStatus[]): ConditionDraft {
+  const waiting = listeners.find((listener) => !isProgrammed(listener));
+  if (!waiting) {
+    return { type: LISTENERS_PROGRAMMED, status: 'True', reason: 'Programmed', message: 'Every listener is served.' };
+  }
+  const { reason, message } = waiting.conditions.find(({ type }) => type === 'Programmed')!;
+  return { type: LISTENERS_PROGRAMMED, status: 'False', reason, message: `Listener ${waiting.name}: ${message}` };
+}
+
+function tlsDrafts({ spec: { tls } }: Gateway, { model }: GatewayState): ConditionDraft[] {
+  const validations = [tls?.frontend?.default, ...(tls?.frontend?.perPort ?? []).map((each) => each.tls)];
+  const insecure: ConditionDraft = {
+    type: 'InsecureFrontendValidationMode', status: 'True', reason: 'ConfigurationChanged', message: 'Clients without a valid certificate are admitted.',
+  };
   return [
-    holds('Accepted', problem, 'The listener is accepted.'),
-    flags('Conflicted', conflict)[0] ?? { type: 'Conflicted', status: 'False', reason: 'NoConflicts', message: 'It conflicts with no other.' },
-    holds('ResolvedRefs', unresolved, 'All references are resolved.'),
-    holds('Programmed', notServed ?? notTaken, PROGRAMMED),
-    ...flags('OverlappingTLSConfig', overlaps === undefined ? undefined : {
-      reason: 'OverlappingHostnames',
-      message: `Listener ${overlaps} matches some of the same hosts. A request on a connection that was made for the other gets 421.`,
-    }),
+    ...tls?.backend?.clientCertificateRef ? [holds('ResolvedRefs', model.unresolved, 'The certificate for backends is resolved.')] : [],
+    ...validations.some((each) => each?.validation?.mode === 'AllowInsecureFallback') ? [insecure] : [],
   ];
 }

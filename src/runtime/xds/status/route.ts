@@ -4,7 +4,6 @@ import { CONTROLLER_NAME } from '../../../contract/gateway';
 import type { Route, RouteParentStatus, RouteStatus } from '../api/route';
 import { summarize } from '../model/attachment';
 import type { ParentState, RouteState } from '../model/translator';
-import type { RouteModel } from '../model/types';
 
 const ROUTE_CONDITIONS = ['Accepted', 'ResolvedRefs', 'PartiallyInvalid'];
 const MAX_PARENTS = 32;
@@ -14,7 +13,7 @@ export function routeStatus(object: Route, state: RouteState | undefined, now: D
   const unplaced = new Set(state?.parents);
   const entry = (parent: ParentState, existing?: RouteParentStatus): RouteParentStatus => {
     unplaced.delete(parent);
-    const conditions = toConditions(drafts(state!.model, parent), ROUTE_CONDITIONS, existing?.conditions, object.metadata.generation, now);
+    const conditions = toConditions(drafts(state!, parent), ROUTE_CONDITIONS, existing?.conditions, object.metadata.generation, now);
     return { parentRef: parent.ref, controllerName: CONTROLLER_NAME, conditions };
   };
   const kept = (object.status?.parents ?? []).flatMap((existing) => {
@@ -27,12 +26,8 @@ export function routeStatus(object: Route, state: RouteState | undefined, now: D
   return { parents: [...kept, ...[...unplaced].map((parent) => entry(parent))].slice(0, MAX_PARENTS) };
 }
 
-function drafts(model: RouteModel, { problem, listeners }: ParentState): ConditionDraft[] {
-  const notAccepted = problem ?? (listeners.some((routes) => routes.serves(model)) ? undefined : {
-    reason: 'HostnameConflict',
-    message: `An older ${model.kind === 'HTTPRoute' ? 'GRPCRoute' : 'HTTPRoute'} on the listener has one of its hostnames. `
-      + 'Give the two kinds of route different hostnames.',
-  });
+function drafts({ model, overBudget }: RouteState, { problem }: ParentState): ConditionDraft[] {
+  const notAccepted = problem ?? overBudget;
   const dropped = model.dropped.map(({ message }) => ({ reason: 'UnsupportedValue', message: `Dropped ${message}` }));
   return [
     holds('Accepted', notAccepted, 'The route is accepted.'),

@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { GatewayFacts, gatewayStatus } from './gateway';
-import { gatewayClassStatus } from './gateway-class';
+import { Bundle, gatewayClassStatus } from './gateway-class';
+import { listenerSetStatus } from './listeners';
+import { backendTlsPolicyStatus, trafficPolicyStatus } from './policy';
 import { routeStatus } from './route';
 import { CONTROLLER_NAME } from '../../../contract/gateway';
+import { GATEWAY_GROUP, isRouteKind } from '../../../contract/gateway-api';
 import { KubeClient, NextRun, WorkQueue, isConflict, isForbidden, isNotFound, refOf } from '../../kube';
 import type { Logger } from '../../program';
-import type { Gateway, GatewayClass } from '../api/gateway';
-import { GATEWAY_GROUP } from '../api/meta';
+import type { Gateway, GatewayClass, ListenerSet } from '../api/gateway';
+import type { BackendTlsPolicy, TrafficPolicy } from '../api/policy';
 import type { Route } from '../api/route';
 import type { GatewayState, Translator } from '../model/translator';
 
@@ -18,6 +21,11 @@ export interface StatusWriterOptions {
   readonly settle: () => void;
   readonly factsOf: (state: GatewayState) => GatewayFacts;
 }
+
+type WithStatus = GatewayClass | Gateway | ListenerSet | BackendTlsPolicy | TrafficPolicy | Route;
+
+const OTHER_KINDS = ['GatewayClass', 'Gateway', 'ListenerSet', 'BackendTLSPolicy', 'TrafficPolicy'];
+const CLASS_FINALIZER = `gateway-exists-finalizer.${GATEWAY_GROUP}`;
 
 /** A status waits this long, which merges the writes of a burst and lets the change reach the proxies first. */
 const DELAY_MS = 200;
@@ -41,9 +49,10 @@ export class StatusWriter {
 
   /** Takes the key of any input, and ignores those that have no status of ours. */
   public check(key: string, delayMs = DELAY_MS): void {
-    if (/^(HTTP|GRPC)Route\//.test(key)) {
+    const kind = key.slice(0, key.indexOf('/'));
+    if (isRouteKind(kind)) {
       this.queues.routes.addAfter(key, delayMs);
-    } else if (/^Gateway(Class)?\//.test(key)) {
+    } else if (OTHER_KINDS.includes(kind)) {
       this.queues.others.addAfter(key, delayMs);
     }
   }
@@ -58,7 +67,10 @@ export class StatusWriter {
   private async write(key: string, signal: AbortSignal): Promise<NextRun | void> {
     const { client, translator, settle } = this.options;
     settle();
-    const object = translator.inputs.peek<GatewayClass | Gateway | Route>(key);
+    const object = translator.inputs.peek<WithStatus>(key);
+    if (object?.kind === 'GatewayClass' && isOurs(object) && await this.holdWhileInUse(object, signal)) {
+      return;
+    }
     const status = object && await this.statusOf(key, object, signal);
     if (!status) {
       return;
@@ -66,42 +78,62 @@ export class StatusWriter {
     const existing: Record<string, unknown> = { ...object.status };
     // The API server leaves out an empty list.
     if (Object.entries(status).some(([field, value]) => !isDeepStrictEqual(value, existing[field] ?? []))) {
-      try {
-        const { resourceVersion } = object.metadata;
-        await client.patch(refOf(object), { metadata: { resourceVersion }, status }, { subresource: 'status', signal });
-      } catch (error) {
-        // The watch is about to bring the newer object, and that leads here again.
-        if (!isConflict(error) && !isNotFound(error)) {
-          throw error;
-        }
-      }
+      const { resourceVersion } = object.metadata;
+      await client.patch(refOf(object), { metadata: { resourceVersion }, status }, { subresource: 'status', signal }).catch(unlessOutdated);
     }
     return object.kind === 'GatewayClass' ? { requeueAfterMs: CLASS_RECHECK_MS } : undefined;
   }
 
-  private async statusOf(key: string, object: GatewayClass | Gateway | Route, signal: AbortSignal): Promise<object | undefined> {
+  private async statusOf(key: string, object: WithStatus, signal: AbortSignal): Promise<object | undefined> {
     const { translator, factsOf } = this.options;
+    const now = new Date();
+    const gateway = translator.gatewayOf(key);
     switch (object.kind) {
       case 'GatewayClass':
-        return object.spec.controllerName === CONTROLLER_NAME ? gatewayClassStatus(object, await this.bundleVersion(signal), new Date()) : undefined;
-      case 'Gateway': {
-        const state = translator.gateways.get(key);
-        return state && gatewayStatus(object, factsOf(state), new Date());
-      }
-      default:
-        return routeStatus(object, translator.routes.get(key), new Date());
+        return isOurs(object) ? gatewayClassStatus(object, translator.classProblem(key), await this.bundle(signal), now) : undefined;
+      case 'Gateway': return gateway && gatewayStatus(object, factsOf(gateway), now);
+      case 'ListenerSet': return gateway && listenerSetStatus(object, factsOf(gateway), now);
+      case 'BackendTLSPolicy': return backendTlsPolicyStatus(object, translator, now);
+      case 'TrafficPolicy': return trafficPolicyStatus(object, translator, now);
+      default: return routeStatus(object, translator.routes.get(key), now);
     }
   }
 
-  private async bundleVersion(signal: AbortSignal): Promise<string | undefined> {
+  /** The API asks that a class cannot be deleted while Gateways use it. Returns whether it wrote. */
+  private async holdWhileInUse(object: GatewayClass, signal: AbortSignal): Promise<boolean> {
+    const { client, translator: { inputs, gateways } } = this.options;
+    const { name, resourceVersion, deletionTimestamp, finalizers = [] } = object.metadata;
+    const inUse = [...gateways.keys()].some((key) => inputs.peek<Gateway>(key)!.spec.gatewayClassName === name);
+    if (inUse === finalizers.includes(CLASS_FINALIZER) || (inUse && deletionTimestamp)) {
+      return false;
+    }
+    const wanted = inUse ? [...finalizers, CLASS_FINALIZER] : finalizers.filter((each) => each !== CLASS_FINALIZER);
+    await client.patch(refOf(object), { metadata: { resourceVersion, finalizers: wanted } }, { signal }).catch(unlessOutdated);
+    return true;
+  }
+
+  /** Retries are a matter of the HTTPRoute's CRD, but its channel is the Gateway's in any whole installation. */
+  private async bundle(signal: AbortSignal): Promise<Bundle> {
     const crd = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: `gateways.${GATEWAY_GROUP}` };
     try {
-      return (await this.options.client.get(crd, { signal }))?.metadata.annotations?.[`${GATEWAY_GROUP}/bundle-version`];
+      const annotations = (await this.options.client.get(crd, { signal }))?.metadata.annotations;
+      return { version: annotations?.[`${GATEWAY_GROUP}/bundle-version`], channel: annotations?.[`${GATEWAY_GROUP}/channel`] };
     } catch (error) {
       if (isForbidden(error)) {
-        return undefined;
+        return {};
       }
       throw error;
     }
+  }
+}
+
+function isOurs({ spec }: GatewayClass): boolean {
+  return spec.controllerName === CONTROLLER_NAME;
+}
+
+/** The watch is about to bring the newer object, and that leads to another look at it. */
+function unlessOutdated(error: unknown): void {
+  if (!isConflict(error) && !isNotFound(error)) {
+    throw error;
   }
 }

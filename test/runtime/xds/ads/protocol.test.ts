@@ -82,7 +82,7 @@ describe.each([['state of the world', false], ['delta', true]])('%s', (_name, de
   });
 
   test('the first request of each type is answered, even with nothing', async () => {
-    world.put(gateway('bare', [{ name: 'tcp', port: 22, protocol: 'TCP' }]));
+    world.put(gateway('bare', [{ name: 'sctp', port: 22, protocol: 'SCTP' }]));
     const client = open(delta, 'bare');
     for (const type of ['cluster', 'endpoint', 'listener', 'route', 'secret'] as const) {
       expect(brief(await client.want(type).take())).toBe(type);

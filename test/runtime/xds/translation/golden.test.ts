@@ -36,6 +36,7 @@ function remarks(conditions) {
   return conditions
     .filter(({ type, status, reason, message }) => !(status === 'True' && reason === type && !message.includes('ignored')))
     .filter(({ reason }) => reason !== 'NoConflicts')
+    .filter(({ type, status }) => !(type.endsWith('/ListenersProgrammed') && status === 'True'))
     .map(({ type, status, reason, message }) => `${type}=${status} ${reason}: ${message}`);
 }
 

@@ -43,3 +43,24 @@ export function tlsSecret(name: string, pair: { cert: string; key: string }): an
   const data = { 'tls.crt': Buffer.from(pair.cert).toString('base64'), 'tls.key': Buffer.from(pair.key).toString('base64') };
   return { apiVersion: 'v1', kind: 'Secret', metadata: { name }, type: 'kubernetes.io/tls', data };
 }
+
+/** Each target is `Kind/name`, or `Kind/name/section`. */
+export function policy(name: string, spec: object, ...targets: string[]): any {
+  const targetRefs = targets.map((target) => target.split('/')).map(([kind, own, sectionName]) => ({ kind, name: own, sectionName }));
+  return { apiVersion: 'gateway.eks-access.dev/v1alpha1', kind: 'TrafficPolicy', metadata: { name }, spec: { targetRefs, ...spec } };
+}
+
+/** The filters of a rule that names a policy. */
+export function guardedBy(name: string): object {
+  return { filters: [{ type: 'ExtensionRef', extensionRef: { group: 'gateway.eks-access.dev', kind: 'TrafficPolicy', name } }] };
+}
+
+export function parameters(name: string, value: object): any {
+  const labels = { 'eks-access.dev/proxy-parameters': '1' };
+  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, labels }, data: { parameters: JSON.stringify(value) } };
+}
+
+/** The Gateway, with the parameters of that name. */
+export function withParameters(object: any, name: string): any {
+  return { ...object, spec: { ...object.spec, infrastructure: { parametersRef: { group: '', kind: 'ConfigMap', name } } } };
+}

@@ -1,3 +1,5 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { createRegistry, fromBinary, toJson } from '@bufbuild/protobuf';
 import { gatewayClass } from './objects';
 import type { XdsResource } from '../../../../src/runtime/xds/ads/resource';
@@ -7,24 +9,15 @@ import { ClusterSchema } from '../../../../src/runtime/xds/gen/envoy/config/clus
 import { ClusterLoadAssignmentSchema } from '../../../../src/runtime/xds/gen/envoy/config/endpoint/v3/endpoint_pb';
 import { ListenerSchema } from '../../../../src/runtime/xds/gen/envoy/config/listener/v3/listener_pb';
 import { RouteConfigurationSchema } from '../../../../src/runtime/xds/gen/envoy/config/route/v3/route_pb';
-import { CorsPolicySchema, CorsSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/filters/http/cors/v3/cors_pb';
-import { RouterSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/filters/http/router/v3/router_pb';
-import { TlsInspectorSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/filters/listener/tls_inspector/v3/tls_inspector_pb';
-import {
-  HttpConnectionManagerSchema,
-} from '../../../../src/runtime/xds/gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb';
-import { PreviousHostsPredicateSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/retry/host/previous_hosts/v3/previous_hosts_pb';
-import { DownstreamTlsContextSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/transport_sockets/tls/v3/tls_pb';
-import { HttpProtocolOptionsSchema } from '../../../../src/runtime/xds/gen/envoy/extensions/upstreams/http/v3/http_protocol_options_pb';
-import { Rejection, inputKey } from '../../../../src/runtime/xds/model/inputs';
-import { Changes, Translator } from '../../../../src/runtime/xds/model/translator';
+import { Rejection } from '../../../../src/runtime/xds/model/inputs';
+import { keyOf } from '../../../../src/runtime/xds/model/references';
+import { Changes, Translator, TranslatorOptions } from '../../../../src/runtime/xds/model/translator';
 
 export const SCHEMAS = { cluster: ClusterSchema, endpoint: ClusterLoadAssignmentSchema, listener: ListenerSchema, route: RouteConfigurationSchema };
 
-const registry = createRegistry(
-  CorsPolicySchema, CorsSchema, RouterSchema, TlsInspectorSchema, HttpConnectionManagerSchema, PreviousHostsPredicateSchema,
-  DownstreamTlsContextSchema, HttpProtocolOptionsSchema,
-);
+const GENERATED = path.join(__dirname, '../../../../src/runtime/xds/gen');
+const registry = createRegistry(...fs.readdirSync(GENERATED, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith('.ts'))
+  .flatMap((file) => Object.values<any>(jest.requireActual(path.join(GENERATED, file))).filter(({ kind }) => kind === 'file')));
 
 /** A resource as Envoy's own documentation writes it. */
 export function asJson(type: keyof typeof SCHEMAS, resource: XdsResource): any {
@@ -33,20 +26,22 @@ export function asJson(type: keyof typeof SCHEMAS, resource: XdsResource): any {
 
 /** The translator and the configurations, fed by hand. An object's uid is its key, and its namespace `default` unless it has one. */
 export class World {
-  public readonly translator = new Translator();
+  public readonly translator: Translator;
   public readonly rejections: Rejection[] = [];
-  public readonly configs = new Configs(this.translator, {
-    acknowledgementChanged: () => undefined,
-    rejected: (rejection) => {
-      this.rejections.push(rejection);
-      this.translator.inputs.setRejections(this.rejections);
-      setImmediate(() => this.settle());
-    },
-  });
+  public readonly configs: Configs;
 
   private clock = 0;
 
-  public constructor() {
+  public constructor(options: TranslatorOptions = {}) {
+    this.translator = new Translator(options);
+    this.configs = new Configs(this.translator, {
+      acknowledgementChanged: () => undefined,
+      rejected: (rejection) => {
+        this.rejections.push(rejection);
+        this.translator.inputs.setRejections(this.rejections);
+        setImmediate(() => this.settle());
+      },
+    });
     this.stage(gatewayClass());
   }
 
@@ -55,7 +50,7 @@ export class World {
     for (const object of objects) {
       const stored = complete(object);
       const version = ++this.clock;
-      Object.assign(stored.metadata, { uid: inputKey(stored), generation: version, resourceVersion: String(version) }, object.metadata);
+      Object.assign(stored.metadata, { uid: keyOf(stored), generation: version, resourceVersion: String(version) }, object.metadata);
       this.translator.inputs.put(stored);
     }
     return this;
@@ -83,5 +78,5 @@ export class World {
 
 function complete(object: any): any {
   const namespace = ['GatewayClass', 'Namespace'].includes(object.kind) ? undefined : 'default';
-  return { ...object, metadata: { namespace, ...object.metadata } };
+  return { apiVersion: 'gateway.networking.k8s.io/v1', ...object, metadata: { namespace, ...object.metadata } };
 }

@@ -4,7 +4,7 @@ spec:
   gatewayClassName: xds
   tls: { backend: { clientCertificateRef: { name: good } }, frontend: { default: { validation: {} } } }
   listeners:
-    - { name: tcp, port: 22, protocol: TCP }
+    - { name: sctp, port: 22, protocol: SCTP }
     - { name: plain, port: 8000, protocol: HTTP }
     - { name: secure, port: 8000, protocol: HTTPS, tls: { certificateRefs: [{ name: good }] } }
     - { name: mutual, port: 8443, protocol: HTTPS, tls: { certificateRefs: [{ name: good }] } }
@@ -17,12 +17,12 @@ metadata: { name: none-valid }
 spec:
   gatewayClassName: xds
   listeners:
-    - { name: udp, port: 53, protocol: UDP }
+    - { name: quic, port: 53, protocol: QUIC }
 ---
 kind: Gateway
 metadata: { name: fixed-address }
 spec:
   gatewayClassName: xds
-  addresses: [{ value: 192.0.2.9 }]
+  addresses: [{ type: Hostname, value: edge.example.com }]
   listeners:
     - { name: http, port: 80, protocol: HTTP }

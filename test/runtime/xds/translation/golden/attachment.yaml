@@ -7,7 +7,7 @@ Gateway/default/edge:
       - 1 attached of HTTPRoute, GRPCRoute
     grpc:
       - 0 attached of GRPCRoute
-      - "ResolvedRefs=False InvalidRouteKinds: The kind TCPRoute.gateway.networking.k8s.io is not supported. Use HTTPRoute or GRPCRoute."
+      - "ResolvedRefs=False InvalidRouteKinds: The kind TCPRoute.gateway.networking.k8s.io is not supported here. Use HTTPRoute or GRPCRoute."
   ports:
     - 80 at 10080
     - 81 at 10081

@@ -29,4 +29,4 @@ Gateway/default/edge:
     - default/b/80
   eds: []
 HTTPRoute/default/web:
-  - - "ResolvedRefs=False UnsupportedProtocol: Service default/a has the BackendTLSPolicy verified, but TLS to backends is not supported. Service default/b has the BackendTLSPolicy verified, but TLS to backends is not supported."
+  - - "ResolvedRefs=False UnsupportedProtocol: Service default/a has the BackendTLSPolicy verified, which is not valid. Its status says why. Service default/b has the BackendTLSPolicy verified, which is not valid. Its status says why."

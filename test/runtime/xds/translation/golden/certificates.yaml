@@ -1,5 +1,6 @@
 Gateway/default/edge:
-  status: []
+  status:
+    - "eks-access.dev/ListenersProgrammed=False Invalid: Listener mismatched: Secret default/mismatched has a tls.key that does not belong to the first certificate in tls.crt."
   listeners:
     windows:
       - 0 attached of HTTPRoute, GRPCRoute
@@ -30,8 +31,8 @@ Gateway/default/edge:
       - 0 attached of HTTPRoute, GRPCRoute
     not-granted:
       - 0 attached of HTTPRoute, GRPCRoute
-      - "ResolvedRefs=False RefNotPermitted: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets the Gateways of default refer to it."
-      - "Programmed=False Invalid: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets the Gateways of default refer to it."
+      - "ResolvedRefs=False RefNotPermitted: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets each Gateway of default refer to it."
+      - "Programmed=False Invalid: Secret other/private is in another namespace. Create a ReferenceGrant in other that lets each Gateway of default refer to it."
   ports:
     - 1440 at 1440
     - 1441 at 1441
@@ -44,8 +45,14 @@ Gateway/default/edge:
     - 1448 at 1448
   lds:
     - https-1440
+    - https-1441
+    - https-1442
+    - https-1443
+    - https-1444
     - https-1445
+    - https-1446
     - https-1447
+    - https-1448
   sds:
     - default/windows
     - default/good

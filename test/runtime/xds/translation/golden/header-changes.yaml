@@ -23,6 +23,8 @@ Gateway/default/edge:
                           key: x-a
                           value: own
                         append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                    request_headers_to_remove:
+                      - x_a
                   - name: default/b/80
                     weight: 1
                     request_headers_to_add:
@@ -30,6 +32,8 @@ Gateway/default/edge:
                           key: x-a
                           value: rule
                         append_action: OVERWRITE_IF_EXISTS_OR_ADD
+                    request_headers_to_remove:
+                      - x_a
               timeout: 0s
             name: HTTPRoute/default/web/1
           - match:
@@ -49,6 +53,8 @@ Gateway/default/edge:
               - server
             request_headers_to_remove:
               - x-c
+              - x_c
+              - x_a
             name: HTTPRoute/default/web/0
   cds:
     - default/a/80

@@ -70,12 +70,12 @@ HTTPRoute/default/kind:
 HTTPRoute/default/external:
   - - "ResolvedRefs=False InvalidKind: Service default/external is of type ExternalName, which is not supported. Use a Service with EndpointSlices."
 HTTPRoute/default/tls:
-  - - "ResolvedRefs=False UnsupportedProtocol: Service default/odd has appProtocol https on port 443, but TLS to backends is not supported."
+  - - "ResolvedRefs=False UnsupportedProtocol: Service default/odd has appProtocol https on port 443. Give it a BackendTLSPolicy."
 HTTPRoute/default/udp:
   - - "ResolvedRefs=False BackendNotFound: Service default/odd has no TCP port 53. It has: 443/TCP, 53/UDP."
 HTTPRoute/default/granted:
   - []
 HTTPRoute/default/not-granted:
-  - - "ResolvedRefs=False RefNotPermitted: Service other/private is in another namespace. Create a ReferenceGrant in other that lets the HTTPRoutes of default refer to it."
+  - - "ResolvedRefs=False RefNotPermitted: Service other/private is in another namespace. Create a ReferenceGrant in other that lets each HTTPRoute of default refer to it."
 HTTPRoute/default/weightless:
   - []

@@ -1,11 +1,12 @@
 Gateway/default/edge:
   status:
-    - "Accepted=True ListenersNotValid: These listeners are not valid: tcp, plain, secure, mutual. Not supported, and ignored: spec.tls.backend."
+    - "Accepted=True ListenersNotValid: These listeners are not valid: sctp, plain, secure, mutual."
+    - "eks-access.dev/ListenersProgrammed=False Invalid: Listener sctp: The protocol SCTP is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
   listeners:
-    tcp:
+    sctp:
       - 0 attached of no kind
-      - "Accepted=False UnsupportedProtocol: The protocol TCP is not supported. Use HTTP or HTTPS."
-      - "Programmed=False Invalid: The protocol TCP is not supported. Use HTTP or HTTPS."
+      - "Accepted=False UnsupportedProtocol: The protocol SCTP is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
+      - "Programmed=False Invalid: The protocol SCTP is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
     plain:
       - 0 attached of HTTPRoute, GRPCRoute
       - "Accepted=False PortUnavailable: Listener secure uses port 8000 for HTTPS. Move one of them."
@@ -18,8 +19,8 @@ Gateway/default/edge:
       - "Programmed=False Invalid: Listener plain uses port 8000 for HTTP. Move one of them."
     mutual:
       - 0 attached of HTTPRoute, GRPCRoute
-      - "Accepted=False UnsupportedValue: Client certificate validation is not supported. Remove it from spec.tls.frontend."
-      - "Programmed=False Invalid: Client certificate validation is not supported. Remove it from spec.tls.frontend."
+      - "Accepted=False NoValidCACertificate: No CA certificate for clients can be used."
+      - "Programmed=False Invalid: No CA certificate for clients can be used."
     low:
       - 0 attached of HTTPRoute, GRPCRoute
     shifted:
@@ -48,11 +49,12 @@ Gateway/default/none-valid:
   status:
     - "Accepted=False ListenersNotValid: No listener is valid. The status of each says why."
     - "Programmed=False Invalid: No listener is valid. The status of each says why."
+    - "eks-access.dev/ListenersProgrammed=False Invalid: Listener quic: The protocol QUIC is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
   listeners:
-    udp:
+    quic:
       - 0 attached of no kind
-      - "Accepted=False UnsupportedProtocol: The protocol UDP is not supported. Use HTTP or HTTPS."
-      - "Programmed=False Invalid: The protocol UDP is not supported. Use HTTP or HTTPS."
+      - "Accepted=False UnsupportedProtocol: The protocol QUIC is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
+      - "Programmed=False Invalid: The protocol QUIC is not supported. Use HTTP, HTTPS, TLS, TCP or UDP."
   ports: []
   lds: []
   sds: []
@@ -61,8 +63,8 @@ Gateway/default/none-valid:
   eds: []
 Gateway/default/fixed-address:
   status:
-    - "Accepted=False UnsupportedAddress: The address '192.0.2.9' cannot be requested: the load balancer assigns it. Remove spec.addresses."
-    - "Programmed=False Invalid: The address '192.0.2.9' cannot be requested: the load balancer assigns it. Remove spec.addresses."
+    - "Accepted=False UnsupportedAddress: An address of the type Hostname cannot be requested. Use IPAddress, or NamedAddress for an Elastic IP."
+    - "Programmed=False Invalid: An address of the type Hostname cannot be requested. Use IPAddress, or NamedAddress for an Elastic IP."
   listeners:
     http:
       - 0 attached of HTTPRoute, GRPCRoute

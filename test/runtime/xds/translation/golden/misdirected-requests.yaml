@@ -32,11 +32,6 @@ Gateway/default/edge:
             direct_response:
               status: 421
     - https-443/wild:
-        "*":
-          - match:
-              prefix: /
-            direct_response:
-              status: 421
         "*.example.com":
           - match:
               prefix: /
@@ -44,6 +39,11 @@ Gateway/default/edge:
               cluster: default/a/80
               timeout: 0s
             name: HTTPRoute/default/web/0
+        "*":
+          - match:
+              prefix: /
+            direct_response:
+              status: 421
     - https-8443/alone:
         example.org:
           - match:

@@ -7,7 +7,14 @@ import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_type_v3_percent: GenFile = /*@__PURE__*/
-  fileDesc("ChtlbnZveS90eXBlL3YzL3BlcmNlbnQucHJvdG8SDWVudm95LnR5cGUudjMirAEKEUZyYWN0aW9uYWxQZXJjZW50EhEKCW51bWVyYXRvchgBIAEoDRJFCgtkZW5vbWluYXRvchgCIAEoDjIwLmVudm95LnR5cGUudjMuRnJhY3Rpb25hbFBlcmNlbnQuRGVub21pbmF0b3JUeXBlIj0KD0Rlbm9taW5hdG9yVHlwZRILCgdIVU5EUkVEEAASEAoMVEVOX1RIT1VTQU5EEAESCwoHTUlMTElPThACYgZwcm90bzM");
+  fileDesc("ChtlbnZveS90eXBlL3YzL3BlcmNlbnQucHJvdG8SDWVudm95LnR5cGUudjMiGAoHUGVyY2VudBINCgV2YWx1ZRgBIAEoASKsAQoRRnJhY3Rpb25hbFBlcmNlbnQSEQoJbnVtZXJhdG9yGAEgASgNEkUKC2Rlbm9taW5hdG9yGAIgASgOMjAuZW52b3kudHlwZS52My5GcmFjdGlvbmFsUGVyY2VudC5EZW5vbWluYXRvclR5cGUiPQoPRGVub21pbmF0b3JUeXBlEgsKB0hVTkRSRUQQABIQCgxURU5fVEhPVVNBTkQQARILCgdNSUxMSU9OEAJiBnByb3RvMw");
+
+export type Percent = Message<"envoy.type.v3.Percent"> & {
+  value: number;
+};
+
+export const PercentSchema: GenMessage<Percent> = /*@__PURE__*/
+  messageDesc(file_envoy_type_v3_percent, 0);
 
 export type FractionalPercent = Message<"envoy.type.v3.FractionalPercent"> & {
   numerator: number;
@@ -15,7 +22,7 @@ export type FractionalPercent = Message<"envoy.type.v3.FractionalPercent"> & {
 };
 
 export const FractionalPercentSchema: GenMessage<FractionalPercent> = /*@__PURE__*/
-  messageDesc(file_envoy_type_v3_percent, 0);
+  messageDesc(file_envoy_type_v3_percent, 1);
 
 export enum FractionalPercent_DenominatorType {
   HUNDRED = 0,
@@ -24,5 +31,5 @@ export enum FractionalPercent_DenominatorType {
 }
 
 export const FractionalPercent_DenominatorTypeSchema: GenEnum<FractionalPercent_DenominatorType> = /*@__PURE__*/
-  enumDesc(file_envoy_type_v3_percent, 0, 0);
+  enumDesc(file_envoy_type_v3_percent, 1, 0);
 

@@ -2,23 +2,34 @@
 // @generated from file envoy/config/core/v3/address.proto (package envoy.config.core.v3, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_config_core_v3_address: GenFile = /*@__PURE__*/
-  fileDesc("CiJlbnZveS9jb25maWcvY29yZS92My9hZGRyZXNzLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyJICg1Tb2NrZXRBZGRyZXNzEg8KB2FkZHJlc3MYAiABKAkSFAoKcG9ydF92YWx1ZRgDIAEoDUgAQhAKDnBvcnRfc3BlY2lmaWVyIlMKB0FkZHJlc3MSPQoOc29ja2V0X2FkZHJlc3MYASABKAsyIy5lbnZveS5jb25maWcuY29yZS52My5Tb2NrZXRBZGRyZXNzSABCCQoHYWRkcmVzc2IGcHJvdG8z");
+  fileDesc("CiJlbnZveS9jb25maWcvY29yZS92My9hZGRyZXNzLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyK7AQoNU29ja2V0QWRkcmVzcxI+Cghwcm90b2NvbBgBIAEoDjIsLmVudm95LmNvbmZpZy5jb3JlLnYzLlNvY2tldEFkZHJlc3MuUHJvdG9jb2wSDwoHYWRkcmVzcxgCIAEoCRIUCgpwb3J0X3ZhbHVlGAMgASgNSAASEwoLaXB2NF9jb21wYXQYBiABKAgiHAoIUHJvdG9jb2wSBwoDVENQEAASBwoDVURQEAFCEAoOcG9ydF9zcGVjaWZpZXIiUwoHQWRkcmVzcxI9Cg5zb2NrZXRfYWRkcmVzcxgBIAEoCzIjLmVudm95LmNvbmZpZy5jb3JlLnYzLlNvY2tldEFkZHJlc3NIAEIJCgdhZGRyZXNzIlUKCUNpZHJSYW5nZRIWCg5hZGRyZXNzX3ByZWZpeBgBIAEoCRIwCgpwcmVmaXhfbGVuGAIgASgLMhwuZ29vZ2xlLnByb3RvYnVmLlVJbnQzMlZhbHVlYgZwcm90bzM", [file_google_protobuf_wrappers]);
 
 export type SocketAddress = Message<"envoy.config.core.v3.SocketAddress"> & {
+  protocol: SocketAddress_Protocol;
   address: string;
   portSpecifier: {
     value: number;
     case: "portValue";
   } | { case: undefined; value?: undefined };
+  ipv4Compat: boolean;
 };
 
 export const SocketAddressSchema: GenMessage<SocketAddress> = /*@__PURE__*/
   messageDesc(file_envoy_config_core_v3_address, 0);
+
+export enum SocketAddress_Protocol {
+  TCP = 0,
+  UDP = 1,
+}
+
+export const SocketAddress_ProtocolSchema: GenEnum<SocketAddress_Protocol> = /*@__PURE__*/
+  enumDesc(file_envoy_config_core_v3_address, 0, 0);
 
 export type Address = Message<"envoy.config.core.v3.Address"> & {
   address: {
@@ -29,4 +40,12 @@ export type Address = Message<"envoy.config.core.v3.Address"> & {
 
 export const AddressSchema: GenMessage<Address> = /*@__PURE__*/
   messageDesc(file_envoy_config_core_v3_address, 1);
+
+export type CidrRange = Message<"envoy.config.core.v3.CidrRange"> & {
+  addressPrefix: string;
+  prefixLen?: number | undefined;
+};
+
+export const CidrRangeSchema: GenMessage<CidrRange> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_address, 2);
 

@@ -9,7 +9,7 @@ import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_config_core_v3_config_source: GenFile = /*@__PURE__*/
-  fileDesc("CihlbnZveS9jb25maWcvY29yZS92My9jb25maWdfc291cmNlLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyIYChZBZ2dyZWdhdGVkQ29uZmlnU291cmNlIuABCgxDb25maWdTb3VyY2USOwoDYWRzGAMgASgLMiwuZW52b3kuY29uZmlnLmNvcmUudjMuQWdncmVnYXRlZENvbmZpZ1NvdXJjZUgAEjgKFWluaXRpYWxfZmV0Y2hfdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI+ChRyZXNvdXJjZV9hcGlfdmVyc2lvbhgGIAEoDjIgLmVudm95LmNvbmZpZy5jb3JlLnYzLkFwaVZlcnNpb25CGQoXY29uZmlnX3NvdXJjZV9zcGVjaWZpZXIqJgoKQXBpVmVyc2lvbhIICgRBVVRPEAASBgoCVjIQARIGCgJWMxACYgZwcm90bzM", [file_google_protobuf_duration]);
+  fileDesc("CihlbnZveS9jb25maWcvY29yZS92My9jb25maWdfc291cmNlLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyIYChZBZ2dyZWdhdGVkQ29uZmlnU291cmNlIuABCgxDb25maWdTb3VyY2USOwoDYWRzGAMgASgLMiwuZW52b3kuY29uZmlnLmNvcmUudjMuQWdncmVnYXRlZENvbmZpZ1NvdXJjZUgAEjgKFWluaXRpYWxfZmV0Y2hfdGltZW91dBgEIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI+ChRyZXNvdXJjZV9hcGlfdmVyc2lvbhgGIAEoDjIgLmVudm95LmNvbmZpZy5jb3JlLnYzLkFwaVZlcnNpb25CGQoXY29uZmlnX3NvdXJjZV9zcGVjaWZpZXIiZQoVRXh0ZW5zaW9uQ29uZmlnU291cmNlEjkKDWNvbmZpZ19zb3VyY2UYASABKAsyIi5lbnZveS5jb25maWcuY29yZS52My5Db25maWdTb3VyY2USEQoJdHlwZV91cmxzGAQgAygJKiYKCkFwaVZlcnNpb24SCAoEQVVUTxAAEgYKAlYyEAESBgoCVjMQAmIGcHJvdG8z", [file_google_protobuf_duration]);
 
 export type AggregatedConfigSource = Message<"envoy.config.core.v3.AggregatedConfigSource"> & {
 };
@@ -28,6 +28,14 @@ export type ConfigSource = Message<"envoy.config.core.v3.ConfigSource"> & {
 
 export const ConfigSourceSchema: GenMessage<ConfigSource> = /*@__PURE__*/
   messageDesc(file_envoy_config_core_v3_config_source, 1);
+
+export type ExtensionConfigSource = Message<"envoy.config.core.v3.ExtensionConfigSource"> & {
+  configSource?: ConfigSource | undefined;
+  typeUrls: string[];
+};
+
+export const ExtensionConfigSourceSchema: GenMessage<ExtensionConfigSource> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_config_source, 2);
 
 export enum ApiVersion {
   AUTO = 0,

@@ -2,26 +2,59 @@
 // @generated from file envoy/config/core/v3/protocol.proto (package envoy.config.core.v3, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration, file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
+import type { StringMatcher } from "../../../type/matcher/v3/string_pb";
+import { file_envoy_type_matcher_v3_string } from "../../../type/matcher/v3/string_pb";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_config_core_v3_protocol: GenFile = /*@__PURE__*/
-  fileDesc("CiNlbnZveS9jb25maWcvY29yZS92My9wcm90b2NvbC5wcm90bxIUZW52b3kuY29uZmlnLmNvcmUudjMiRgoTSHR0cFByb3RvY29sT3B0aW9ucxIvCgxpZGxlX3RpbWVvdXQYASABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iVAoUSHR0cDJQcm90b2NvbE9wdGlvbnMSPAoWbWF4X2NvbmN1cnJlbnRfc3RyZWFtcxgCIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_wrappers]);
+  fileDesc("CiNlbnZveS9jb25maWcvY29yZS92My9wcm90b2NvbC5wcm90bxIUZW52b3kuY29uZmlnLmNvcmUudjMihwIKE0h0dHBQcm90b2NvbE9wdGlvbnMSLwoMaWRsZV90aW1lb3V0GAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEm8KH2hlYWRlcnNfd2l0aF91bmRlcnNjb3Jlc19hY3Rpb24YBSABKA4yRi5lbnZveS5jb25maWcuY29yZS52My5IdHRwUHJvdG9jb2xPcHRpb25zLkhlYWRlcnNXaXRoVW5kZXJzY29yZXNBY3Rpb24iTgocSGVhZGVyc1dpdGhVbmRlcnNjb3Jlc0FjdGlvbhIJCgVBTExPVxAAEhIKDlJFSkVDVF9SRVFVRVNUEAESDwoLRFJPUF9IRUFERVIQAiKWAQoUSHR0cDFQcm90b2NvbE9wdGlvbnMSRAoWaWdub3JlX2h0dHBfMTFfdXBncmFkZRgLIAMoCzIkLmVudm95LnR5cGUubWF0Y2hlci52My5TdHJpbmdNYXRjaGVyEhYKDmFjY2VwdF9odHRwXzEwGAIgASgIEiAKGGRlZmF1bHRfaG9zdF9mb3JfaHR0cF8xMBgDIAEoCSLcAQoUSHR0cDJQcm90b2NvbE9wdGlvbnMSPAoWbWF4X2NvbmN1cnJlbnRfc3RyZWFtcxgCIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRJAChppbml0aWFsX3N0cmVhbV93aW5kb3dfc2l6ZRgDIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRJECh5pbml0aWFsX2Nvbm5lY3Rpb25fd2luZG93X3NpemUYBCABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUiTQoaU2NoZW1lSGVhZGVyVHJhbnNmb3JtYXRpb24SHQoTc2NoZW1lX3RvX292ZXJ3cml0ZRgBIAEoCUgAQhAKDnRyYW5zZm9ybWF0aW9uYgZwcm90bzM", [file_google_protobuf_duration, file_google_protobuf_wrappers, file_envoy_type_matcher_v3_string]);
 
 export type HttpProtocolOptions = Message<"envoy.config.core.v3.HttpProtocolOptions"> & {
   idleTimeout?: Duration | undefined;
+  headersWithUnderscoresAction: HttpProtocolOptions_HeadersWithUnderscoresAction;
 };
 
 export const HttpProtocolOptionsSchema: GenMessage<HttpProtocolOptions> = /*@__PURE__*/
   messageDesc(file_envoy_config_core_v3_protocol, 0);
 
+export enum HttpProtocolOptions_HeadersWithUnderscoresAction {
+  ALLOW = 0,
+  REJECT_REQUEST = 1,
+  DROP_HEADER = 2,
+}
+
+export const HttpProtocolOptions_HeadersWithUnderscoresActionSchema: GenEnum<HttpProtocolOptions_HeadersWithUnderscoresAction> = /*@__PURE__*/
+  enumDesc(file_envoy_config_core_v3_protocol, 0, 0);
+
+export type Http1ProtocolOptions = Message<"envoy.config.core.v3.Http1ProtocolOptions"> & {
+  ignoreHttp11Upgrade: StringMatcher[];
+  acceptHttp10: boolean;
+  defaultHostForHttp10: string;
+};
+
+export const Http1ProtocolOptionsSchema: GenMessage<Http1ProtocolOptions> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_protocol, 1);
+
 export type Http2ProtocolOptions = Message<"envoy.config.core.v3.Http2ProtocolOptions"> & {
   maxConcurrentStreams?: number | undefined;
+  initialStreamWindowSize?: number | undefined;
+  initialConnectionWindowSize?: number | undefined;
 };
 
 export const Http2ProtocolOptionsSchema: GenMessage<Http2ProtocolOptions> = /*@__PURE__*/
-  messageDesc(file_envoy_config_core_v3_protocol, 1);
+  messageDesc(file_envoy_config_core_v3_protocol, 2);
+
+export type SchemeHeaderTransformation = Message<"envoy.config.core.v3.SchemeHeaderTransformation"> & {
+  transformation: {
+    value: string;
+    case: "schemeToOverwrite";
+  } | { case: undefined; value?: undefined };
+};
+
+export const SchemeHeaderTransformationSchema: GenMessage<SchemeHeaderTransformation> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_protocol, 3);
 

@@ -4,14 +4,14 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Any } from "@bufbuild/protobuf/wkt";
-import { file_google_protobuf_any } from "@bufbuild/protobuf/wkt";
+import type { Any, Duration } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_any, file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
 import type { TransportSocket } from "../../core/v3/base_pb";
 import { file_envoy_config_core_v3_base } from "../../core/v3/base_pb";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_config_listener_v3_listener_components: GenFile = /*@__PURE__*/
-  fileDesc("CjJlbnZveS9jb25maWcvbGlzdGVuZXIvdjMvbGlzdGVuZXJfY29tcG9uZW50cy5wcm90bxIYZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzIlMKBkZpbHRlchIMCgRuYW1lGAEgASgJEiwKDHR5cGVkX2NvbmZpZxgEIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnlIAEINCgtjb25maWdfdHlwZSIoChBGaWx0ZXJDaGFpbk1hdGNoEhQKDHNlcnZlcl9uYW1lcxgLIAMoCSLXAQoLRmlsdGVyQ2hhaW4SRgoSZmlsdGVyX2NoYWluX21hdGNoGAEgASgLMiouZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzLkZpbHRlckNoYWluTWF0Y2gSMQoHZmlsdGVycxgDIAMoCzIgLmVudm95LmNvbmZpZy5saXN0ZW5lci52My5GaWx0ZXISPwoQdHJhbnNwb3J0X3NvY2tldBgGIAEoCzIlLmVudm95LmNvbmZpZy5jb3JlLnYzLlRyYW5zcG9ydFNvY2tldBIMCgRuYW1lGAcgASgJIlsKDkxpc3RlbmVyRmlsdGVyEgwKBG5hbWUYASABKAkSLAoMdHlwZWRfY29uZmlnGAMgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueUgAQg0KC2NvbmZpZ190eXBlYgZwcm90bzM", [file_google_protobuf_any, file_envoy_config_core_v3_base]);
+  fileDesc("CjJlbnZveS9jb25maWcvbGlzdGVuZXIvdjMvbGlzdGVuZXJfY29tcG9uZW50cy5wcm90bxIYZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzIlMKBkZpbHRlchIMCgRuYW1lGAEgASgJEiwKDHR5cGVkX2NvbmZpZxgEIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnlIAEINCgtjb25maWdfdHlwZSIoChBGaWx0ZXJDaGFpbk1hdGNoEhQKDHNlcnZlcl9uYW1lcxgLIAMoCSKcAgoLRmlsdGVyQ2hhaW4SRgoSZmlsdGVyX2NoYWluX21hdGNoGAEgASgLMiouZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzLkZpbHRlckNoYWluTWF0Y2gSMQoHZmlsdGVycxgDIAMoCzIgLmVudm95LmNvbmZpZy5saXN0ZW5lci52My5GaWx0ZXISPwoQdHJhbnNwb3J0X3NvY2tldBgGIAEoCzIlLmVudm95LmNvbmZpZy5jb3JlLnYzLlRyYW5zcG9ydFNvY2tldBJDCiB0cmFuc3BvcnRfc29ja2V0X2Nvbm5lY3RfdGltZW91dBgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIMCgRuYW1lGAcgASgJIlsKDkxpc3RlbmVyRmlsdGVyEgwKBG5hbWUYASABKAkSLAoMdHlwZWRfY29uZmlnGAMgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueUgAQg0KC2NvbmZpZ190eXBlYgZwcm90bzM", [file_google_protobuf_any, file_google_protobuf_duration, file_envoy_config_core_v3_base]);
 
 export type Filter = Message<"envoy.config.listener.v3.Filter"> & {
   name: string;
@@ -35,6 +35,7 @@ export type FilterChain = Message<"envoy.config.listener.v3.FilterChain"> & {
   filterChainMatch?: FilterChainMatch | undefined;
   filters: Filter[];
   transportSocket?: TransportSocket | undefined;
+  transportSocketConnectTimeout?: Duration | undefined;
   name: string;
 };
 

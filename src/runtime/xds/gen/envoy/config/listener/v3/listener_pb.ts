@@ -4,6 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
 import type { Address } from "../../core/v3/address_pb";
 import { file_envoy_config_core_v3_address } from "../../core/v3/address_pb";
 import type { FilterChain, ListenerFilter } from "./listener_components_pb";
@@ -11,12 +12,13 @@ import { file_envoy_config_listener_v3_listener_components } from "./listener_co
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_config_listener_v3_listener: GenFile = /*@__PURE__*/
-  fileDesc("CidlbnZveS9jb25maWcvbGlzdGVuZXIvdjMvbGlzdGVuZXIucHJvdG8SGGVudm95LmNvbmZpZy5saXN0ZW5lci52MyLKAQoITGlzdGVuZXISDAoEbmFtZRgBIAEoCRIuCgdhZGRyZXNzGAIgASgLMh0uZW52b3kuY29uZmlnLmNvcmUudjMuQWRkcmVzcxI8Cg1maWx0ZXJfY2hhaW5zGAMgAygLMiUuZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzLkZpbHRlckNoYWluEkIKEGxpc3RlbmVyX2ZpbHRlcnMYCSADKAsyKC5lbnZveS5jb25maWcubGlzdGVuZXIudjMuTGlzdGVuZXJGaWx0ZXJiBnByb3RvMw", [file_envoy_config_core_v3_address, file_envoy_config_listener_v3_listener_components]);
+  fileDesc("CidlbnZveS9jb25maWcvbGlzdGVuZXIvdjMvbGlzdGVuZXIucHJvdG8SGGVudm95LmNvbmZpZy5saXN0ZW5lci52MyKTAgoITGlzdGVuZXISDAoEbmFtZRgBIAEoCRIuCgdhZGRyZXNzGAIgASgLMh0uZW52b3kuY29uZmlnLmNvcmUudjMuQWRkcmVzcxI8Cg1maWx0ZXJfY2hhaW5zGAMgAygLMiUuZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzLkZpbHRlckNoYWluEkcKIXBlcl9jb25uZWN0aW9uX2J1ZmZlcl9saW1pdF9ieXRlcxgFIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRJCChBsaXN0ZW5lcl9maWx0ZXJzGAkgAygLMiguZW52b3kuY29uZmlnLmxpc3RlbmVyLnYzLkxpc3RlbmVyRmlsdGVyYgZwcm90bzM", [file_google_protobuf_wrappers, file_envoy_config_core_v3_address, file_envoy_config_listener_v3_listener_components]);
 
 export type Listener = Message<"envoy.config.listener.v3.Listener"> & {
   name: string;
   address?: Address | undefined;
   filterChains: FilterChain[];
+  perConnectionBufferLimitBytes?: number | undefined;
   listenerFilters: ListenerFilter[];
 };
 

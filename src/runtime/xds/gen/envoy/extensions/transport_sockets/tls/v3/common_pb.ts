@@ -2,14 +2,34 @@
 // @generated from file envoy/extensions/transport_sockets/tls/v3/common.proto (package envoy.extensions.transport_sockets.tls.v3, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { DataSource } from "../../../../config/core/v3/base_pb";
 import { file_envoy_config_core_v3_base } from "../../../../config/core/v3/base_pb";
+import type { StringMatcher } from "../../../../type/matcher/v3/string_pb";
+import { file_envoy_type_matcher_v3_string } from "../../../../type/matcher/v3/string_pb";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_extensions_transport_sockets_tls_v3_common: GenFile = /*@__PURE__*/
-  fileDesc("CjZlbnZveS9leHRlbnNpb25zL3RyYW5zcG9ydF9zb2NrZXRzL3Rscy92My9jb21tb24ucHJvdG8SKWVudm95LmV4dGVuc2lvbnMudHJhbnNwb3J0X3NvY2tldHMudGxzLnYzIoQBCg5UbHNDZXJ0aWZpY2F0ZRI7ChFjZXJ0aWZpY2F0ZV9jaGFpbhgBIAEoCzIgLmVudm95LmNvbmZpZy5jb3JlLnYzLkRhdGFTb3VyY2USNQoLcHJpdmF0ZV9rZXkYAiABKAsyIC5lbnZveS5jb25maWcuY29yZS52My5EYXRhU291cmNlYgZwcm90bzM", [file_envoy_config_core_v3_base]);
+  fileDesc("CjZlbnZveS9leHRlbnNpb25zL3RyYW5zcG9ydF9zb2NrZXRzL3Rscy92My9jb21tb24ucHJvdG8SKWVudm95LmV4dGVuc2lvbnMudHJhbnNwb3J0X3NvY2tldHMudGxzLnYzIswBCg1UbHNQYXJhbWV0ZXJzEmoKHHRsc19tYXhpbXVtX3Byb3RvY29sX3ZlcnNpb24YAiABKA4yRC5lbnZveS5leHRlbnNpb25zLnRyYW5zcG9ydF9zb2NrZXRzLnRscy52My5UbHNQYXJhbWV0ZXJzLlRsc1Byb3RvY29sIk8KC1Rsc1Byb3RvY29sEgwKCFRMU19BVVRPEAASCwoHVExTdjFfMBABEgsKB1RMU3YxXzEQAhILCgdUTFN2MV8yEAMSCwoHVExTdjFfMxAEIoQBCg5UbHNDZXJ0aWZpY2F0ZRI7ChFjZXJ0aWZpY2F0ZV9jaGFpbhgBIAEoCzIgLmVudm95LmNvbmZpZy5jb3JlLnYzLkRhdGFTb3VyY2USNQoLcHJpdmF0ZV9rZXkYAiABKAsyIC5lbnZveS5jb25maWcuY29yZS52My5EYXRhU291cmNlIowCChVTdWJqZWN0QWx0TmFtZU1hdGNoZXISWgoIc2FuX3R5cGUYASABKA4ySC5lbnZveS5leHRlbnNpb25zLnRyYW5zcG9ydF9zb2NrZXRzLnRscy52My5TdWJqZWN0QWx0TmFtZU1hdGNoZXIuU2FuVHlwZRI1CgdtYXRjaGVyGAIgASgLMiQuZW52b3kudHlwZS5tYXRjaGVyLnYzLlN0cmluZ01hdGNoZXIiYAoHU2FuVHlwZRIYChRTQU5fVFlQRV9VTlNQRUNJRklFRBAAEgkKBUVNQUlMEAESBwoDRE5TEAISBwoDVVJJEAMSDgoKSVBfQUREUkVTUxAEEg4KCk9USEVSX05BTUUQBSKIAwocQ2VydGlmaWNhdGVWYWxpZGF0aW9uQ29udGV4dBI0Cgp0cnVzdGVkX2NhGAEgASgLMiAuZW52b3kuY29uZmlnLmNvcmUudjMuRGF0YVNvdXJjZRJnCh1tYXRjaF90eXBlZF9zdWJqZWN0X2FsdF9uYW1lcxgPIAMoCzJALmVudm95LmV4dGVuc2lvbnMudHJhbnNwb3J0X3NvY2tldHMudGxzLnYzLlN1YmplY3RBbHROYW1lTWF0Y2hlchKAAQoYdHJ1c3RfY2hhaW5fdmVyaWZpY2F0aW9uGAogASgOMl4uZW52b3kuZXh0ZW5zaW9ucy50cmFuc3BvcnRfc29ja2V0cy50bHMudjMuQ2VydGlmaWNhdGVWYWxpZGF0aW9uQ29udGV4dC5UcnVzdENoYWluVmVyaWZpY2F0aW9uIkYKFlRydXN0Q2hhaW5WZXJpZmljYXRpb24SFgoSVkVSSUZZX1RSVVNUX0NIQUlOEAASFAoQQUNDRVBUX1VOVFJVU1RFRBABYgZwcm90bzM", [file_envoy_config_core_v3_base, file_envoy_type_matcher_v3_string]);
+
+export type TlsParameters = Message<"envoy.extensions.transport_sockets.tls.v3.TlsParameters"> & {
+  tlsMaximumProtocolVersion: TlsParameters_TlsProtocol;
+};
+
+export const TlsParametersSchema: GenMessage<TlsParameters> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 0);
+
+export enum TlsParameters_TlsProtocol {
+  TLS_AUTO = 0,
+  TLSv1_0 = 1,
+  TLSv1_1 = 2,
+  TLSv1_2 = 3,
+  TLSv1_3 = 4,
+}
+
+export const TlsParameters_TlsProtocolSchema: GenEnum<TlsParameters_TlsProtocol> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 0, 0);
 
 export type TlsCertificate = Message<"envoy.extensions.transport_sockets.tls.v3.TlsCertificate"> & {
   certificateChain?: DataSource | undefined;
@@ -17,5 +37,42 @@ export type TlsCertificate = Message<"envoy.extensions.transport_sockets.tls.v3.
 };
 
 export const TlsCertificateSchema: GenMessage<TlsCertificate> = /*@__PURE__*/
-  messageDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 0);
+  messageDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 1);
+
+export type SubjectAltNameMatcher = Message<"envoy.extensions.transport_sockets.tls.v3.SubjectAltNameMatcher"> & {
+  sanType: SubjectAltNameMatcher_SanType;
+  matcher?: StringMatcher | undefined;
+};
+
+export const SubjectAltNameMatcherSchema: GenMessage<SubjectAltNameMatcher> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 2);
+
+export enum SubjectAltNameMatcher_SanType {
+  SAN_TYPE_UNSPECIFIED = 0,
+  EMAIL = 1,
+  DNS = 2,
+  URI = 3,
+  IP_ADDRESS = 4,
+  OTHER_NAME = 5,
+}
+
+export const SubjectAltNameMatcher_SanTypeSchema: GenEnum<SubjectAltNameMatcher_SanType> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 2, 0);
+
+export type CertificateValidationContext = Message<"envoy.extensions.transport_sockets.tls.v3.CertificateValidationContext"> & {
+  trustedCa?: DataSource | undefined;
+  matchTypedSubjectAltNames: SubjectAltNameMatcher[];
+  trustChainVerification: CertificateValidationContext_TrustChainVerification;
+};
+
+export const CertificateValidationContextSchema: GenMessage<CertificateValidationContext> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 3);
+
+export enum CertificateValidationContext_TrustChainVerification {
+  VERIFY_TRUST_CHAIN = 0,
+  ACCEPT_UNTRUSTED = 1,
+}
+
+export const CertificateValidationContext_TrustChainVerificationSchema: GenEnum<CertificateValidationContext_TrustChainVerification> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_transport_sockets_tls_v3_common, 3, 0);
 

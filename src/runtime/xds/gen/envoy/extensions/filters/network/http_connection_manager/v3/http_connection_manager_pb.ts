@@ -6,14 +6,22 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Any, Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
-import type { ConfigSource } from "../../../../../config/core/v3/config_source_pb";
+import type { Percent } from "../../../../../type/v3/percent_pb";
+import { file_envoy_type_v3_percent } from "../../../../../type/v3/percent_pb";
+import type { CustomTag } from "../../../../../type/tracing/v3/custom_tag_pb";
+import { file_envoy_type_tracing_v3_custom_tag } from "../../../../../type/tracing/v3/custom_tag_pb";
+import type { AccessLog } from "../../../../../config/accesslog/v3/accesslog_pb";
+import { file_envoy_config_accesslog_v3_accesslog } from "../../../../../config/accesslog/v3/accesslog_pb";
+import type { ConfigSource, ExtensionConfigSource } from "../../../../../config/core/v3/config_source_pb";
 import { file_envoy_config_core_v3_config_source } from "../../../../../config/core/v3/config_source_pb";
-import type { Http2ProtocolOptions, HttpProtocolOptions } from "../../../../../config/core/v3/protocol_pb";
+import type { Http1ProtocolOptions, Http2ProtocolOptions, HttpProtocolOptions, SchemeHeaderTransformation } from "../../../../../config/core/v3/protocol_pb";
 import { file_envoy_config_core_v3_protocol } from "../../../../../config/core/v3/protocol_pb";
+import type { Tracing_Http } from "../../../../../config/trace/v3/http_tracer_pb";
+import { file_envoy_config_trace_v3_http_tracer } from "../../../../../config/trace/v3/http_tracer_pb";
 import type { Message } from "@bufbuild/protobuf";
 
 export const file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager: GenFile = /*@__PURE__*/
-  fileDesc("ClllbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci92My9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci5wcm90bxI7ZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMi2AcKFUh0dHBDb25uZWN0aW9uTWFuYWdlchITCgtzdGF0X3ByZWZpeBgCIAEoCRJPCgNyZHMYAyABKAsyQC5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5SZHNIABJdCgxodHRwX2ZpbHRlcnMYBSADKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwRmlsdGVyEk8KHGNvbW1vbl9odHRwX3Byb3RvY29sX29wdGlvbnMYIyABKAsyKS5lbnZveS5jb25maWcuY29yZS52My5IdHRwUHJvdG9jb2xPcHRpb25zEkoKFmh0dHAyX3Byb3RvY29sX29wdGlvbnMYCSABKAsyKi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMlByb3RvY29sT3B0aW9ucxKTAQocc2VydmVyX2hlYWRlcl90cmFuc2Zvcm1hdGlvbhgiIAEoDjJtLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5TZXJ2ZXJIZWFkZXJUcmFuc2Zvcm1hdGlvbhI6ChdyZXF1ZXN0X2hlYWRlcnNfdGltZW91dBgpIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI2ChJ1c2VfcmVtb3RlX2FkZHJlc3MYDiABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEnkKD3VwZ3JhZGVfY29uZmlncxgXIAMoCzJgLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5VcGdyYWRlQ29uZmlnEjIKDm5vcm1hbGl6ZV9wYXRoGB4gASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRIVCg1tZXJnZV9zbGFzaGVzGCEgASgIGiUKDVVwZ3JhZGVDb25maWcSFAoMdXBncmFkZV90eXBlGAEgASgJIlMKGlNlcnZlckhlYWRlclRyYW5zZm9ybWF0aW9uEg0KCU9WRVJXUklURRAAEhQKEEFQUEVORF9JRl9BQlNFTlQQARIQCgxQQVNTX1RIUk9VR0gQAkIRCg9yb3V0ZV9zcGVjaWZpZXIiWwoDUmRzEjkKDWNvbmZpZ19zb3VyY2UYASABKAsyIi5lbnZveS5jb25maWcuY29yZS52My5Db25maWdTb3VyY2USGQoRcm91dGVfY29uZmlnX25hbWUYAiABKAkiVwoKSHR0cEZpbHRlchIMCgRuYW1lGAEgASgJEiwKDHR5cGVkX2NvbmZpZxgEIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnlIAEINCgtjb25maWdfdHlwZWIGcHJvdG8z", [file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers, file_envoy_config_core_v3_config_source, file_envoy_config_core_v3_protocol]);
+  fileDesc("ClllbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci92My9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci5wcm90bxI7ZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMimBQKFUh0dHBDb25uZWN0aW9uTWFuYWdlchITCgtzdGF0X3ByZWZpeBgCIAEoCRJPCgNyZHMYAyABKAsyQC5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5SZHNIABJdCgxodHRwX2ZpbHRlcnMYBSADKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwRmlsdGVyEmsKB3RyYWNpbmcYByABKAsyWi5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwQ29ubmVjdGlvbk1hbmFnZXIuVHJhY2luZxJPChxjb21tb25faHR0cF9wcm90b2NvbF9vcHRpb25zGCMgASgLMikuZW52b3kuY29uZmlnLmNvcmUudjMuSHR0cFByb3RvY29sT3B0aW9ucxJJChVodHRwX3Byb3RvY29sX29wdGlvbnMYCCABKAsyKi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMVByb3RvY29sT3B0aW9ucxJKChZodHRwMl9wcm90b2NvbF9vcHRpb25zGAkgASgLMiouZW52b3kuY29uZmlnLmNvcmUudjMuSHR0cDJQcm90b2NvbE9wdGlvbnMSkwEKHHNlcnZlcl9oZWFkZXJfdHJhbnNmb3JtYXRpb24YIiABKA4ybS5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwQ29ubmVjdGlvbk1hbmFnZXIuU2VydmVySGVhZGVyVHJhbnNmb3JtYXRpb24SVgocc2NoZW1lX2hlYWRlcl90cmFuc2Zvcm1hdGlvbhgwIAEoCzIwLmVudm95LmNvbmZpZy5jb3JlLnYzLlNjaGVtZUhlYWRlclRyYW5zZm9ybWF0aW9uEjIKD3JlcXVlc3RfdGltZW91dBgcIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6ChdyZXF1ZXN0X2hlYWRlcnNfdGltZW91dBgpIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI4CgphY2Nlc3NfbG9nGA0gAygLMiQuZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2cSNgoSdXNlX3JlbW90ZV9hZGRyZXNzGA4gASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRIcChR4ZmZfbnVtX3RydXN0ZWRfaG9wcxgTIAEoDRKQAQobZm9yd2FyZF9jbGllbnRfY2VydF9kZXRhaWxzGBAgASgOMmsuZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLkZvcndhcmRDbGllbnRDZXJ0RGV0YWlscxKXAQofc2V0X2N1cnJlbnRfY2xpZW50X2NlcnRfZGV0YWlscxgRIAEoCzJuLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5TZXRDdXJyZW50Q2xpZW50Q2VydERldGFpbHMSeQoPdXBncmFkZV9jb25maWdzGBcgAygLMmAuZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLlVwZ3JhZGVDb25maWcSMgoObm9ybWFsaXplX3BhdGgYHiABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEhUKDW1lcmdlX3NsYXNoZXMYISABKAgSmQEKIHBhdGhfd2l0aF9lc2NhcGVkX3NsYXNoZXNfYWN0aW9uGC0gASgOMm8uZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLlBhdGhXaXRoRXNjYXBlZFNsYXNoZXNBY3Rpb24SHwoXc3RyaXBfdHJhaWxpbmdfaG9zdF9kb3QYLyABKAga2QEKB1RyYWNpbmcSLwoPY2xpZW50X3NhbXBsaW5nGAMgASgLMhYuZW52b3kudHlwZS52My5QZXJjZW50Ei8KD3JhbmRvbV9zYW1wbGluZxgEIAEoCzIWLmVudm95LnR5cGUudjMuUGVyY2VudBI1CgtjdXN0b21fdGFncxgIIAMoCzIgLmVudm95LnR5cGUudHJhY2luZy52My5DdXN0b21UYWcSNQoIcHJvdmlkZXIYCSABKAsyIy5lbnZveS5jb25maWcudHJhY2UudjMuVHJhY2luZy5IdHRwGmQKG1NldEN1cnJlbnRDbGllbnRDZXJ0RGV0YWlscxIrCgdzdWJqZWN0GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRILCgNkbnMYBCABKAgSCwoDdXJpGAUgASgIGn8KDVVwZ3JhZGVDb25maWcSFAoMdXBncmFkZV90eXBlGAEgASgJElgKB2ZpbHRlcnMYAiADKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwRmlsdGVyIlMKGlNlcnZlckhlYWRlclRyYW5zZm9ybWF0aW9uEg0KCU9WRVJXUklURRAAEhQKEEFQUEVORF9JRl9BQlNFTlQQARIQCgxQQVNTX1RIUk9VR0gQAiJ5ChhGb3J3YXJkQ2xpZW50Q2VydERldGFpbHMSDAoIU0FOSVRJWkUQABIQCgxGT1JXQVJEX09OTFkQARISCg5BUFBFTkRfRk9SV0FSRBACEhAKDFNBTklUSVpFX1NFVBADEhcKE0FMV0FZU19GT1JXQVJEX09OTFkQBCKgAQocUGF0aFdpdGhFc2NhcGVkU2xhc2hlc0FjdGlvbhIjCh9JTVBMRU1FTlRBVElPTl9TUEVDSUZJQ19ERUZBVUxUEAASEgoOS0VFUF9VTkNIQU5HRUQQARISCg5SRUpFQ1RfUkVRVUVTVBACEhkKFVVORVNDQVBFX0FORF9SRURJUkVDVBADEhgKFFVORVNDQVBFX0FORF9GT1JXQVJEEARCEQoPcm91dGVfc3BlY2lmaWVyIlsKA1JkcxI5Cg1jb25maWdfc291cmNlGAEgASgLMiIuZW52b3kuY29uZmlnLmNvcmUudjMuQ29uZmlnU291cmNlEhkKEXJvdXRlX2NvbmZpZ19uYW1lGAIgASgJIrIBCgpIdHRwRmlsdGVyEgwKBG5hbWUYASABKAkSLAoMdHlwZWRfY29uZmlnGAQgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueUgAEkcKEGNvbmZpZ19kaXNjb3ZlcnkYBSABKAsyKy5lbnZveS5jb25maWcuY29yZS52My5FeHRlbnNpb25Db25maWdTb3VyY2VIABIQCghkaXNhYmxlZBgHIAEoCEINCgtjb25maWdfdHlwZWIGcHJvdG8z", [file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers, file_envoy_type_v3_percent, file_envoy_type_tracing_v3_custom_tag, file_envoy_config_accesslog_v3_accesslog, file_envoy_config_core_v3_config_source, file_envoy_config_core_v3_protocol, file_envoy_config_trace_v3_http_tracer]);
 
 export type HttpConnectionManager = Message<"envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager"> & {
   statPrefix: string;
@@ -22,25 +30,55 @@ export type HttpConnectionManager = Message<"envoy.extensions.filters.network.ht
     case: "rds";
   } | { case: undefined; value?: undefined };
   httpFilters: HttpFilter[];
+  tracing?: HttpConnectionManager_Tracing | undefined;
   commonHttpProtocolOptions?: HttpProtocolOptions | undefined;
+  httpProtocolOptions?: Http1ProtocolOptions | undefined;
   http2ProtocolOptions?: Http2ProtocolOptions | undefined;
   serverHeaderTransformation: HttpConnectionManager_ServerHeaderTransformation;
+  schemeHeaderTransformation?: SchemeHeaderTransformation | undefined;
+  requestTimeout?: Duration | undefined;
   requestHeadersTimeout?: Duration | undefined;
+  accessLog: AccessLog[];
   useRemoteAddress?: boolean | undefined;
+  xffNumTrustedHops: number;
+  forwardClientCertDetails: HttpConnectionManager_ForwardClientCertDetails;
+  setCurrentClientCertDetails?: HttpConnectionManager_SetCurrentClientCertDetails | undefined;
   upgradeConfigs: HttpConnectionManager_UpgradeConfig[];
   normalizePath?: boolean | undefined;
   mergeSlashes: boolean;
+  pathWithEscapedSlashesAction: HttpConnectionManager_PathWithEscapedSlashesAction;
+  stripTrailingHostDot: boolean;
 };
 
 export const HttpConnectionManagerSchema: GenMessage<HttpConnectionManager> = /*@__PURE__*/
   messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0);
 
+export type HttpConnectionManager_Tracing = Message<"envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.Tracing"> & {
+  clientSampling?: Percent | undefined;
+  randomSampling?: Percent | undefined;
+  customTags: CustomTag[];
+  provider?: Tracing_Http | undefined;
+};
+
+export const HttpConnectionManager_TracingSchema: GenMessage<HttpConnectionManager_Tracing> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 0);
+
+export type HttpConnectionManager_SetCurrentClientCertDetails = Message<"envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.SetCurrentClientCertDetails"> & {
+  subject?: boolean | undefined;
+  dns: boolean;
+  uri: boolean;
+};
+
+export const HttpConnectionManager_SetCurrentClientCertDetailsSchema: GenMessage<HttpConnectionManager_SetCurrentClientCertDetails> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 1);
+
 export type HttpConnectionManager_UpgradeConfig = Message<"envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.UpgradeConfig"> & {
   upgradeType: string;
+  filters: HttpFilter[];
 };
 
 export const HttpConnectionManager_UpgradeConfigSchema: GenMessage<HttpConnectionManager_UpgradeConfig> = /*@__PURE__*/
-  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 0);
+  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 2);
 
 export enum HttpConnectionManager_ServerHeaderTransformation {
   OVERWRITE = 0,
@@ -50,6 +88,28 @@ export enum HttpConnectionManager_ServerHeaderTransformation {
 
 export const HttpConnectionManager_ServerHeaderTransformationSchema: GenEnum<HttpConnectionManager_ServerHeaderTransformation> = /*@__PURE__*/
   enumDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 0);
+
+export enum HttpConnectionManager_ForwardClientCertDetails {
+  SANITIZE = 0,
+  FORWARD_ONLY = 1,
+  APPEND_FORWARD = 2,
+  SANITIZE_SET = 3,
+  ALWAYS_FORWARD_ONLY = 4,
+}
+
+export const HttpConnectionManager_ForwardClientCertDetailsSchema: GenEnum<HttpConnectionManager_ForwardClientCertDetails> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 1);
+
+export enum HttpConnectionManager_PathWithEscapedSlashesAction {
+  IMPLEMENTATION_SPECIFIC_DEFAULT = 0,
+  KEEP_UNCHANGED = 1,
+  REJECT_REQUEST = 2,
+  UNESCAPE_AND_REDIRECT = 3,
+  UNESCAPE_AND_FORWARD = 4,
+}
+
+export const HttpConnectionManager_PathWithEscapedSlashesActionSchema: GenEnum<HttpConnectionManager_PathWithEscapedSlashesAction> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 2);
 
 export type Rds = Message<"envoy.extensions.filters.network.http_connection_manager.v3.Rds"> & {
   configSource?: ConfigSource | undefined;
@@ -64,7 +124,11 @@ export type HttpFilter = Message<"envoy.extensions.filters.network.http_connecti
   configType: {
     value: Any;
     case: "typedConfig";
+  } | {
+    value: ExtensionConfigSource;
+    case: "configDiscovery";
   } | { case: undefined; value?: undefined };
+  disabled: boolean;
 };
 
 export const HttpFilterSchema: GenMessage<HttpFilter> = /*@__PURE__*/

@@ -1,0 +1,24 @@
+import type { HttpFilter, Level } from './filter';
+import { NO_RULES, Principal, anyOf, not, requiring } from './rbac';
+import { parseCidr } from '../../../../contract/traffic-policy';
+import type { Policy } from '../../model/types';
+
+export function addressFilter(level: Level): HttpFilter {
+  return {
+    name: `addresses.${level}`,
+    define: () => NO_RULES,
+    configure: (scope) => scope.level === level ? requiring(addressConditions(scope.policies)) : undefined,
+  };
+}
+
+export function addressConditions(policies: readonly Policy[]): Principal[] {
+  return policies.flatMap(({ addresses: { allow, deny } = {} }) => [...allow ? [within(allow)] : [], ...deny ? [not(within(deny))] : []]);
+}
+
+/** `remote_ip` is the address that the PROXY protocol or the trusted hops lead to. */
+function within(ranges: readonly string[]): Principal {
+  return anyOf(ranges.map((range) => {
+    const { address, bits } = parseCidr(range)!;
+    return { identifier: { case: 'remoteIp', value: { addressPrefix: address, prefixLen: bits } } };
+  }));
+}
