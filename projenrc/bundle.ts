@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
-import { build } from 'esbuild';
+import { Plugin, build } from 'esbuild';
 import { licenses } from './licenses';
 
 interface Program {
@@ -27,6 +27,18 @@ const PROGRAMS: Record<string, Program> = {
 
 const ROOT = path.join(__dirname, '..');
 
+/** Large parts of libraries that no program calls, and that esbuild cannot tell are unused. */
+const withoutUnusedParts: Plugin = {
+  name: 'without-unused-parts',
+  setup(builder) {
+    // Programs only read a kubeconfig with this client, and its index has a class for every kind of object.
+    builder.onLoad({ filter: /client-node[\\/]dist[\\/]gen[\\/]index\.js$/ }, () =>
+      ({ contents: "export { createConfiguration } from './configuration.js'; export { ServerConfiguration } from './servers.js';" }));
+    // They detect UTF-16 with this one, and convert nothing.
+    builder.onLoad({ filter: /encoding-japanese[\\/]src[\\/]utf8-to-jis\w*-table\.js$/ }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
 async function bundle(name: string): Promise<void> {
   const program = PROGRAMS[name];
   if (!program) {
@@ -41,6 +53,9 @@ async function bundle(name: string): Promise<void> {
     target: 'node20',
     mainFields: ['module', 'main'],
     external: program.external,
+    // node-fetch's copy of the URL class brings Unicode's tables with it.
+    alias: { 'whatwg-url': 'node:url' },
+    plugins: [withoutUnusedParts],
     minify: true,
     keepNames: true,
     write: false,
