@@ -57,7 +57,10 @@ const RULES: Record<string, object[]> = {
 };
 
 /** The policies that can be associated. Those that have no rules above cannot be used. */
-export const POLICY_NAMES = [...Object.keys(RULES), 'AmazonEKSAutoNodePolicy', 'AmazonEKSSecretAdminPolicy'];
+export const POLICY_NAMES = [
+  ...Object.keys(RULES), 'AmazonEKSAutoNodePolicy', 'AmazonEKSSecretAdminPolicy', 'AmazonEKSACKPolicy', 'AmazonEKSKROPolicy', 'AmazonEKSArgoCDPolicy',
+  'AmazonEKSArgoCDClusterPolicy',
+];
 
 export interface AccessScope {
   readonly type: string;

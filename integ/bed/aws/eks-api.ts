@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { POLICY_NAMES, POLICY_PREFIX } from './access-policies';
+import { addonVersions } from './addons';
 import { Eks } from './eks';
 import { AccessEntry, EksCluster, clusterArn, entryArn } from './eks-cluster';
 import { Iam, Session } from './iam';
@@ -78,6 +79,10 @@ export class EksApi {
     if (`${method} ${pathname}` === 'GET /access-policies') {
       const policies = POLICY_NAMES.map((each) => ({ name: each, arn: POLICY_PREFIX + each }));
       return operation('ListAccessPolicies', '*', () => this.page(query, 'accessPolicies', policies));
+    }
+    if (`${method} ${pathname}` === 'GET /addons/supported-versions') {
+      const addon = { addonName: query.get('addonName'), addonVersions: addonVersions(query.get('kubernetesVersion')!) };
+      return operation('DescribeAddonVersions', '*', () => ({ addons: [addon] }));
     }
     if (`${method} ${pathname}` === 'GET /clusters') {
       return operation('ListClusters', '*', () => this.page(query, 'clusters', [...this.eks.clusters.keys()]));

@@ -73,9 +73,15 @@ export class EksCluster {
   public readonly entries = new Map<string, AccessEntry>();
   /** The roles of managed nodegroups and Fargate profiles, by the name of each. */
   public readonly managed = new Map<string, ManagedCompute>();
-  /** For an IPv6 cluster, EKS chooses it. */
+  /** The version of each add-on, by its name. */
+  public readonly addons = new Map<string, string>();
+  /** The types of its capabilities. */
+  public readonly capabilities = new Set<string>();
+  /** The issuers of its OIDC providers for people. */
+  public readonly issuers = new Set<string>();
   /** By the association's id. */
   public readonly podIdentities = new Map<string, { namespace: string; serviceAccount: string; roleArn: string; targetRoleArn?: string }>();
+  /** For an IPv6 cluster, EKS chooses it. */
   public readonly serviceIpv6Cidr?: string;
   public mode: string;
   public version: string;
@@ -133,6 +139,15 @@ export class EksCluster {
     }
     this.version = version;
     this.upgradedAt = goesBack ? 0 : Date.now();
+  }
+
+  /** The entry that EKS makes for the role of Auto Mode's nodes or of a capability, unless the role has one. */
+  public addServiceEntry(principalArn: string, type: string, policyNames: string[]): void {
+    this.requireEntries();
+    if (!this.entries.has(principalArn.toLowerCase())) {
+      this.createEntry({ principalArn, type });
+    }
+    policyNames.forEach((name) => this.associate(principalArn, POLICY_PREFIX + name, { type: 'cluster' }));
   }
 
   public addManagedEntries(): void {

@@ -15,8 +15,8 @@ export interface Statement {
 
 export type ConditionKeys = Record<string, string | undefined>;
 
-export function statementsOf(document: { Statement: Statement | Statement[] }): Statement[] {
-  const statements = [document.Statement].flat();
+export function statementsOf(document: string | { Statement: Statement | Statement[] }): Statement[] {
+  const statements: Statement[] = [(typeof document === 'string' ? JSON.parse(document) : document).Statement].flat();
   const fields = ['Sid', 'Effect', 'Action', 'NotAction', 'Resource', 'NotResource', 'Principal', 'Condition'];
   statements.forEach((each) => onlyKnown('a policy statement', each, fields));
   return statements;

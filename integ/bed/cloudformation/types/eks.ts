@@ -14,11 +14,12 @@ const cluster = inOneStep({
   put(resource, context, old) {
     const { aws, stack, run } = context;
     const { eks } = aws;
-    const { Name, Version, AccessConfig, KubernetesNetworkConfig, Logging } = resource.properties;
+    const { Name, Version, AccessConfig, KubernetesNetworkConfig, Logging, ComputeConfig } = resource.properties;
     if (!old) {
       checkNewCluster(resource.properties, aws);
     }
     const mode = AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP';
+    checkAutoMode(resource.properties, old);
     resource.physicalId ??= eks.addCluster({
       name: Name ?? generatedName(resource, context),
       mode,
@@ -39,6 +40,9 @@ const cluster = inOneStep({
       }
       live.changeVersion(Version);
     }
+    if (ComputeConfig?.NodeRoleArn) {
+      live.addServiceEntry(ComputeConfig.NodeRoleArn, 'EC2', ['AmazonEKSAutoNodePolicy']);
+    }
     if (Logging?.ClusterLogging?.EnabledTypes?.length > 0) {
       aws.logs.ensure(`/aws/eks/${live.name}/cluster`);
     }
@@ -52,6 +56,9 @@ const cluster = inOneStep({
     describeCluster(resource, aws);
   },
   remove({ physicalId, properties }, { aws: { eks, logs } }) {
+    if (isOn(properties.DeletionProtection)) {
+      throw new AwsError('InvalidRequestException', 'Cluster cannot be deleted while deletion protection is enabled');
+    }
     if (eks.clusters.get(physicalId!)?.managed.size) {
       throw new AwsError('ResourceInUseException', 'Cluster has nodegroups attached', 409);
     }
@@ -62,6 +69,26 @@ const cluster = inOneStep({
     }
   },
 });
+
+function isOn(value: unknown): boolean {
+  return String(value) === 'true';
+}
+
+function checkAutoMode({ ComputeConfig, StorageConfig, KubernetesNetworkConfig, AccessConfig }: Properties, old: Properties = {}): void {
+  const switches = [ComputeConfig, StorageConfig?.BlockStorage, KubernetesNetworkConfig?.ElasticLoadBalancing].map((each) => isOn(each?.Enabled));
+  if (new Set(switches).size > 1) {
+    throw invalid('For EKS Auto Mode, compute, block storage and load balancing must be all enabled or all disabled');
+  }
+  if (switches[0] && (AccessConfig?.AuthenticationMode ?? 'CONFIG_MAP') === 'CONFIG_MAP') {
+    throw invalid('EKS Auto Mode requires the authentication mode API or API_AND_CONFIG_MAP');
+  }
+  if ((ComputeConfig?.NodePools?.length > 0) !== (ComputeConfig?.NodeRoleArn !== undefined)) {
+    throw invalid('Built-in node pools and nodeRoleArn must be given together');
+  }
+  if (old.ComputeConfig?.NodeRoleArn && ComputeConfig?.NodeRoleArn && old.ComputeConfig.NodeRoleArn !== ComputeConfig.NodeRoleArn) {
+    throw invalid('nodeRoleArn cannot be changed while built-in node pools are enabled');
+  }
+}
 
 function checkNewCluster({ Version = '1.34', RoleArn, KubernetesNetworkConfig, ResourcesVpcConfig }: Properties, { iam, ec2, account }: Aws): void {
   checkOffered(Version);

@@ -115,7 +115,7 @@ function attachManaged(iam: Iam, { policies }: Principal, arn: string): void {
 }
 
 function checkSize(document: unknown, limit: number, what: string): void {
-  if (JSON.stringify(document).replace(/\s/g, '').length > limit) {
+  if ((typeof document === 'string' ? document : JSON.stringify(document)).replace(/\s/g, '').length > limit) {
     throw new AwsError('LimitExceeded', `Maximum policy size of ${limit} bytes exceeded for ${what}`, 409);
   }
 }

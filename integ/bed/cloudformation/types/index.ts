@@ -1,6 +1,7 @@
 import { AUTO_SCALING_TYPES } from './auto-scaling';
 import { customResource } from './custom';
 import { EKS_TYPES } from './eks';
+import { EKS_FEATURE_TYPES } from './eks-features';
 import { IAM_TYPES } from './iam';
 import { INERT_TYPES, PLACEHOLDER } from './inert';
 import { LAMBDA_TYPES } from './lambda';
@@ -17,6 +18,7 @@ const TYPES: Record<string, ResourceType> = {
   ...INERT_TYPES,
   ...IAM_TYPES,
   ...EKS_TYPES,
+  ...EKS_FEATURE_TYPES,
   ...AUTO_SCALING_TYPES,
   ...LAMBDA_TYPES,
   ...NETWORK_TYPES,
