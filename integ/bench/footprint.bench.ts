@@ -101,6 +101,10 @@ try {
     { name: 'without the manifest', script: ours, env: { NO_MANIFEST: '1' } },
     { name: 'an empty app', script: app('empty') },
   ], () => 0, footprint);
+  print('The production example, against the same on aws-eks-v2', [
+    { name: 'production, aws-eks-v2', script: app('production-peer') },
+    { name: 'production, cdk-eks-access', script: app('production') },
+  ], () => 0, (contender) => ({ ...footprint(contender), lines: undefined }));
   print("Grants over five stacks, against as many of aws-eks-v2's AccessEntry", ['200', '1000', '2000'].flatMap((count) => [
     { name: `aws-eks-v2, ${count}`, script: grants, env: { GRANTS: count, PEER: '1' } },
     { name: `cdk-eks-access, ${count}`, script: grants, env: { GRANTS: count } },

@@ -6,8 +6,10 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import * as kms from 'aws-cdk-lib/aws-kms';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import {
-  AccessEntryType, AccessManagedCluster, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, NodeImage, SelfManagedNodegroup,
+  AccessEntryType, AccessManagedCluster, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, AutoModeNodeClass, CapabilityType,
+  ClusterCapability, HybridNodesRole, NodeImage, NodePool, OidcIdentityProvider, SelfManagedNodegroup,
 } from 'cdk-eks-access';
+import { ProductionStack } from '../../examples/production';
 
 const app = new App();
 const stack = new Stack(app, 'Options');
@@ -43,4 +45,19 @@ const { role } = new SelfManagedNodegroup(nodes, 'Gpu', {
   kubeletConfig: { evictionHard: { 'memory.available': '5%' } },
 });
 new SelfManagedNodegroup(nodes, 'Pinned', { cluster, role, image: NodeImage.bottlerocket({ amiId: 'resolve:ssm:/images/nodes' }), spot: true });
+
+const auto = new Stack(app, 'Auto');
+const automatic = new AccessManagedCluster(auto, 'Cluster', {
+  version: eks.KubernetesVersion.of('1.35'),
+  autoMode: {},
+  deletionProtection: true,
+  zonalShift: true,
+  remoteNetworks: { nodeCidrs: ['10.80.0.0/16'] },
+});
+new NodePool(auto, 'Apps', { cluster: automatic, nodeClass: new AutoModeNodeClass(auto, 'Own', { cluster: automatic }) });
+new HybridNodesRole(auto, 'Hybrid', { cluster: automatic });
+new OidcIdentityProvider(auto, 'People', { cluster: automatic, issuerUrl: 'https://id.example.com', clientId: 'eks' });
+new ClusterCapability(auto, 'Kro', { cluster: automatic, type: CapabilityType.KRO });
+
+new ProductionStack(app, 'Production', { vpc: new ec2.Vpc(new Stack(app, 'Network'), 'Vpc'), version: '1.35' });
 app.synth();

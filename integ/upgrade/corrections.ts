@@ -68,6 +68,22 @@ const CORRECTIONS: Correction[] = [
     where: /^Platform\/EdgeControlPlane\w+\.Properties\.Document\.(ValidatingAdmissionPolicy\/[\w-]+-workloads|NetworkPolicy\/)/,
     reason: "One patch could add a container to a proxy's Deployment, and the control plane's metrics were open to the whole VPC.",
   },
+  {
+    after: 'b003f4f',
+    where: /^Access\/\w+GroupASG\w+\.DependsOn/,
+    reason: 'Nodes wait for the VPC CNI add-on, so that an upgrade reaches it first.',
+  },
+  {
+    after: 'b003f4f',
+    where: /^Eksctl\/FileClusterRole\w+\.Properties\.ManagedPolicyArns/,
+    reason: "As under eksctl, the cluster's role has AmazonEKSVPCResourceController. Without it, pods got no security groups.",
+  },
+  {
+    after: 'b003f4f',
+    where: /^Eksctl\/FileNodegroupbatchNodesLaunchTemplate\w+\.Properties\.LaunchTemplateData\.UserData/,
+    reason: "As under eksctl, each of a file's preBootstrapCommands is a script of its own. One that failed kept the rest from running.",
+    replacesNodes: ['FileNodegroupbatch'],
+  },
 ];
 
 export function correctionsSince(release: string): Correction[] {

@@ -4,6 +4,7 @@ import { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { CliError } from './errors';
 import type { SynthOptions } from './synth';
 import { importLiveCluster } from './synth-existing';
+import { AccessPrincipal } from '../access/principal';
 import { AccessMechanism } from '../cluster/modes';
 import { parsePrincipalArn } from '../contract/arn';
 import { EksctlCluster } from '../eksctl/eksctl-cluster';
@@ -15,16 +16,21 @@ export async function synthAssembly(file: string, options: SynthOptions): Promis
   // The stack's name and region must be known first. The construct reports what is wrong with the file.
   const config = readClusterConfig(file, new Findings(file));
   // Another name for an existing cluster, so that this can never update the stack that holds the cluster, and so delete it.
-  const stackName = `eks-access-${options.existing ? 'on' : 'cluster'}-${config?.metadata.name.replace(/_/g, '-') ?? 'unknown'}`;
+  const usualName = (kind: string): string => `eks-access-${kind}-${config?.metadata.name.replace(/_/g, '-') ?? 'unknown'}`;
+  const stackName = options.stackName ?? usualName(options.existing ? 'on' : 'cluster');
+  if (options.existing && stackName === usualName('cluster')) {
+    throw new CliError(`${stackName} is the stack that holds the cluster, which this would delete. Give another --stack-name.`);
+  }
   let assembly: CloudAssembly;
   try {
     const app = new App({ outdir: options.out, analyticsReporting: false, stackTraces: false });
     const stack = new Stack(app, stackName, { env: { region: config?.metadata.region }, description: 'From an eksctl file, by cdk-eks-access' });
     const access = { adminRole: adminRoleOf(stack, options), accessMechanism: options.accessMechanism as AccessMechanism | undefined };
     const target = options.existing && config ? { existingCluster: await importLiveCluster(stack, config, access, options) } : access;
-    const { ignoreUnsupported, adopt, retainEntries } = options;
+    const { ignoreUnsupported, adopt, retainEntries, adoptLogGroup, nodesFollowVersion } = options;
+    const admins = options.admin?.map((arn) => AccessPrincipal.fromArn(arn));
     // This id stays out of the logical ids.
-    new EksctlCluster(stack, 'Default', { file, ignoreUnsupported, adopt, retainEntries, ...target });
+    new EksctlCluster(stack, 'Default', { file, ignoreUnsupported, adopt, retainEntries, admins, adoptLogGroup, nodesFollowVersion, ...target });
     assembly = app.synth();
   } catch (error) {
     throw explain(error as Error, options);
@@ -67,5 +73,6 @@ function explain(error: Error, { out }: SynthOptions): Error {
     return new CliError(`Could not write the assembly to ${out}: ${error.message}. Give --out a folder that you can write to.`);
   }
   const message = error instanceof ConstructError ? error.problem : error.message;
-  return new CliError(message.replace(/\badminRole\b/g, '--admin-role').replace(/\baccessMechanism\b/g, '--access-mechanism'));
+  return new CliError(message.replace(/\badminRole\b/g, '--admin-role').replace(/\baccessMechanism\b/g, '--access-mechanism')
+    .replace(/\badopt: true\b/g, '--adopt'));
 }

@@ -25,7 +25,8 @@ export async function importLiveCluster(stack: Stack, config: ClusterConfig, acc
   const { vpcId, subnetIds = [], clusterSecurityGroupId, endpointPublicAccess = true, publicAccessCidrs } = live.resourcesVpcConfig ?? {};
   const restrictedEndpoint = isRestricted({ privateAccess: true, publicAccess: endpointPublicAccess, publicCidrs: publicAccessCidrs });
   let subnets: ExistingSubnet[] = fileSubnets(config);
-  if (subnets.length === 0 && (restrictedEndpoint || config.nodeGroups?.length || config.managedNodeGroups?.length)) {
+  const hasNodes = [config.nodeGroups, config.managedNodeGroups, config.fargateProfiles].some((list) => list?.length);
+  if (subnets.length === 0 && (restrictedEndpoint || hasNodes)) {
     subnets = await callAws(`read the subnets of ${name}`, () => readSubnets(new EC2Client(settings), subnetIds));
   }
   return new ImportedCluster(stack, 'Existing', {

@@ -12,7 +12,7 @@ export interface AutoModeOptions {
   readonly enabled?: boolean;
 
   /**
-   * The built-in pools, of `system` and `general-purpose`. With none, add a `NodeClass` and pools of your own.
+   * The built-in pools, of `system` and `general-purpose`. With none, add an `AutoModeNodeClass` and a `NodePool`.
    *
    * @default - both
    */

@@ -4,8 +4,9 @@ import { IClusterRef } from 'aws-cdk-lib/aws-eks';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, IConstruct } from 'constructs';
+import { ClusterAddon } from './addon';
 import { ClusterBase, IAccessManagedCluster } from './cluster-base';
-import { AccessManagedClusterProps, ClusterAttributes, ClusterLookupOptions, FromClusterOptions } from './cluster-props';
+import { AccessManagedClusterProps, ClusterAttributes, ClusterLookupOptions, FromClusterOptions, VpcCniOptions } from './cluster-props';
 import { ClusterHandle } from './handle';
 import { ImportedCluster } from './imported-cluster';
 import { AccessMechanism, AuthenticationMode } from './modes';
@@ -17,7 +18,6 @@ import { createClusterResource } from './private/cluster-resource';
 import { addEksV2Contents, eksV2OidcProvider, withEksV2Defaults } from './private/eks-v2';
 import { lookUpCluster } from './private/lookup';
 import { chooseMechanism } from './private/mechanism';
-import { VpcCni } from './private/vpc-cni';
 import { wrapCluster } from './private/wrapped-cluster';
 import { endpointSettings } from '../private/cdk-internals';
 import { fail, warn } from '../private/diagnostics';
@@ -80,7 +80,7 @@ export class AccessManagedCluster extends ClusterBase {
   private readonly handle: ClusterHandle;
   private readonly knownServiceCidr?: string;
   private oidcProvider?: iam.IOpenIdConnectProvider;
-  private vpcCni?: VpcCni;
+  private vpcCni?: ClusterAddon;
 
   constructor(scope: Construct, id: string, given: AccessManagedClusterProps) {
     super(scope, id, { physicalName: given.clusterName });
@@ -130,8 +130,11 @@ export class AccessManagedCluster extends ClusterBase {
       const parts = this.node.children.filter((child) => !(props.adoptLogGroup && child.node.id === 'Logs'));
       parts.forEach((child) => RemovalPolicies.of(child).apply(props.removalPolicy!));
     }
+    for (const cidr of [...props.remoteNetworks?.nodeCidrs ?? [], ...props.remoteNetworks?.podCidrs ?? []]) {
+      this.connections.allowDefaultPortFrom(ec2.Peer.ipv4(cidr), 'Hybrid nodes');
+    }
     if (props.vpcCni) {
-      this.vpcCni = new VpcCni(this, 'VpcCni', this.handle, props.vpcCni);
+      this.vpcCni = this.createVpcCni(props.vpcCni);
     }
     if (props.outputConfigCommand ?? true) {
       new CfnOutput(this, 'ConfigCommand', {
@@ -165,9 +168,22 @@ export class AccessManagedCluster extends ClusterBase {
     return existing ? addonOf(existing) : new eks.Addon(this, id, { cluster: this, addonName });
   }
 
+  /** The `vpc-cni` add-on, if `vpcCni` or a Windows nodegroup has asked for it. */
+  public get vpcCniAddon(): ClusterAddon | undefined {
+    return this.vpcCni;
+  }
+
+  private createVpcCni({ addonVersion: version = 'initial', configurationValues, serviceAccountRole }: VpcCniOptions): ClusterAddon {
+    // Without preserveOnDelete, removing the last Windows nodegroup would take the network from every Linux node.
+    const addon = new ClusterAddon(this, 'VpcCni', { cluster: this, addonName: 'vpc-cni', version, configurationValues, preserveOnDelete: true });
+    addon.resource.serviceAccountRoleArn = serviceAccountRole?.roleArn;
+    return addon;
+  }
+
   private enableWindows(nodegroup: IConstruct): IConstruct[] {
-    this.vpcCni ??= new VpcCni(this, 'VpcCni', this.handle);
-    this.vpcCni.enableWindows();
+    this.vpcCni ??= this.createVpcCni({});
+    // Here, since the add-on would undo an edit of its ConfigMap. Its schema wants a string.
+    this.vpcCni.configure('enableWindowsIpam', 'true');
     if (Resource.isOwnedResource(this.role)) {
       this.role.addManagedPolicy(iam.ManagedPolicy.fromAwsManagedPolicyName('AmazonEKSVPCResourceController'));
     } else {

@@ -52,6 +52,8 @@ export class ClusterHandle {
   public readonly stack: Stack;
   public readonly context: EntryContext;
   public readonly state: ClusterState;
+  /** How to add an admin, for a user who did not write the app. */
+  public adminAdvice?: string;
 
   constructor(public readonly cluster: IAccessManagedCluster, public readonly settings: HandleSettings) {
     this.stack = Stack.of(cluster);

@@ -44,3 +44,8 @@ function dependenciesOf(construct: IConstruct): IConstruct[] {
   const ofResources = parts.filter(CfnResource.isCfnResource).flatMap((resource) => resource.obtainDependencies());
   return [...[...construct.node.scopes, ...parts].flatMap((each) => each.node.dependencies), ...ofResources];
 }
+
+/** Has a resource wait for the others of its kind in its stack, so that no two are created or deleted at once. */
+export function inTurn(resource: CfnResource, earlier: CfnResource[]): void {
+  resource.node.addDependency(...earlier.filter((other) => topStack(other) === topStack(resource) && !waitsFor([other], resource)));
+}

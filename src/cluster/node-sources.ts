@@ -27,7 +27,7 @@ export interface PodSelector {
 export interface NodeSource {
   /** What must be deployed for the nodes to exist. */
   readonly construct: IConstruct;
-  readonly kind: 'self-managed' | 'managed' | 'fargate' | 'auto-mode' | 'karpenter';
+  readonly kind: 'self-managed' | 'managed' | 'fargate' | 'auto-mode' | 'karpenter' | 'hybrid';
   readonly os: 'linux' | 'windows';
   readonly architectures: Architecture[];
   readonly taints: Taint[];

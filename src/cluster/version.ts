@@ -2,6 +2,8 @@ import { Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { fail } from '../private/diagnostics';
 
+export const LAST_MINOR_OF_AMAZON_LINUX_2 = 32;
+
 /** The minor number of a Kubernetes version, or undefined for a token. */
 export function minorVersion(scope: IConstruct, version: string): number | undefined {
   if (Token.isUnresolved(version)) {

@@ -21,3 +21,6 @@ export const CONSTRUCT_IDS = {
   /** The Auto Scaling group of a self-managed nodegroup. */
   nodegroupGroup: 'Group',
 } as const;
+
+/** CloudFormation's limit. */
+export const MAX_STACK_RESOURCES = 500;

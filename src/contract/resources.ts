@@ -33,6 +33,7 @@ export const RESOURCE_TYPES = {
   awsAuth: 'Custom::EksAccessAwsAuth',
   adoptedEntry: 'Custom::EksAccessAdoptedEntry',
   permissionSetRole: 'Custom::EksAccessPermissionSetRole',
+  addonVersion: 'Custom::EksAccessAddonVersion',
   kubernetesResources: 'Custom::EksAccessKubernetesResources',
 } as const;
 
@@ -85,4 +86,13 @@ export interface AdoptedEntryProperties extends CommonProperties {
 /** Finds the role of an IAM Identity Center permission set in this account. Its attribute is `Arn`, path included. */
 export interface PermissionSetRoleProperties extends CommonProperties {
   readonly PermissionSetName: string;
+}
+
+/** Finds a version of an EKS add-on. Its attribute is `Version`. */
+export interface AddonVersionProperties extends CommonProperties {
+  readonly AddonName: string;
+  /** `default`, `latest`, or the beginning of a version, such as `v1.19`. */
+  readonly Wanted: string;
+  /** Absent: the one that the cluster has. */
+  readonly KubernetesVersion?: string;
 }

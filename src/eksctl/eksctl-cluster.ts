@@ -1,6 +1,7 @@
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import { Construct } from 'constructs';
-import type * as contents from './private/contents';
+import { createContents } from './private/contents';
+import { AccessPrincipal } from '../access/principal';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { AccessOptions } from '../cluster/cluster-props';
 import { SelfManagedNodegroup } from '../nodes/nodegroup';
@@ -39,6 +40,27 @@ export interface EksctlClusterProps extends AccessOptions {
    * @default false
    */
   readonly retainEntries?: boolean;
+
+  /**
+   * Cluster admins besides the file's. Under eksctl the caller is one; here the creator is CloudFormation's role.
+   *
+   * @default - none
+   */
+  readonly admins?: AccessPrincipal[];
+
+  /**
+   * Whether the log group of `logRetentionInDays` may exist already. See the cluster's prop of this name.
+   *
+   * @default false
+   */
+  readonly adoptLogGroup?: boolean;
+
+  /**
+   * Whether managed nodegroups are upgraded when the file's `version` is raised.
+   *
+   * @default true
+   */
+  readonly nodesFollowVersion?: boolean;
 }
 
 /** The cluster, nodegroups, add-ons and access that an eksctl file describes. Nothing in the file is dropped in silence. */
@@ -52,9 +74,6 @@ export class EksctlCluster extends Construct {
 
   constructor(scope: Construct, id: string, props: EksctlClusterProps) {
     super(scope, id);
-    // Loaded on first use: the reader and its YAML parser would add a twentieth to the synth of every other app.
-    // eslint-disable-next-line @typescript-eslint/no-require-imports
-    const { createContents }: typeof contents = require('./private/contents');
     const created = createContents(this, props);
     this.cluster = created.cluster;
     this.nodegroups = created.nodegroups;

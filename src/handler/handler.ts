@@ -23,6 +23,9 @@ import { withSortedKeys } from '../private/key-order';
 const FUNCTION_TIMEOUT = Duration.minutes(14);
 const SERVICE_TIMEOUT = Duration.minutes(15);
 
+/** A refresh is about access. It must not upgrade an add-on. */
+const REFRESHED: string[] = [RESOURCE_TYPES.awsAuth, RESOURCE_TYPES.adoptedEntry, RESOURCE_TYPES.permissionSetRole];
+
 const ADOPTION_ACTIONS = [
   'eks:AssociateAccessPolicy',
   'eks:DeleteAccessEntry',
@@ -124,6 +127,12 @@ export class ClusterHandler extends Construct {
     return this.resource(scope, id, RESOURCE_TYPES.permissionSetRole, { PermissionSetName: name }, [policy]).getAttString('Arn');
   }
 
+  public addonVersion(scope: Construct, id: string, addonName: string, wanted: string): string {
+    const policy = this.policy('AddonLookup', [allow(['eks:DescribeAddonVersions'], '*')], 'eks:DescribeAddonVersions has no resource type.');
+    const properties = { AddonName: addonName, Wanted: wanted, KubernetesVersion: this.handle.cluster.version?.version };
+    return this.resource(scope, id, RESOURCE_TYPES.addonVersion, properties, [policy]).getAttString('Version');
+  }
+
   /** A policy of the function's role, for a use to depend on. All the uses that give one id share it. */
   public policy(id: string, statements: iam.PolicyStatement[], whyWildcard?: string): IConstruct {
     const existing = this.node.tryFindChild(id);
@@ -180,8 +189,7 @@ export class ClusterHandler extends Construct {
   }
 
   private resource(scope: Construct, id: string, type: string, properties: object, needs: IConstruct[], timeout?: Duration): CustomResource {
-    // Manifests are left out: applying them again is no lookup, and may wait for a long time.
-    const refresh = type === RESOURCE_TYPES.kubernetesResources ? undefined : scope.node.tryGetContext(REFRESH_CONTEXT);
+    const refresh = REFRESHED.includes(type) ? scope.node.tryGetContext(REFRESH_CONTEXT) : undefined;
     const resource = new CustomResource(scope, id, {
       resourceType: type,
       serviceToken: this.function.functionArn,

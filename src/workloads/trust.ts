@@ -12,6 +12,8 @@ export interface ServiceAccount {
   readonly name: string;
 }
 
+/** For the namespace of an add-on that this library does not know. */
+export const ANY = '*';
 export const BOTH_STS_ACTIONS = ['sts:AssumeRole', 'sts:TagSession'];
 
 /** A service account has one role. */
@@ -33,7 +35,7 @@ export function clusterArnOf(user: IConstruct, { state, plainName }: ClusterHand
 export function requestTags(clusterArn: string | undefined, { namespace, name }: ServiceAccount): Record<string, string> {
   return {
     ...(clusterArn && { 'aws:RequestTag/eks-cluster-arn': clusterArn }),
-    'aws:RequestTag/kubernetes-namespace': namespace,
+    ...(namespace !== ANY && { 'aws:RequestTag/kubernetes-namespace': namespace }),
     'aws:RequestTag/kubernetes-service-account': name,
   };
 }

@@ -33,10 +33,10 @@ test('writes an assembly with no account and no lookup', async () => {
 });
 
 test('lists what is unsupported, and goes on only when told to', async () => {
-  const refused = await synth(`${BODY}gitops: {}`);
+  const refused = await synth(`${BODY}gitops: {flux: {owner: a}}`);
   expect(refused).toMatchObject({ code: 2, stdout: '', stderr: expect.stringMatching(/cluster.yaml:8: gitops: [^]*--ignore-unsupported/) });
   expect(refused.stderr).not.toMatch(/\n\s+at /);
-  expect(await synth(`${BODY}gitops: {}`, ['--ignore-unsupported']))
+  expect(await synth(`${BODY}gitops: {flux: {owner: a}}`, ['--ignore-unsupported']))
     .toMatchObject({ code: 0, stderr: expect.stringMatching(/^warning: Ignored: .*cluster.yaml:8: gitops/) });
 });
 

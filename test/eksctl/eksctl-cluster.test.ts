@@ -175,7 +175,7 @@ addons:
   const group = only(stack, GROUP);
   expect(cni.Properties).toMatchObject({ AddonVersion: 'v1.19.2-eksbuild.1', ConfigurationValues: '{"enableWindowsIpam":"true","env":{"A":"b"}}' });
   expect(group.DependsOn).toEqual(expect.arrayContaining([cniId, agentId]));
-  expect(ebs).toMatchObject({ DependsOn: [group.id], Properties: { PodIdentityAssociations: [{ ServiceAccount: 'ebs' }] } });
+  expect(ebs).toMatchObject({ DependsOn: [agentId, group.id], Properties: { PodIdentityAssociations: [{ ServiceAccount: 'ebs' }] } });
 });
 
 describe('access', () => {
@@ -206,11 +206,13 @@ describe('access', () => {
     expect(warnings(stack).filter((text) => text.includes('overrides'))).toEqual([expect.stringMatching(/:7: .*line 8 .* overrides it/), expect.stringMatching(/:9: .*line 8 .* overrides it/)]);
   });
 
-  test('a mapping that no entry can say is reported', () => {
+  test('a mapping that no entry can say is a row, or in API mode is reported', () => {
+    expect(only(read('iamIdentityMappings: [{account: 012345678901}]'), 'Custom::EksAccessAwsAuth').Properties.Accounts).toEqual(['012345678901']);
     expect(() => read(`iamIdentityMappings:
 - account: 012345678901
 - {serviceName: emr-containers, namespace: emr}
-- {arn: '${A}:role/a', username: 'a-{{SessionName}}'}`))
+- {arn: '${A}:role/a', username: 'a-{{SessionName}}'}
+accessConfig: {authenticationMode: API}`))
       .toThrow(/:7: .*whole account, such as 012345678901.*\n.*:8: .*service emr-containers.*\n.*:9: .*needs a colon/);
   });
 
@@ -232,11 +234,11 @@ describe('access', () => {
 });
 
 describe('nothing is dropped in silence', () => {
-  const BODY = 'fargateProfiles: []\nnodeGroups:\n- name: a\n  instanceTpye: m5.xlarge\n  volumeEncrypted: false\n';
+  const BODY = 'gitops: {flux: {owner: a}}\nnodeGroups:\n- name: a\n  instanceTpye: m5.xlarge\n  securityGroups: {withShared: false}\n';
   const LINES = [
-    /cluster.yaml:6: fargateProfiles: this key is not supported/,
+    /cluster.yaml:6: gitops: .*GitOps is left out/,
     /cluster.yaml:9: nodeGroups\[0\].instanceTpye: .*Did you mean instanceType\?/,
-    /cluster.yaml:10: nodeGroups\[0\].volumeEncrypted: only true is supported/,
+    /cluster.yaml:10: nodeGroups\[0\].securityGroups.withShared: only true is supported/,
   ];
 
   test('every unsupported key fails the run, with its line', () => {
@@ -259,7 +261,6 @@ describe('nothing is dropped in silence', () => {
     ['cluster scope with namespaces', `accessConfig: {accessEntries: [{principalARN: '${A}:role/a', accessPolicies: [
   {policyARN: 'arn:aws:eks::aws:cluster-access-policy/P', accessScope: {type: cluster, namespaces: [a]}}]}]}`, /:7: .*cluster scope and the namespaces a/],
     ['public nodes with no public subnet', `${EXISTING_VPC.split('    public')[0]}nodeGroups: [{name: a}]`, /no public subnets.*privateNetworking to true/],
-    ['a zone that the VPC may lack', 'nodeGroups: [{name: a, availabilityZones: [eu-west-1a]}]', /eu-west-1a. Add that zone/],
     ['a profile with no role', `nodeGroups: [{name: a, iam: {instanceProfileARN: '${A}:instance-profile/a'}}]`, /Give iam.instanceRoleARN too/],
     ['a retention that does not exist', 'cloudWatch: {clusterLogging: {logRetentionInDays: 45}}', /45 days. Give one of 1, 3, 5/],
     ['broken YAML', 'vpc:\n\tid: a', /:7: this is not valid YAML/],

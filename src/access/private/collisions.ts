@@ -54,6 +54,9 @@ function neighbourProblems(handle: ClusterHandle, find: (arn?: string) => Bindin
     if (binding.hasEntry && !binding.merged.adopt) {
       return [`${about(binding)} is also the role of ${other.node.path}, whose access entry EKS creates itself. Use a separate role, or adopt: true.`];
     }
+    if (other.roleArn) {
+      return [];
+    }
     warn(binding.merged.first.source, 'sharedWithManagedNodes', `${other.node.path} uses the same role. When that is deleted, `
       + "EKS may take the role's access away from everything else that uses it. Use a separate role.");
     return [];

@@ -1,6 +1,6 @@
 import { CfnResource, Stack } from 'aws-cdk-lib';
+import { MAX_STACK_RESOURCES } from '../../contract/assembly';
 
-export const MAX_RESOURCES = 500;
 const LIMIT_CONTEXT = '@aws-cdk/core:stackResourceLimit';
 
 const watched = new WeakSet<Stack>();
@@ -13,7 +13,7 @@ export function watchResourceLimit(stack: Stack): void {
   watched.add(stack);
   stack.node.addValidation({
     validate: () => {
-      const limit = Number(stack.node.tryGetContext(LIMIT_CONTEXT) ?? MAX_RESOURCES);
+      const limit = Number(stack.node.tryGetContext(LIMIT_CONTEXT) ?? MAX_STACK_RESOURCES);
       const count = stack.node.findAll().filter((child) => CfnResource.isCfnResource(child) && Stack.of(child) === stack).length;
       return limit > 0 && count > limit
         ? [`This stack has ${count} resources, and CloudFormation allows ${limit}. Put new grants and nodegroups in another stack. `

@@ -63,7 +63,8 @@ export function adminProblems(handle: ClusterHandle): string[] {
   if (hasPerson || handle.state.resources<CfnAccessEntry>('AWS::EKS::AccessEntry').filter((entry) => !isOwnEntry(entry)).some(isAdminEntry)) {
     return [];
   }
-  const fix = "Add cluster.grantAccess('Admins', { principal: AccessPrincipal.fromRole(role), policies: [AccessPolicy.clusterAdmin()] }).";
+  const fix = handle.adminAdvice
+    ?? "Add cluster.grantAccess('Admins', { principal: AccessPrincipal.fromRole(role), policies: [AccessPolicy.clusterAdmin()] }).";
   if (!handle.settings.creatorIsAdmin) {
     return [`Nobody could administer this cluster: bootstrapClusterCreatorAdminPermissions is false, and no grant has clusterAdmin(). ${fix}`];
   }

@@ -1,16 +1,22 @@
 import { Construct } from 'constructs';
+import { FileContext, acknowledge } from './context';
 import { Findings, Location } from './findings';
-import { ClusterConfig } from './schema';
+import { AccessPoliciesConfig, ClusterConfig } from './schema';
 import { AccessEntryGrant } from '../../access/grant';
-import { AccessEntryOptions, AccessEntryType, GrantOptions } from '../../access/grant-options';
+import { AccessEntryType, GrantOptions } from '../../access/grant-options';
 import { AccessPolicy } from '../../access/policy';
 import { AccessPrincipal } from '../../access/principal';
+import { AccessManagedCluster } from '../../cluster/cluster';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { ClusterHandle } from '../../cluster/handle';
 import { AccessMechanism, AuthenticationMode } from '../../cluster/modes';
 import { UNKNOWN, principalKey } from '../../contract/arn';
 import { entryOnlyProblems, meaningProblems } from '../../contract/entries';
 import { rowMeaning } from '../../contract/rows';
+import { ClusterHandler } from '../../handler/handler';
+
+/** aws-auth wants a role without its path, and an access entry wants the path, which for this role holds an unknown region. */
+const SSO_ROLE_WITHOUT_PATH = /:role\/AWSReservedSSO_[^/]+$/;
 
 type Mapping = NonNullable<ClusterConfig['iamIdentityMappings']>[number];
 
@@ -22,15 +28,29 @@ export function checkEntriesEnabled({ accessConfig }: ClusterConfig, mode: strin
   }
 }
 
+/** Undefined if one of them is wrong. An `AccessPolicy` cannot be wrong in these ways, so a grant would not see it. */
+export function accessPoliciesOf(policies: AccessPoliciesConfig | undefined, findings: Findings): AccessPolicy[] | undefined {
+  const problems = (policies ?? []).flatMap(({ policyARN, accessScope: { type, namespaces }, at }) => meaningProblems({
+    PrincipalArn: UNKNOWN,
+    Type: 'STANDARD',
+    AccessPolicies: [{ PolicyArn: policyARN.trim(), AccessScope: { Type: type, Namespaces: namespaces } }],
+  }).map((problem) => findings.invalid(at, `${problem}.`)));
+  return problems.length > 0 ? undefined : (policies ?? []).map(({ policyARN, accessScope: { type, namespaces } }) =>
+    AccessPolicy.of(policyARN.trim(), { namespaces: type === 'cluster' ? undefined : namespaces }));
+}
+
 /** Turns a file's access entries and identity mappings into grants. */
 export class FileAccess {
-  constructor(
-    private readonly scope: Construct,
-    private readonly config: ClusterConfig,
-    private readonly cluster: IAccessManagedCluster,
-    private readonly findings: Findings,
-    private readonly entryOptions: AccessEntryOptions,
-  ) {}
+  private readonly config: ClusterConfig;
+  private readonly cluster: IAccessManagedCluster;
+  private readonly findings: Findings;
+  private byRows?: IAccessManagedCluster;
+
+  constructor(private readonly scope: Construct, private readonly context: FileContext) {
+    this.config = context.config;
+    this.cluster = context.cluster;
+    this.findings = context.findings;
+  }
 
   public add(): void {
     const { accessConfig, iamIdentityMappings = [] } = this.config;
@@ -60,21 +80,14 @@ export class FileAccess {
   }
 
   private addEntry(entry: NonNullable<NonNullable<ClusterConfig['accessConfig']>['accessEntries']>[number]): void {
-    const policies = entry.accessPolicies ?? [];
-    // An AccessPolicy cannot be wrong in these ways, so the grant would not see them.
-    const problems = policies.flatMap(({ policyARN, accessScope: { type, namespaces }, at }) => meaningProblems({
-      PrincipalArn: UNKNOWN,
-      Type: 'STANDARD',
-      AccessPolicies: [{ PolicyArn: policyARN.trim(), AccessScope: { Type: type, Namespaces: namespaces } }],
-    }).map((problem) => this.findings.invalid(at, `${problem}.`)));
-    if (problems.length === 0) {
-      this.grant(entry.at, {
+    const policies = accessPoliciesOf(entry.accessPolicies, this.findings);
+    if (policies && !this.isAdmittedByEks(entry.principalARN, entry.type, entry.at)) {
+      this.grant(entry.at, this.cluster, {
         principal: AccessPrincipal.fromArn(entry.principalARN.trim()),
         type: entry.type as AccessEntryType | undefined,
-        username: entry.kubernetesUsername || undefined,
+        username: entry.kubernetesUsername,
         kubernetesGroups: entry.kubernetesGroups,
-        policies: policies.map(({ policyARN, accessScope: { type, namespaces } }) =>
-          AccessPolicy.of(policyARN.trim(), { namespaces: type === 'cluster' ? undefined : namespaces })),
+        policies,
       });
     }
   }
@@ -84,10 +97,8 @@ export class FileAccess {
     if (account !== undefined) {
       if (arn || serviceName || namespace || username || groups?.length) {
         this.findings.invalid(at, `the account ${account} can have no other field. Remove the others.`);
-      } else if (this.cluster.accessMechanism === AccessMechanism.ACCESS_ENTRIES) {
-        this.findings.unsupported(at, `no access entry admits a whole account, such as ${account}. Map each role, or use the mechanism AWS_AUTH.`);
       } else {
-        this.grant(at, { principal: AccessPrincipal.fromAccount(account.trim()) });
+        this.grantRow(at, `no access entry admits a whole account, such as ${account}`, { principal: AccessPrincipal.fromAccount(account.trim()) });
       }
     } else if (serviceName !== undefined || namespace !== undefined) {
       this.findings.unsupported(at, `no access entry stands for the service ${serviceName ?? `of the namespace ${namespace}`}. `
@@ -104,17 +115,62 @@ export class FileAccess {
     const meaning = rowMeaning(username, groups);
     const handle = ClusterHandle.of(this.scope, this.cluster);
     const entry = { PrincipalArn: arn!.trim(), Type: meaning.type, Username: meaning.username, KubernetesGroups: meaning.groups };
-    const obstacles = handle.writesEntries ? entryOnlyProblems(entry, handle.context) : [];
-    if (obstacles.length > 0) {
-      this.findings.unsupported(at, `no access entry says the same: ${obstacles.join('. Also, ')}.`);
-      return;
-    }
-    this.grant(at, {
+    const options = {
       principal: AccessPrincipal.fromArn(entry.PrincipalArn),
       type: meaning.type as AccessEntryType,
       username: meaning.username,
       kubernetesGroups: meaning.groups,
       policies: meaning.clusterAdmin ? [AccessPolicy.clusterAdmin()] : [],
+    };
+    if (this.isAdmittedByEks(entry.PrincipalArn, meaning.type, at)) {
+      return;
+    }
+    const obstacles = SSO_ROLE_WITHOUT_PATH.test(entry.PrincipalArn)
+      ? ["it needs the role's ARN with its path, which aws iam get-role shows"]
+      : entryOnlyProblems(entry, handle.context);
+    if (handle.writesEntries && obstacles.length > 0) {
+      this.grantRow(at, `no access entry says the same: ${obstacles.join('. Also, ')}`, options);
+    } else {
+      this.grant(at, this.cluster, options);
+    }
+  }
+
+  /** Whether this is the node access of a role that a managed nodegroup or a Fargate profile of the file has. */
+  private isAdmittedByEks(arn: string, type: string | undefined, at: Location): boolean {
+    const { managedNodeGroups = [], fargateProfiles = [], iam } = this.config;
+    const roles = [
+      ...managedNodeGroups.map((group) => group.iam?.instanceRoleARN),
+      ...fargateProfiles.map((profile) => profile.podExecutionRoleARN ?? iam?.fargatePodExecutionRoleARN),
+    ];
+    const isAdmitted = (type ?? 'STANDARD') !== 'STANDARD' && roles.some((role) => role && principalKey(role) === principalKey(arn.trim()));
+    if (isAdmitted) {
+      this.findings.note(at, 'EKS admits this role itself, for the managed nodegroup or the Fargate profile that has it, and that access serves.');
+    }
+    return isAdmitted;
+  }
+
+  /** What only aws-auth can say becomes a row, as under eksctl, for as long as the cluster reads aws-auth. */
+  private grantRow(at: Location, why: string, options: GrantOptions): void {
+    const { cluster } = this;
+    if (cluster.authenticationMode === AuthenticationMode.API) {
+      this.findings.unsupported(at, `${why}. The authentication mode API ignores aws-auth, so change the mapping or remove it.`);
+    } else if (cluster.accessMechanism === AccessMechanism.AWS_AUTH) {
+      this.grant(at, cluster, options);
+    } else {
+      this.findings.note(at, `this is written to aws-auth alone, and will end in API mode, since ${why}.`);
+      this.grant(at, this.byRows ??= this.importByRows(), options);
+    }
+  }
+
+  private importByRows(): IAccessManagedCluster {
+    const { cluster, scope } = this;
+    // The stack's one function takes its settings from the first handle that asks for it.
+    ClusterHandler.of(scope, cluster);
+    return AccessManagedCluster.fromClusterAttributes(scope, 'ByRows', {
+      clusterName: cluster.clusterName,
+      authenticationMode: cluster.authenticationMode,
+      accessMechanism: AccessMechanism.AWS_AUTH,
+      adminRole: ClusterHandle.of(scope, cluster).settings.adminRole,
     });
   }
 
@@ -122,9 +178,15 @@ export class FileAccess {
     this.findings.note(mapping.at, `this has no effect, because line ${by.line} is for the same principal and overrides it.`);
   }
 
-  private grant(at: Location, options: GrantOptions): void {
+  private grant(at: Location, cluster: IAccessManagedCluster, options: GrantOptions): void {
     const id = at.path.replace(/^accessConfig\./, '');
     const tags = (options.type ?? AccessEntryType.STANDARD) === AccessEntryType.STANDARD ? this.config.metadata.tags : undefined;
-    this.findings.attempt(at, () => new AccessEntryGrant(this.scope, id, { ...this.entryOptions, ...options, tags, cluster: this.cluster }));
+    const entryOptions = cluster.accessMechanism === AccessMechanism.AWS_AUTH ? {} : this.context.entryOptions;
+    this.findings.attempt(at, () => {
+      const grant = new AccessEntryGrant(this.scope, id, { ...entryOptions, ...options, tags, cluster });
+      if (cluster === this.byRows) {
+        acknowledge(grant, 'cannotMigrate');
+      }
+    });
   }
 }

@@ -1,77 +1,144 @@
-import { CfnAddon } from 'aws-cdk-lib/aws-eks';
+import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
-import { Construct, IConstruct } from 'constructs';
-import { ADDON_VALUES_YAML, readYamlData } from '../../contract/yaml';
+import { Construct } from 'constructs';
+import { FileContext, acknowledge } from './context';
 import { Findings } from './findings';
-import { managedPolicy } from './node-role';
+import { associationRole, isCniAccount, roleSettingsOf } from './identities';
+import { RoleSettings, equipRole, existingRole, hasPolicies } from './policies';
 import { AddonConfig, ClusterConfig } from './schema';
+import { ClusterAddon } from '../../cluster/addon';
 import { AccessManagedCluster } from '../../cluster/cluster';
 import { VpcCniOptions } from '../../cluster/cluster-props';
+import { addCniPolicy } from '../../cluster/cni-policy';
+import { ADDON_VALUES_YAML, readYamlData } from '../../contract/yaml';
 import { fail } from '../../private/diagnostics';
+import { WorkloadIdentityType } from '../../workloads/workload-identity-props';
 
-const POD_IDENTITY_AGENT = 'eks-pod-identity-agent';
-/** Nodes need these to become ready. Any other add-on needs ready nodes. */
-const BEFORE_NODES = ['vpc-cni', 'kube-proxy', POD_IDENTITY_AGENT];
+const CNI = 'vpc-cni';
+
+interface KnownAddon {
+  readonly namespace: string;
+  readonly serviceAccountName: string;
+  /** The managed policy that EKS recommends. The CNI's depends on the address family. */
+  readonly policy?: string;
+  /** Whether eksctl gives it that policy by IRSA, when the file has withOIDC and says nothing else. */
+  readonly byDefault?: boolean;
+}
+
+const KNOWN = new Map<string, KnownAddon>([
+  [CNI, { namespace: 'kube-system', serviceAccountName: 'aws-node', byDefault: true }],
+  ['aws-ebs-csi-driver', { namespace: 'kube-system', serviceAccountName: 'ebs-csi-controller-sa', policy: 'service-role/AmazonEBSCSIDriverPolicy', byDefault: true }],
+  ['aws-efs-csi-driver', { namespace: 'kube-system', serviceAccountName: 'efs-csi-controller-sa', policy: 'service-role/AmazonEFSCSIDriverPolicy', byDefault: true }],
+  ['aws-fsx-csi-driver', { namespace: 'kube-system', serviceAccountName: 'fsx-csi-controller-sa', policy: 'AmazonFSxFullAccess' }],
+  ['amazon-cloudwatch-observability', { namespace: 'amazon-cloudwatch', serviceAccountName: 'cloudwatch-agent', policy: 'CloudWatchAgentServerPolicy' }],
+  ['external-dns', { namespace: 'external-dns', serviceAccountName: 'external-dns', policy: 'AmazonRoute53FullAccess' }],
+]);
+const NEED_NO_ROLE = ['coredns', 'kube-proxy', 'eks-pod-identity-agent', 'metrics-server', 'snapshot-controller', 'eks-node-monitoring-agent'];
+
+/** The file's add-ons. As in eksctl, withOIDC alone brings vpc-cni, so that its policy can leave the nodes' role. */
+function addonsOf(config: ClusterConfig): AddonConfig[] {
+  const { addons = [], iam: settings } = config;
+  const account = settings?.serviceAccounts?.find(isCniAccount);
+  const isInstalled = !config.addonsConfig?.disableDefaultAddons && !config.autoModeConfig?.enabled;
+  const listed = addons.find(({ name }) => name === CNI);
+  if (!account && (listed || !settings?.withOIDC || !isInstalled)) {
+    return addons;
+  }
+  const { attachPolicy, attachPolicyARNs, permissionsBoundary, attachRoleARN: serviceAccountRoleARN } = account ?? {};
+  const place = { at: settings!.where('withOIDC'), where: () => settings!.where('withOIDC') };
+  const cni = { name: CNI, attachPolicy, attachPolicyARNs, permissionsBoundary, serviceAccountRoleARN, ...place, ...listed };
+  return [cni, ...addons.filter((addon) => addon !== listed)];
+}
+
+export function cniHasRole(config: ClusterConfig): boolean {
+  return Boolean(config.iam?.withOIDC) && addonsOf(config).some(({ name }) => name === CNI);
+}
 
 /** The cluster itself creates this add-on, since Windows nodes configure it too. */
 export function vpcCniOptions(config: ClusterConfig, findings: Findings): VpcCniOptions | undefined {
-  const addon = config.addons?.find(({ name }) => name === 'vpc-cni');
-  return addon && { configurationValues: configuration(addon, findings) };
+  const addon = addonsOf(config).find(({ name }) => name === CNI);
+  return addon && { addonVersion: addon.version, configurationValues: configuration(addon, findings) };
 }
 
-/** Creates the file's add-ons, in order with its nodegroups. */
-export function createAddons(scope: Construct, config: ClusterConfig, cluster: AccessManagedCluster, nodes: IConstruct[], findings: Findings): void {
-  const created = new Map<string, CfnAddon>();
-  for (const addon of config.addons ?? []) {
+export function createAddons(scope: Construct, context: FileContext, nodeRoles: iam.IRole[]): void {
+  const { config, findings } = context;
+  const cluster = context.cluster as AccessManagedCluster;
+  const seen = new Set<string>();
+  for (const addon of addonsOf(config)) {
     findings.attempt(addon.at, () => {
-      if (created.has(addon.name)) {
+      if (seen.has(addon.name)) {
         fail(scope, `the add-on ${addon.name} is listed twice. Keep one.`);
       }
-      const resource = createAddon(new Construct(scope, `Addon-${addon.name}`), addon, cluster, findings);
-      created.set(addon.name, resource);
-      if (BEFORE_NODES.includes(addon.name)) {
-        nodes.forEach((group) => group.node.addDependency(resource));
-      } else {
-        resource.node.addDependency(...nodes);
-      }
+      seen.add(addon.name);
+      const created = addon.name === CNI ? cluster.vpcCniAddon! : new ClusterAddon(scope, `Addon-${addon.name}`, {
+        cluster,
+        addonName: addon.name,
+        version: addon.version ?? 'initial',
+        namespace: addon.namespaceConfig?.namespace,
+        configurationValues: configuration(addon, findings),
+      });
+      created.resource.resolveConflicts = (addon.resolveConflicts ?? 'overwrite').toUpperCase();
+      Object.entries(addon.tags ?? {}).forEach(([key, value]) => created.resource.tags.setTag(key, value, 101));
+      acknowledge(created, 'importedRoleTrust');
+      addRoles(created, addon, context);
     });
   }
-  for (const addon of (config.addons ?? []).filter(({ podIdentityAssociations }) => podIdentityAssociations?.length)) {
-    if (!created.has(POD_IDENTITY_AGENT)) {
-      findings.invalid(addon.where('podIdentityAssociations'), `this needs the add-on ${POD_IDENTITY_AGENT}. Add it to addons.`);
-    }
+  if (context.cniHasRole) {
+    // Deployed nodes keep the CNI's policy until the CNI has its own.
+    nodeRoles.forEach((role) => role.node.defaultChild?.node.addDependency(cluster.vpcCniAddon!.resource));
   }
 }
 
-function createAddon(scope: Construct, addon: AddonConfig, cluster: AccessManagedCluster, findings: Findings): CfnAddon {
-  const values = addon.name === 'vpc-cni' ? undefined : configuration(addon, findings);
-  const resource = addon.name === 'vpc-cni'
-    ? cluster.node.findChild('VpcCni').node.defaultChild as CfnAddon
-    : new CfnAddon(scope, 'Resource', { clusterName: cluster.clusterName, addonName: addon.name, configurationValues: values && JSON.stringify(values) });
-  resource.addonVersion = version(addon, findings);
-  resource.serviceAccountRoleArn = addon.serviceAccountRoleARN;
-  resource.resolveConflicts = (addon.resolveConflicts ?? 'overwrite').toUpperCase();
-  Object.entries(addon.tags ?? {}).forEach(([key, value]) => resource.tags.setTag(key, value, 101));
-  resource.podIdentityAssociations = addon.podIdentityAssociations?.map(({ serviceAccountName, roleARN, permissionPolicyARNs = [] }) => {
-    if ((roleARN === undefined) === (permissionPolicyARNs.length === 0)) {
-      fail(scope, `the service account ${serviceAccountName} needs either a roleARN or permissionPolicyARNs. Give one.`);
+/** In eksctl's order: the file's associations, its IRSA settings, the recommended associations, and the recommended IRSA role. */
+function addRoles(created: ClusterAddon, addon: AddonConfig, context: FileContext): void {
+  const { config, findings } = context;
+  const known = KNOWN.get(addon.name);
+  const settings = roleSettingsOf(addon);
+  const recommended = addon.useDefaultPodIdentityAssociations || config.addonsConfig?.autoApplyPodIdentityAssociations;
+  created.resource.serviceAccountRoleArn = addon.serviceAccountRoleARN;
+  if (addon.podIdentityAssociations?.length) {
+    addAssociations(created, addon, known);
+  } else if (addon.serviceAccountRoleARN) {
+    return;
+  } else if (hasPolicies(settings) && !config.iam?.withOIDC) {
+    findings.note(addon.at, 'its policies have no effect without iam.withOIDC, as under eksctl. Turn that on, or use podIdentityAssociations.');
+  } else if (hasPolicies(settings)) {
+    addRole(created, addon, WorkloadIdentityType.IRSA, settings);
+  } else if (known && (recommended || (known.byDefault && config.iam?.withOIDC))) {
+    const type = recommended ? WorkloadIdentityType.POD_IDENTITY : WorkloadIdentityType.IRSA;
+    const role = addRole(created, addon, type, { ...settings, policyArns: known.policy ? [`arn:aws:iam::aws:policy/${known.policy}`] : [] });
+    if (addon.name === CNI) {
+      addCniPolicy(role, context.cluster.ipFamily === eks.IpFamily.IP_V6);
     }
-    const roleArn = roleARN ?? new iam.Role(scope, `Role-${serviceAccountName}`, {
-      assumedBy: new iam.ServicePrincipal('pods.eks.amazonaws.com').withSessionTags(),
-      managedPolicies: permissionPolicyARNs.map((arn) => managedPolicy(scope, arn)),
-    }).roleArn;
-    return { serviceAccount: serviceAccountName, roleArn };
-  });
-  return resource;
+  } else if (recommended && !NEED_NO_ROLE.includes(addon.name)) {
+    findings.note(addon.at, 'the policies that EKS recommends for this add-on are not known here. If it needs a role, give podIdentityAssociations.');
+  } else if (known?.policy) {
+    findings.note(addon.at, "it gets no role of its own, as under eksctl, and so has only the nodes' permissions. Set useDefaultPodIdentityAssociations.");
+  }
 }
 
-// eksctl asks EKS for the version that a shorter text stands for.
-function version(addon: AddonConfig, findings: Findings): string | undefined {
-  if (addon.version === undefined || /^v?\d+\.\d+\.\d+-\S+$/.test(addon.version)) {
-    return addon.version?.replace(/^v?/, 'v');
+function addRole(created: ClusterAddon, addon: AddonConfig, type: WorkloadIdentityType, settings: RoleSettings): iam.IRole {
+  const known = KNOWN.get(addon.name);
+  const namespace = addon.namespaceConfig?.namespace ?? known?.namespace;
+  // With IRSA, EKS annotates each of the add-on's accounts with the one role.
+  const everyAccount = known?.serviceAccountName.replace(/-controller-sa$/, '-*') ?? '*';
+  const serviceAccountName = type === WorkloadIdentityType.IRSA ? everyAccount : known!.serviceAccountName;
+  const role = created.addIdentity({ type, namespace, serviceAccountName });
+  equipRole(role, settings);
+  return role;
+}
+
+function addAssociations(created: ClusterAddon, addon: AddonConfig, known: KnownAddon | undefined): void {
+  for (const association of addon.podIdentityAssociations!) {
+    const { serviceAccountName, roleARN } = association;
+    if (association.targetRoleARN || association.policy || association.disableSessionTags) {
+      fail(created, "EKS gives an add-on's associations no target role, no policy and no choice of session tags. Remove those.");
+    }
+    const settings = associationRole(created, association);
+    const role = existingRole(created, `Existing-${serviceAccountName}`, roleARN, settings);
+    // EKS decides the namespace, whatever the file says.
+    equipRole(created.addIdentity({ serviceAccountName, namespace: addon.namespaceConfig?.namespace ?? known?.namespace, role }), settings);
   }
-  return findings.unsupported(addon.where('version'), `'${addon.version}' needs a lookup. Give a whole version, such as v1.19.2-eksbuild.1, `
-    + "or leave it out for EKS's default.");
 }
 
 function configuration(addon: AddonConfig, findings: Findings): Record<string, unknown> | undefined {

@@ -1,28 +1,43 @@
-import { RemovalPolicy, Stack, Tags } from 'aws-cdk-lib';
+import { CfnResource, RemovalPolicy, Stack, Tags } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { FileAccess, checkEntriesEnabled } from './access';
-import { createAddons } from './addons';
-import { createCluster } from './cluster';
+import { cniHasRole, createAddons } from './addons';
+import { createCluster, hasVersion } from './cluster';
+import { FileContext, createEach } from './context';
+import { createCapabilities, createFargateProfiles, createHybridRole, createIdentityProviders, createKarpenter } from './features';
 import { Findings } from './findings';
+import { createIdentities } from './identities';
 import { createNetwork } from './network';
-import { NodeContext } from './node-settings';
 import { createManaged, createSelfManaged } from './nodegroups';
-import { ClusterConfig, CommonNodeConfig, readClusterConfig } from './schema';
+import { ClusterConfig, readClusterConfig } from './schema';
+import { AccessPolicy } from '../../access/policy';
 import { AccessManagedCluster } from '../../cluster/cluster';
 import { IAccessManagedCluster } from '../../cluster/cluster-base';
-import { AccessOptions } from '../../cluster/cluster-props';
+import { AccessManagedClusterProps } from '../../cluster/cluster-props';
+import { ClusterHandle } from '../../cluster/handle';
+import { MAX_STACK_RESOURCES } from '../../contract/assembly';
 import { fail, warn } from '../../private/diagnostics';
 import { literal } from '../../private/tokens';
 import type { EksctlCluster, EksctlClusterProps } from '../eksctl-cluster';
 
+type Contents = Pick<EksctlCluster, 'cluster' | 'nodegroups' | 'managedNodegroups'>;
+
 /** What is about the cluster itself, and so is left alone if that exists. */
-const CLUSTER_SECTIONS = ['availabilityZones', 'kubernetesNetworkConfig', 'cloudWatch', 'secretsEncryption', 'iam', 'addons', 'addonsConfig'] as const;
+const CLUSTER_SECTIONS = [
+  'addons', 'addonsConfig', 'autoModeConfig', 'availabilityZones', 'capabilities', 'cloudWatch', 'controlPlaneScalingConfig', 'iam',
+  'identityProviders', 'karpenter', 'kubernetesNetworkConfig', 'localZones', 'privateCluster', 'remoteNetworkConfig', 'secretsEncryption',
+  'upgradePolicy', 'zonalShiftConfig',
+] as const;
+
+const ADMIN_ADVICE = 'Under eksctl the caller would be an admin. Use --admin ARN (in an app: admins), or add an item to accessConfig.accessEntries '
+  + 'with the policy AmazonEKSClusterAdminPolicy.';
 
 /** Creates all that a file describes, or lists everything that stands in the way. */
-export function createContents(scope: Construct, props: EksctlClusterProps): Pick<EksctlCluster, 'cluster' | 'nodegroups' | 'managedNodegroups'> {
-  const { file, ignoreUnsupported, existingCluster, adopt, retainEntries, ...options } = props;
-  if (existingCluster && Object.values(options).some((value) => value !== undefined)) {
-    fail(scope, `${Object.keys(options).join(' and ')} would have no effect on an existingCluster. Give that where the cluster is imported.`);
+export function createContents(scope: Construct, props: EksctlClusterProps): Contents {
+  const { file, ignoreUnsupported, existingCluster, adopt, retainEntries, admins = [], nodesFollowVersion = true, ...options } = props;
+  const given = Object.entries(options).filter(([, value]) => value !== undefined).map(([name]) => name);
+  if (existingCluster && given.length > 0) {
+    fail(scope, `${given.join(' and ')} would have no effect on an existingCluster. Give that where the cluster is imported.`);
   }
   const findings = new Findings(file);
   const config = readClusterConfig(file, findings);
@@ -36,39 +51,60 @@ export function createContents(scope: Construct, props: EksctlClusterProps): Pic
   checkTarget(scope, config, existingCluster, findings);
   Object.entries(config.metadata.tags ?? {}).forEach(([key, value]) => Tags.of(scope).add(key, value, { priority: 90 }));
 
-  const entryOptions = { adopt, removalPolicy: retainEntries ? RemovalPolicy.RETAIN : (adopt || undefined) && RemovalPolicy.DESTROY };
-  const context = { config, cluster, findings, entryOptions };
-  const nodegroups = createEach(scope, config.nodeGroups, context, createSelfManaged);
-  const managedNodegroups = createEach(scope, config.managedNodeGroups, context, createManaged);
-  new FileAccess(scope, config, cluster, findings, entryOptions).add();
-  if (!existingCluster) {
-    const nodes = [...Object.values(nodegroups).map((group) => group.autoScalingGroup), ...Object.values(managedNodegroups)];
-    createAddons(scope, config, cluster as AccessManagedCluster, nodes, findings);
-  }
+  const owned = adopt ? RemovalPolicy.DESTROY : undefined;
+  const contents = createParts(scope, existingCluster === undefined, {
+    config,
+    cluster,
+    findings,
+    entryOptions: { adopt, removalPolicy: retainEntries ? RemovalPolicy.RETAIN : owned },
+    nodesFollowVersion: nodesFollowVersion && hasVersion(config),
+    cniHasRole: !existingCluster && cniHasRole(config),
+  });
+  admins.forEach((principal, index) => cluster.grantAccess(`Admin${index}`, { principal, policies: [AccessPolicy.clusterAdmin()] }));
+  checkSize(scope, config, findings);
 
   if (findings.lines('invalid').length > 0 || (!ignoreUnsupported && findings.lines('unsupported').length > 0)) {
     refuse(scope, file, findings, ignoreUnsupported);
   }
   findings.lines('unsupported').forEach((line) => warn(scope, 'eksctlIgnored', `Ignored: ${line}`));
   findings.lines('note').forEach((line) => warn(scope, 'eksctlNote', line));
-  return { cluster, nodegroups, managedNodegroups };
+  return contents;
 }
 
-function createWithNetwork(scope: Construct, config: ClusterConfig, options: AccessOptions, findings: Findings): AccessManagedCluster | undefined {
+function createWithNetwork(
+  scope: Construct, config: ClusterConfig, options: Partial<AccessManagedClusterProps>, findings: Findings,
+): AccessManagedCluster | undefined {
   const vpc = findings.attempt(config.where(config.vpc ? 'vpc' : 'availabilityZones'), () => createNetwork(scope, config, findings));
-  return vpc && findings.attempt(config.at, () => createCluster(scope, config, vpc, options, findings));
+  const settings = { ...options, adoptLogGroup: options.adoptLogGroup ?? false };
+  return vpc && findings.attempt(config.at, () => createCluster(scope, config, vpc, settings, findings));
 }
 
-function createEach<G extends CommonNodeConfig, T>(
-  scope: Construct, groups: G[] | undefined, context: NodeContext, create: (holder: Construct, group: G, context: NodeContext) => T,
-): Record<string, T> {
-  return Object.fromEntries((groups ?? []).flatMap((group) => context.findings.attempt(group.at, () => {
-    const id = `Nodegroup-${group.name}`;
-    if (scope.node.tryFindChild(id)) {
-      fail(scope, `the name ${group.name} is used twice. Rename one of the groups.`);
-    }
-    return [[group.name, create(new Construct(scope, id), group, context)]];
-  }) ?? []));
+function createParts(scope: Construct, isNew: boolean, context: FileContext): Contents {
+  const { config, cluster, findings } = context;
+  const idOf = ({ name }: { name: string }): string => `Nodegroup-${name}`;
+  const selfManaged = createEach(scope, findings, config.nodeGroups, idOf, (holder, group) => createSelfManaged(holder, group, context));
+  const managed = createEach(scope, findings, config.managedNodeGroups, idOf, (holder, group) => createManaged(holder, group, context));
+  createFargateProfiles(scope, context);
+  new FileAccess(scope, context).add();
+  if (isNew) {
+    ClusterHandle.of(scope, cluster).adminAdvice = ADMIN_ADVICE;
+    createAddons(scope, context, [...selfManaged, ...managed].map(([, { role }]) => role));
+    [createIdentities, createIdentityProviders, createCapabilities, createHybridRole, createKarpenter].forEach((create) => create(scope, context));
+  }
+  return {
+    cluster,
+    nodegroups: Object.fromEntries(selfManaged.map(([{ name }, group]) => [name, group])),
+    managedNodegroups: Object.fromEntries(managed.map(([{ name }, { nodegroup }]) => [name, nodegroup])),
+  };
+}
+
+function checkSize(scope: Construct, config: ClusterConfig, findings: Findings): void {
+  const stack = Stack.of(scope);
+  const count = stack.node.findAll().filter((each) => CfnResource.isCfnResource(each) && each.stack === stack).length;
+  if (count > MAX_STACK_RESOURCES) {
+    findings.invalid(config.at, `this makes ${count} resources, and a stack holds ${MAX_STACK_RESOURCES}. Move some nodegroups to further files, and add `
+      + 'each with --existing --stack-name NAME (in an app: existingCluster, in another stack).');
+  }
 }
 
 function checkTarget(scope: Construct, config: ClusterConfig, existing: IAccessManagedCluster | undefined, findings: Findings): void {

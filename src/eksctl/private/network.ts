@@ -1,10 +1,10 @@
-import { Annotations, Fn, Token } from 'aws-cdk-lib';
+import { Annotations, Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
 import { Findings } from './findings';
-import { ClusterConfig, CommonNodeConfig } from './schema';
-import { tagForLoadBalancers } from '../../cluster/network';
-import { parseIpv4Cidr } from '../../private/cidr';
+import { localSubnet, newVpc } from './new-vpc';
+import { ClusterConfig } from './schema';
+import { CommonNodeConfig } from './schema-nodes';
 import { fail } from '../../private/diagnostics';
 
 export interface ExistingSubnet {
@@ -17,10 +17,6 @@ export interface ExistingSubnet {
 /** Stands in for an id that the file does not give. Only a new security group needs the real one. */
 export const UNKNOWN_VPC_ID = 'vpc-unknown';
 
-const DEFAULT_CIDR = '192.168.0.0/16';
-/** As in eksctl: these regions have few zones, or one that EKS does not support. */
-const TWO_ZONE_REGIONS = ['us-east-1', 'us-west-1', 'cn-north-1'];
-
 /** The file's VPC: the one that it names, or a new one. */
 export function createNetwork(scope: Construct, config: ClusterConfig, findings: Findings): ec2.IVpc {
   const { vpc } = config;
@@ -29,14 +25,14 @@ export function createNetwork(scope: Construct, config: ClusterConfig, findings:
     if (vpc?.id) {
       fail(scope, `the VPC ${vpc.id} has no subnets with an id. List them under vpc.subnets.private and vpc.subnets.public.`);
     }
-    if (vpc?.subnets) {
+    if (vpc?.subnets && Object.keys({ ...vpc.subnets.private, ...vpc.subnets.public }).length > 0) {
       findings.unsupported(vpc.where('subnets'), "a new VPC's subnets cannot be chosen. Give vpc.cidr and availabilityZones, or existing subnets' ids.");
     }
-    return newVpc(scope, config);
+    return newVpc(scope, config, findings);
   }
   for (const subnet of [vpc!.subnets!.private, vpc!.subnets!.public].flatMap((group) => Object.values(group ?? {}))) {
     if (!subnet.id) {
-      findings.invalid(subnet.at, 'id is missing, and other subnets have one. Add it.');
+      findings.invalid(subnet.at, 'a subnet is not looked up by its range or its zone. Give its id.');
     }
   }
   if (config.availabilityZones) {
@@ -45,6 +41,15 @@ export function createNetwork(scope: Construct, config: ClusterConfig, findings:
   if (vpc!.nat && vpc!.nat.gateway !== 'Disable') {
     findings.note(vpc!.where('nat'), 'this has no effect on an existing VPC.');
   }
+  if (config.localZones?.length) {
+    findings.invalid(config.where('localZones'), "this is for a new VPC. In an existing one, give a nodegroup its local zone's subnets.");
+  }
+  const forNewVpc = [
+    config.privateCluster?.enabled && !config.privateCluster.skipEndpointCreation && config.where('privateCluster'),
+    config.remoteNetworkConfig?.vpcGatewayID && config.remoteNetworkConfig.where('vpcGatewayID'),
+  ];
+  forNewVpc.forEach((at) => at && findings.unsupported(at, 'endpoints and routes are not added to an existing VPC. Add them there, and then '
+    + 'set skipEndpointCreation or remove vpcGatewayID.'));
   return importVpc(scope, vpc!.id ?? UNKNOWN_VPC_ID, vpc!.cidr, subnets);
 }
 
@@ -95,6 +100,9 @@ export function nodeSubnets(scope: Construct, config: ClusterConfig, vpc: ec2.IV
     return { subnets: group.subnets.map((name) => findSubnet(scope, config, vpc, name)) };
   }
   const kind = group.privateNetworking ? 'private' : 'public';
+  if ('localZones' in group && group.localZones?.length) {
+    return { subnets: group.localZones.map((zone) => localSubnet(scope, vpc, zone, kind)) };
+  }
   const subnets = group.privateNetworking ? [...vpc.privateSubnets, ...vpc.isolatedSubnets] : vpc.publicSubnets;
   if (subnets.length === 0) {
     fail(scope, `the VPC has no ${kind} subnets. Add some, or set privateNetworking to ${!group.privateNetworking}.`);
@@ -104,32 +112,4 @@ export function nodeSubnets(scope: Construct, config: ClusterConfig, vpc: ec2.IV
     fail(scope, `the VPC is not known to have a ${kind} subnet in ${missing}. Add that zone to the file's own availabilityZones, or to vpc.subnets.`);
   }
   return { subnets: subnets.filter(({ availabilityZone }) => zones.length === 0 || zones.includes(availabilityZone)) };
-}
-
-function newVpc(scope: Construct, { vpc, metadata, availabilityZones, kubernetesNetworkConfig }: ClusterConfig): ec2.Vpc {
-  const zones = availabilityZones ?? (TWO_ZONE_REGIONS.includes(metadata.region) ? [0, 1] : [0, 1, 2]).map((index) => Fn.select(index, Fn.getAzs()));
-  const stranger = availabilityZones?.find((zone) => !zone.startsWith(metadata.region));
-  if (stranger || new Set(zones).size !== zones.length || zones.length < 2 || zones.length > 8) {
-    fail(scope, `availabilityZones is [${zones.join(', ')}]. Give 2 to 8 different zones of ${metadata.region}.`);
-  }
-  const cidr = vpc?.cidr ?? DEFAULT_CIDR;
-  const prefix = parseIpv4Cidr(cidr)?.prefix ?? 0;
-  if (prefix < 16 || prefix > 24) {
-    fail(scope, `vpc.cidr is ${cidr}. Give a range from /16 to /24.`);
-  }
-  const natGateways = { Single: 1, HighlyAvailable: zones.length, Disable: 0 }[vpc?.nat?.gateway ?? 'Single'];
-  const cidrMask = prefix + (zones.length <= 4 ? 3 : 4);
-  const created = new ec2.Vpc(scope, 'Vpc', {
-    ipAddresses: ec2.IpAddresses.cidr(cidr),
-    ipProtocol: kubernetesNetworkConfig?.ipFamily === 'IPv6' ? ec2.IpProtocol.DUAL_STACK : undefined,
-    availabilityZones: zones,
-    natGateways,
-    subnetConfiguration: [
-      { name: 'Public', subnetType: ec2.SubnetType.PUBLIC, cidrMask, mapPublicIpOnLaunch: true },
-      { name: 'Private', subnetType: natGateways > 0 ? ec2.SubnetType.PRIVATE_WITH_EGRESS : ec2.SubnetType.PRIVATE_ISOLATED, cidrMask },
-    ],
-    restrictDefaultSecurityGroup: false,
-  });
-  tagForLoadBalancers(created);
-  return created;
 }

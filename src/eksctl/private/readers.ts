@@ -42,9 +42,16 @@ export function always(position: boolean, why: string): Reader<boolean> {
   return (value, findings) => (flag(value, findings) === !position ? findings.unsupported(value.at, `only ${position} is supported: ${why}.`) : position);
 }
 
-/** A key of eksctl's for which there is another way. */
+/** A key of eksctl's that this library has no way for. It is accepted where it asks for nothing. */
 export function unsupported(advice: string): Reader<never> {
-  return (value, findings) => findings.unsupported(value.at, `this is not supported. ${advice}`);
+  return (value, findings) => (asksForNothing(value) ? undefined : findings.unsupported(value.at, `this is not supported. ${advice}`));
+}
+
+function asksForNothing(value: Value): boolean {
+  if (value.kind === 'scalar') {
+    return !value.typed;
+  }
+  return (value.kind === 'list' ? value.items : [...value.entries.values()]).every(asksForNothing);
 }
 
 export function list<T>(item: Reader<T>): Reader<T[]> {
@@ -76,7 +83,7 @@ function plain(value: Value): unknown {
 export const freeForm: Reader<Record<string, any>> = (value, findings) =>
   (value.kind === 'map' ? plain(value) as Record<string, any> : refuse(value, findings, 'a map of key: value'));
 
-/** A map with known keys, in any letter case, as eksctl takes them. Every other key is filed as unsupported. */
+/** A map with known keys, in any letter case, as eksctl takes them. Empty text counts as absent, and every other key is filed as unsupported. */
 export function section<F extends Record<string, Reader<unknown>>, R extends keyof F = never>(fields: F, ...required: R[]): Reader<Section<F, R>> {
   const names = Object.keys(fields);
   return (value, findings) => {
@@ -89,10 +96,10 @@ export function section<F extends Record<string, Reader<unknown>>, R extends key
       const name = names.find((candidate) => candidate.toLowerCase() === key.toLowerCase());
       if (name === undefined) {
         const near = nearest(key, names);
-        findings.unsupported(each.at, near ? `this key is not known. Did you mean ${near}?` : 'this key is not supported.');
+        findings.unsupported(each.at, near ? `this key is not known. Did you mean ${near}?` : 'eksctl has no such key here. Remove it.');
       } else if (places.has(name)) {
         findings.invalid(each.at, `${name} is given twice. Keep one.`);
-      } else if (each.kind !== 'scalar' || each.typed !== null) {
+      } else if (each.kind !== 'scalar' || each.text !== '') {
         places.set(name, each.at);
         read[name] = fields[name](each, findings);
       }

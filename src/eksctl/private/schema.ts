@@ -1,135 +1,126 @@
+/** Every key of eksctl's ClusterConfig, so that a real one is never taken for a misspelling. */
 import { readDocument } from './document';
 import { Findings } from './findings';
-import { Read, Reader, always, decimal, dictionary, flag, freeForm, list, matching, oneOf, section, text, unsupported, whole } from './readers';
+import { Read, always, dictionary, flag, freeForm, list, matching, oneOf, section, text, unsupported, whole } from './readers';
+import { OUTPOSTS, arn, managedNodeGroup, nodeGroup, pairs, securityGroupId, strings } from './schema-nodes';
 import { CLUSTER_NAME, CLUSTER_NAME_FORM } from '../../contract/cluster-name';
 import { ENTRY_TYPES } from '../../contract/entries';
 import { MODES } from '../../contract/modes';
 
 export const LOG_TYPES = ['api', 'audit', 'authenticator', 'controllerManager', 'scheduler'] as const;
 
-const strings = list(text);
-const pairs = dictionary(text);
-const arn = matching(/^arn:\S+$/, 'an ARN');
+const GITOPS = 'GitOps is left out of this library. Bootstrap Flux with its own CLI once the cluster is deployed.';
+const CONTROL_PLANE = "The control plane's own settings are left out of this library. Use: aws eks update-cluster-config";
+const OWN_IPV6 = 'A new VPC gets its IPv6 range from Amazon. For another, use a VPC that exists.';
+
 const cidr = matching(/^[\d.]+\/\d+$/, 'a range, such as 192.168.0.0/16');
-const securityGroupId = matching(/^sg-\w+$/, 'the id of a security group');
-const effect = oneOf('NoSchedule', 'PreferNoSchedule', 'NoExecute');
-const taintList = list(section({ key: text, value: text, effect }, 'key', 'effect'));
+const subnets = dictionary(section({ id: matching(/^subnet-\w+$/, "a subnet's id"), az: text, cidr }));
+const remoteNetworks = list(section({ cidrs: strings }, 'cidrs'));
 
-// eksctl also takes a map of key: "value:Effect".
-const taints: Reader<{ key: string; value?: string; effect: Read<typeof effect> }[]> = (value, findings) => {
-  if (value.kind !== 'map') {
-    return taintList(value, findings);
-  }
-  return [...value.entries].flatMap(([key, each]) => {
-    const parts = (text(each, findings) ?? '').split(':');
-    const read = effect({ kind: 'scalar', at: each.at, text: parts.pop()!, typed: '' }, findings);
-    return read ? [{ key, value: parts.join(':'), effect: read }] : [];
-  });
-};
+const accessPolicies = list(section({
+  policyARN: text,
+  accessScope: section({ type: oneOf('cluster', 'namespace'), namespaces: strings }, 'type'),
+}, 'policyARN', 'accessScope'));
 
-const amiFamily: Reader<string> = (value, findings) => {
-  const name = text(value, findings)?.trim();
-  return name === undefined || /^(AmazonLinux2023|Bottlerocket|WindowsServer20(19|22|25)(Core|Full)Container)$/i.test(name)
-    ? name?.toLowerCase()
-    : findings.unsupported(value.at, `'${name}' is not supported. Use AmazonLinux2023, the default, or Bottlerocket or a WindowsServer family.`);
-};
+const wellKnownPolicies = section({
+  autoScaler: flag,
+  awsLoadBalancerController: flag,
+  certManager: flag,
+  ebsCSIController: flag,
+  efsCSIController: flag,
+  externalDNS: flag,
+  imageBuilder: flag,
+});
 
-const nodeFields = {
-  name: matching(/^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, 'up to 63 letters and digits, with -_. inside'),
-  amiFamily,
-  instanceType: text,
-  minSize: whole,
-  maxSize: whole,
-  desiredCapacity: whole,
-  privateNetworking: flag,
-  availabilityZones: strings,
-  subnets: strings,
-  labels: pairs,
-  taints,
+const policyFields = { attachPolicyARNs: list(arn), attachPolicy: freeForm, permissionsBoundary: arn };
+
+const podIdentity = section({
+  namespace: text,
+  serviceAccountName: text,
+  createServiceAccount: flag,
+  roleARN: arn,
+  roleName: text,
+  permissionsBoundaryARN: arn,
+  permissionPolicyARNs: list(arn),
+  permissionPolicy: freeForm,
+  permissionPolicyName: text,
+  wellKnownPolicies,
+  targetRoleARN: arn,
+  disableSessionTags: flag,
+  policy: text,
   tags: pairs,
-  instanceName: text,
-  instancePrefix: text,
-  volumeSize: whole,
-  volumeType: oneOf('gp3', 'gp2', 'io1', 'io2'),
-  volumeIOPS: whole,
-  volumeThroughput: whole,
-  volumeEncrypted: always(true, 'volumes are always encrypted'),
-  volumeKmsKeyID: text,
-  ebsOptimized: flag,
-  enableDetailedMonitoring: flag,
-  disableIMDSv1: always(true, 'nodes always require IMDSv2'),
-  disablePodIMDS: flag,
-  maxPodsPerNode: whole,
-  preBootstrapCommands: strings,
-  bottlerocket: section({ enableAdminContainer: flag, settings: freeForm }),
-  securityGroups: section({
-    attachIDs: list(securityGroupId),
-    withShared: always(true, "every node is in the cluster's security group"),
-    withLocal: always(true, "every node is in the cluster's security group"),
-  }),
-  ssh: section({
-    allow: flag,
-    publicKeyName: text,
-    publicKey: text,
-    publicKeyPath: unsupported("Give the key's text as publicKey, or an EC2 key pair as publicKeyName."),
-    sourceSecurityGroupIds: list(securityGroupId),
-    enableSsm: always(true, 'a new role always admits Systems Manager'),
-  }),
-  iam: section({
-    instanceRoleARN: arn,
-    instanceProfileARN: arn,
-    instanceRoleName: text,
-    instanceRolePermissionsBoundary: arn,
-    attachPolicyARNs: list(arn),
-    attachPolicy: freeForm,
-    withAddonPolicies: section({
-      autoScaler: flag, certManager: flag, cloudWatch: flag, ebs: flag, externalDNS: flag, imageBuilder: flag, xRay: flag,
-    }),
-  }),
-};
+}, 'serviceAccountName');
 
-const nodeGroup = section({
-  ...nodeFields,
-  ami: matching(/^(ami-\w+|auto|auto-ssm)$/, "an AMI's id, or auto-ssm"),
-  clusterDNS: text,
-  kubeletExtraConfig: freeForm,
-  propagateASGTags: flag,
-  targetGroupARNs: list(arn),
-  instancesDistribution: section({
-    instanceTypes: strings,
-    maxPrice: decimal,
-    onDemandBaseCapacity: whole,
-    onDemandPercentageAboveBaseCapacity: whole,
-    spotInstancePools: whole,
-    spotAllocationStrategy: oneOf('lowest-price', 'capacity-optimized', 'capacity-optimized-prioritized', 'price-capacity-optimized'),
-    capacityRebalance: flag,
-  }, 'instanceTypes'),
-}, 'name');
+const serviceAccount = section({
+  ...policyFields,
+  metadata: section({ name: text, namespace: text, labels: pairs, annotations: pairs }, 'name'),
+  attachRoleARN: arn,
+  wellKnownPolicies,
+  roleName: text,
+  roleOnly: flag,
+  subjectPattern: text,
+  tags: pairs,
+  // eksctl writes it, and never reads it.
+  status: freeForm,
+}, 'metadata');
 
-const managedNodeGroup = section({
-  ...nodeFields,
-  instanceTypes: strings,
-  spot: flag,
-  releaseVersion: text,
-  updateConfig: section({ maxUnavailable: whole, maxUnavailablePercentage: whole }),
-  nodeRepairConfig: section({ enabled: flag }),
-}, 'name');
-
-const ADDON_ROLE = 'Use podIdentityAssociations with permissionPolicyARNs, or give a serviceAccountRoleARN.';
 const addon = section({
+  ...policyFields,
   name: matching(/^[\w.-]+$/, "an add-on's name"),
   version: text,
   configurationValues: text,
+  namespaceConfig: section({ namespace: text }),
   serviceAccountRoleARN: arn,
+  wellKnownPolicies,
+  podIdentityAssociations: list(podIdentity),
+  useDefaultPodIdentityAssociations: flag,
   resolveConflicts: oneOf('none', 'overwrite', 'preserve'),
   tags: pairs,
-  podIdentityAssociations: list(section({ namespace: text, serviceAccountName: text, roleARN: arn, permissionPolicyARNs: list(arn) }, 'serviceAccountName')),
-  attachPolicyARNs: unsupported(ADDON_ROLE),
-  attachPolicy: unsupported(ADDON_ROLE),
-  wellKnownPolicies: unsupported(ADDON_ROLE),
+  // These three only filter eksctl's search for versions.
+  owners: strings,
+  publishers: strings,
+  types: strings,
 }, 'name');
 
-const subnets = dictionary(section({ id: matching(/^subnet-\w+$/, "a subnet's id"), az: text, cidr }));
+const capability = section({
+  ...policyFields,
+  name: text,
+  type: oneOf('ACK', 'ARGOCD', 'KRO'),
+  roleArn: arn,
+  deletePropagationPolicy: oneOf('RETAIN'),
+  accessPolicies,
+  tags: pairs,
+  configuration: section({
+    argocd: section({
+      namespace: text,
+      awsIdc: section({ idcInstanceArn: text, idcRegion: text }, 'idcInstanceArn'),
+      networkAccess: section({ vpceIds: strings }),
+      rbacRoleMappings: list(section({ role: text, identities: list(section({ id: text, type: text }, 'id', 'type')) }, 'role', 'identities')),
+    }, 'awsIdc'),
+  }),
+}, 'name', 'type');
+
+const vpc = section({
+  id: matching(/^vpc-\w+$/, "a VPC's id"),
+  cidr,
+  extraCIDRs: list(cidr),
+  extraIPv6CIDRs: strings,
+  subnets: section({ private: subnets, public: subnets }),
+  securityGroup: securityGroupId,
+  sharedNodeSecurityGroup: securityGroupId,
+  controlPlaneSecurityGroupIDs: list(securityGroupId),
+  controlPlaneSubnetIDs: strings,
+  controlPlaneOnPrivateSubnets: flag,
+  controlPlaneEgressMode: unsupported(CONTROL_PLANE),
+  nat: section({ gateway: oneOf('Single', 'HighlyAvailable', 'Disable') }),
+  clusterEndpoints: section({ publicAccess: flag, privateAccess: flag }),
+  publicAccessCIDRs: strings,
+  hostnameType: oneOf('ip-name', 'resource-name'),
+  autoAllocateIPv6: flag,
+  ipv6Cidr: unsupported(OWN_IPV6),
+  ipv6Pool: unsupported(OWN_IPV6),
+  manageSharedNodeSecurityGroupRules: always(true, "every node is in the cluster's security group"),
+});
 
 const clusterConfig = section({
   apiVersion: matching(/^eksctl\.io\/v1alpha5$/, 'eksctl.io/v1alpha5'),
@@ -137,30 +128,43 @@ const clusterConfig = section({
   metadata: section({
     name: matching(CLUSTER_NAME, CLUSTER_NAME_FORM),
     region: matching(/^[a-z]+(-[a-z]+)+-\d+$/, 'a region, such as eu-west-1'),
-    version: matching(/^(1\.\d\d+|auto|default)$/, "a Kubernetes version, such as '1.34'"),
+    version: matching(/^(1\.\d\d+|auto|default)$/, "a Kubernetes version, such as '1.35'"),
     tags: pairs,
+    // eksctl passes over them too.
+    annotations: pairs,
+    forceUpdateVersion: flag,
+    rollbackConfig: unsupported(CONTROL_PLANE),
   }, 'name', 'region'),
   availabilityZones: strings,
-  vpc: section({
-    id: matching(/^vpc-\w+$/, "a VPC's id"),
-    cidr,
-    subnets: section({ private: subnets, public: subnets }),
-    securityGroup: securityGroupId,
-    controlPlaneSecurityGroupIDs: list(securityGroupId),
-    controlPlaneSubnetIDs: strings,
-    nat: section({ gateway: oneOf('Single', 'HighlyAvailable', 'Disable') }),
-    clusterEndpoints: section({ publicAccess: flag, privateAccess: flag }),
-    publicAccessCIDRs: strings,
-    autoAllocateIPv6: always(false, 'set kubernetesNetworkConfig.ipFamily to IPv6'),
-    manageSharedNodeSecurityGroupRules: always(true, "every node is in the cluster's security group"),
+  localZones: strings,
+  vpc,
+  privateCluster: section({ enabled: flag, skipEndpointCreation: flag, additionalEndpointServices: strings }),
+  kubernetesNetworkConfig: section({
+    ipFamily: oneOf('IPv4', 'IPv6'),
+    serviceIPv4CIDR: cidr,
+    serviceIPv6CIDR: unsupported('EKS chooses that range itself. Remove it.'),
   }),
-  kubernetesNetworkConfig: section({ ipFamily: oneOf('IPv4', 'IPv6'), serviceIPv4CIDR: cidr }),
+  remoteNetworkConfig: section({
+    remoteNodeNetworks: remoteNetworks,
+    remotePodNetworks: remoteNetworks,
+    vpcGatewayID: matching(/^[tv]gw-\w+$/, 'the id of a transit gateway or a virtual private gateway'),
+    iam: section({ provider: oneOf('SSM', 'IRA'), roleARN: arn, caBundleCert: text }),
+  }, 'remoteNodeNetworks'),
   cloudWatch: section({ clusterLogging: section({ enableTypes: list(oneOf(...LOG_TYPES, 'all', '*')), logRetentionInDays: whole }) }),
-  secretsEncryption: section({ keyARN: arn }, 'keyARN'),
+  secretsEncryption: section({ keyARN: arn }),
+  upgradePolicy: section({ supportType: oneOf('STANDARD', 'EXTENDED') }),
+  zonalShiftConfig: section({ enabled: flag }),
+  controlPlaneScalingConfig: section({ tier: oneOf('standard', 'tier-xl', 'tier-2xl', 'tier-4xl', 'tier-8xl') }),
+  autoModeConfig: section({ enabled: flag, nodePools: strings, nodeRoleARN: arn, permissionsBoundaryARN: arn }),
   iam: section({
     serviceRoleARN: arn,
+    serviceRolePermissionsBoundary: arn,
+    vpcResourceControllerPolicy: flag,
+    fargatePodExecutionRoleARN: arn,
+    fargatePodExecutionRolePermissionsBoundary: arn,
     withOIDC: flag,
-    serviceAccounts: unsupported('In a CDK app, use cluster.addServiceAccount().'),
+    serviceAccounts: list(serviceAccount),
+    podIdentityAssociations: list(podIdentity),
   }),
   accessConfig: section({
     authenticationMode: oneOf(...MODES),
@@ -170,10 +174,7 @@ const clusterConfig = section({
       type: oneOf(...ENTRY_TYPES),
       kubernetesGroups: strings,
       kubernetesUsername: text,
-      accessPolicies: list(section({
-        policyARN: text,
-        accessScope: section({ type: oneOf('cluster', 'namespace'), namespaces: strings }, 'type'),
-      }, 'policyARN', 'accessScope')),
+      accessPolicies,
     }, 'principalARN')),
   }),
   iamIdentityMappings: list(section({
@@ -185,18 +186,44 @@ const clusterConfig = section({
     namespace: text,
     noDuplicateARNs: flag,
   })),
+  identityProviders: list(section({
+    type: oneOf('oidc'),
+    name: text,
+    issuerURL: text,
+    clientID: text,
+    usernameClaim: text,
+    usernamePrefix: text,
+    groupsClaim: text,
+    groupsPrefix: text,
+    requiredClaims: pairs,
+    tags: pairs,
+  }, 'name', 'issuerURL', 'clientID')),
   nodeGroups: list(nodeGroup),
   managedNodeGroups: list(managedNodeGroup),
+  fargateProfiles: list(section({
+    name: matching(/^\w[\w-]*$/, 'letters, digits, - and _'),
+    selectors: list(section({ namespace: text, labels: pairs }, 'namespace')),
+    podExecutionRoleARN: arn,
+    subnets: strings,
+    tags: pairs,
+    status: text,
+  }, 'name', 'selectors')),
+  karpenter: section({ version: text, createServiceAccount: flag, defaultInstanceProfile: text, withSpotInterruptionQueue: flag }, 'version'),
   addons: list(addon),
-  addonsConfig: section({ disableDefaultAddons: flag }),
-  outpost: unsupported('Without it, the control plane would be in the region and not on the Outpost.'),
+  addonsConfig: section({ disableDefaultAddons: flag, autoApplyPodIdentityAssociations: flag }),
+  capabilities: list(capability),
+  kubeAPIServerConfig: unsupported(CONTROL_PLANE),
+  kubeControllerManagerConfig: unsupported(CONTROL_PLANE),
+  kubeSchedulerConfig: unsupported(CONTROL_PLANE),
+  gitops: unsupported(GITOPS),
+  git: unsupported(GITOPS),
+  outpost: unsupported(`${OUTPOSTS} Without this, the control plane would be in the region.`),
 }, 'apiVersion', 'kind', 'metadata');
 
 export type ClusterConfig = Read<typeof clusterConfig>;
-export type NodeGroupConfig = Read<typeof nodeGroup>;
-export type ManagedNodeGroupConfig = Read<typeof managedNodeGroup>;
-export type CommonNodeConfig = NodeGroupConfig | ManagedNodeGroupConfig;
 export type AddonConfig = Read<typeof addon>;
+export type PodIdentityConfig = Read<typeof podIdentity>;
+export type AccessPoliciesConfig = Read<typeof accessPolicies>;
 
 /** Reads an eksctl file as far as it can be read, and files all that is wrong with it. */
 export function readClusterConfig(file: string, findings: Findings): ClusterConfig | undefined {

@@ -1,7 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { IConstruct } from 'constructs';
-import { minorVersion } from '../../cluster/version';
+import { LAST_MINOR_OF_AMAZON_LINUX_2, minorVersion } from '../../cluster/version';
 import { fail, warn } from '../../private/diagnostics';
 import { Hardware } from '../../private/instance-types';
 import { NodeImage, WindowsEdition, WindowsVersion } from '../image';
@@ -16,7 +16,6 @@ const FIRST_MINOR: Record<string, number> = {
   'Windows 2025': 35,
 };
 
-const LAST_MINOR_OF_AMAZON_LINUX_2 = 32;
 
 /** The pinned AMI, or the public parameter that names the latest one. */
 export function machineImage(scope: IConstruct, image: NodeImage, hardware: Hardware, version: string | undefined): ec2.IMachineImage {

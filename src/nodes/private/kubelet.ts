@@ -32,15 +32,7 @@ export function parseKubelet(scope: IConstruct, props: KubeletOptions): Kubelet 
       fail(scope, `the kubelet will not start with the label '${key}', which is Kubernetes' own. Put it under node.kubernetes.io/ or your domain.`);
     }
   }
-  const taints = (props.taints ?? []).map(({ key = '', value = '', effect }): Taint => {
-    checkPair(scope, 'taint', key, value);
-    const spelt = TAINT_EFFECTS[effect ?? ''] ?? fail(scope, `the taint '${key}' has the effect '${effect}'. Give a TaintEffect.`);
-    return { key, value, effect: spelt };
-  });
-  const twice = taints.find((taint, index) => taints.findIndex((other) => other.key === taint.key && other.effect === taint.effect) < index);
-  if (twice) {
-    fail(scope, `the taint '${twice.key}' has the effect ${twice.effect} twice, and such a node cannot register. Keep one.`);
-  }
+  const taints = parseTaints(scope, props.taints);
   const flags = [...props.kubeletFlags ?? []];
   for (const flag of flags) {
     // Both images join the flags into one line, which a service manager then splits and expands.
@@ -58,6 +50,19 @@ export function parseKubelet(scope: IConstruct, props: KubeletOptions): Kubelet 
     fail(scope, `maxPods is ${Token.isUnresolved(maxPods) ? 'a token' : maxPods}. Give a whole number from 1 that is known at synth.`);
   }
   return { labels, taints, flags, maxPods };
+}
+
+export function parseTaints(scope: IConstruct, specs: NodegroupOptions['taints'] = []): Taint[] {
+  const taints = specs.map(({ key = '', value = '', effect }): Taint => {
+    checkPair(scope, 'taint', key, value);
+    const spelt = TAINT_EFFECTS[effect ?? ''] ?? fail(scope, `the taint '${key}' has the effect '${effect}'. Give a TaintEffect.`);
+    return { key, value, effect: spelt };
+  });
+  const twice = taints.find((taint, index) => taints.findIndex((other) => other.key === taint.key && other.effect === taint.effect) < index);
+  if (twice) {
+    fail(scope, `the taint '${twice.key}' has the effect ${twice.effect} twice, and such a node cannot register. Keep one.`);
+  }
+  return taints;
 }
 
 /** Refuses a configuration that would stop the kubelet. A field that it does not know, it passes over. */

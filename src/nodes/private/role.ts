@@ -2,6 +2,9 @@ import { Resource, Stack } from 'aws-cdk-lib';
 import * as eks from 'aws-cdk-lib/aws-eks-v2';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
+import { AccessEntryGrant } from '../../access/grant';
+import { AccessEntryType } from '../../access/grant-options';
+import { AccessPrincipal } from '../../access/principal';
 import { addCniPolicy } from '../../cluster/cni-policy';
 import { ClusterHandle } from '../../cluster/handle';
 import { isElsewhere } from '../../cluster/reach';
@@ -39,4 +42,14 @@ export function nodeEntryStack(role: iam.IRole, handle: ClusterHandle): Stack {
   const created = identifyPrincipal(role.roleArn, handle.stack.account).resource;
   // IAM is global, so the role's stack may be in another region.
   return created && !isElsewhere(created.stack, handle.state.env) ? created.stack : handle.stack;
+}
+
+/** The entry or the row for the role of nodes that something else launches. */
+export function admitNodes(scope: Construct, handle: ClusterHandle, role: iam.IRole, windows: boolean): AccessEntryGrant {
+  return new AccessEntryGrant(scope, 'Access', {
+    cluster: handle.cluster,
+    principal: AccessPrincipal.fromRole(role),
+    type: windows ? AccessEntryType.EC2_WINDOWS : AccessEntryType.EC2_LINUX,
+    entryStack: nodeEntryStack(role, handle),
+  });
 }

@@ -6,6 +6,7 @@ export interface LiveCluster {
   readonly name: string;
   readonly status: string;
   readonly mode: Mode;
+  readonly version?: string;
   /** Absent while the cluster is being created. */
   readonly api?: { readonly server: string; readonly ca: string };
   /** Whether the endpoint is closed to some or all of the internet. */
@@ -29,6 +30,7 @@ export async function findCluster(eks: EKSClient, name: string, abortSignal?: Ab
     name,
     status: cluster.status ?? 'ACTIVE',
     mode,
+    version: cluster.version,
     api: cluster.endpoint && ca ? { server: cluster.endpoint, ca: Buffer.from(ca, 'base64').toString() } : undefined,
     restricted: !endpointPublicAccess || (publicAccessCidrs.length > 0 && !publicAccessCidrs.includes('0.0.0.0/0')),
     tags: cluster.tags ?? {},

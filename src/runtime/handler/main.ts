@@ -5,6 +5,7 @@ import { EKSClient } from '@aws-sdk/client-eks';
 import { IAMClient } from '@aws-sdk/client-iam';
 import { S3Client } from '@aws-sdk/client-s3';
 import { STSClient } from '@aws-sdk/client-sts';
+import { addonVersion } from './addon-version';
 import { adoptedEntry } from './adopted-entry';
 import { awsAuthRows } from './aws-auth-rows';
 import { CustomResourceEvent, LambdaContext, ResourceHandlers, handleCustomResource } from './cloudformation';
@@ -19,6 +20,7 @@ const RESOURCES: ResourceHandlers = {
   [RESOURCE_TYPES.awsAuth]: awsAuthRows,
   [RESOURCE_TYPES.adoptedEntry]: adoptedEntry,
   [RESOURCE_TYPES.permissionSetRole]: permissionSetRole,
+  [RESOURCE_TYPES.addonVersion]: addonVersion,
   [RESOURCE_TYPES.kubernetesResources]: kubernetesResources,
 };
 
