@@ -1,4 +1,5 @@
 import { Duration, Names, Stack, Tags, Token } from 'aws-cdk-lib';
+import type { CfnAddon } from 'aws-cdk-lib/aws-eks';
 import * as events from 'aws-cdk-lib/aws-events';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import * as sqs from 'aws-cdk-lib/aws-sqs';
@@ -9,10 +10,13 @@ import { controllerStatements, passRoleStatement } from './private/karpenter-pol
 import { admitNodes, nodeRole } from './private/role';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { ClusterHandle } from '../cluster/handle';
+import { isDeployedAfter, waitsFor } from '../cluster/node-order';
 import { minorVersion } from '../cluster/version';
 import { ManifestSet } from '../manifests/manifest-set';
 import { OperatorHelmChart } from '../operator/helm-chart';
 import type { IComponentOperator } from '../operator/operator-interface';
+import { OperatorState } from '../operator/operator-state';
+import { atSynth } from '../private/at-synth';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 import { allow, asJsonText } from '../private/policies';
@@ -210,11 +214,21 @@ export class Karpenter extends Construct {
       values: this.chartValues,
       waitForReady: true,
     });
-    chart.node.addDependency(...needs);
+    // Said here and not at synth, so that the operator knows not to wait for the pools' nodes.
+    const { deployed, tenants } = OperatorState.of(this, operator);
+    chart.node.addDependency(...needs, ...[deployed?.controller, deployed?.allowedAccounts].flatMap((each) => each ?? []), ...tenants.values());
+    atSynth(this, () => this.waitForDns(chart));
     const sweeps = SWEPT.map(([ApiVersion, Kind]) => ({ ApiVersion, Kind }));
     const nodes = new ManifestSet(this, 'Nodes', { cluster: this.cluster, sweeps, afterNodegroups: false });
     nodes.node.addDependency(chart);
     return nodes;
+  }
+
+  /** Removing the add-on removes CoreDNS, without which the controller cannot reach EC2 to terminate its nodes. */
+  private waitForDns(chart: IConstruct): void {
+    const { state } = ClusterHandle.of(this, this.cluster);
+    chart.node.addDependency(...state.resources<CfnAddon>('AWS::EKS::Addon')
+      .filter((addon) => addon.addonName === 'coredns' && !isDeployedAfter(addon, this, state.resource ?? this.cluster) && !waitsFor([addon], chart)));
   }
 
   private warnOfNoNodes({ state }: ClusterHandle): string[] {
