@@ -45,7 +45,10 @@ function typeErrors(modules: Map<string, string>): ts.Diagnostic[] {
 }
 
 function main(named: string[]): void {
-  const docs = fs.readdirSync(path.join(ROOT, 'docs')).filter((name) => name.endsWith('.md')).map((name) => path.join(ROOT, 'docs', name));
+  // The files of getting-started.md belong to an app, which the package suite builds.
+  const docs = (fs.readdirSync(path.join(ROOT, 'docs'), { recursive: true }) as string[])
+    .filter((name) => name.endsWith('.md') && name !== 'getting-started.md')
+    .map((name) => path.join(ROOT, 'docs', name));
   const pages = named.length > 0 ? named.map((name) => path.resolve(name)) : [path.join(ROOT, 'README.md'), ...docs];
   const fixture = declarations(fs.readFileSync(path.join(ROOT, 'rosetta/default.ts-fixture'), 'utf8'));
   const modules = new Map(pages.flatMap((page) => modulesOf(page, fixture)));

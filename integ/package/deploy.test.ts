@@ -14,7 +14,7 @@ afterEach(() => sandbox?.interrupt());
 test.each(process.env.PACKAGES.split(' '))('the %s examples deploy, let in whom they name, serve a request and are destroyed', async (kind) => {
   const app = path.join(APPS, kind === 'npm' ? 'packed' : kind);
   if (kind === 'npm') {
-    installExample(app, 'examples/app.ts', 'app.js');
+    installExample(app, 'examples/app.ts', 'deployed.js');
   }
   sandbox = await SandboxSession.start();
   const run = (script) => sandbox.run(script, app, env);
@@ -26,7 +26,7 @@ test.each(process.env.PACKAGES.split(' '))('the %s examples deploy, let in whom 
     sandbox add user auditor
     sandbox add role legacy-admin
     sandbox add cluster legacy --mode CONFIG_MAP --creator legacy-admin
-    cdk synth --quiet --output deployed ${kind === 'npm' ? '--app "node app.js"' : ''} --context gatewayApiCrds=${gatewayApiCrds()}
+    cdk synth --quiet --output deployed ${kind === 'npm' ? '--app "node deployed.js"' : ''} --context gatewayApiCrds=${gatewayApiCrds()}
     cdk bootstrap --app deployed
     cdk deploy --app deployed --all --concurrency 2 --require-approval never`);
 

@@ -33,7 +33,10 @@ enter_example() {
 }
 
 install_npm() {
-  npm_app packed "$APPS/$(npm pack --silent --ignore-scripts --pack-destination "$APPS")"
+  PACKAGE=$APPS/$(npm pack --silent --ignore-scripts --pack-destination "$APPS")
+  npm_app packed "$PACKAGE"
+  PACKAGE=$PACKAGE CDK_NOTICES=false CDK_DISABLE_CLI_TELEMETRY=true CDK_DISABLE_VERSION_CHECK=true npm_config_prefer_offline=true \
+    npx tsx integ/package/getting-started.ts "$APPS"
   pip_install "$APPS/cfn-lint" "$CFN_LINT"
 }
 
@@ -86,7 +89,7 @@ suites=(integ/package/deploy.test.ts)
 for kind; do
   echo "Installing the $kind package (at $SECONDS s)"
   ("install_$kind")
-  if [[ $kind == npm ]]; then suites+=(integ/package/npm.test.ts); else suites+=(integ/package/languages.test.ts); fi
+  if [[ $kind == npm ]]; then suites+=(integ/package/{npm,getting-started}.test.ts); else suites+=(integ/package/languages.test.ts); fi
 done
 [[ -z $git_install ]] || wait "$git_install"
 
@@ -96,4 +99,6 @@ if [[ " $* " == *' npm '* ]]; then
 fi
 
 echo "Checking the apps (at $SECONDS s)"
-PACKAGES="$*" bash integ/bed/isolate.sh npx jest --config integ/jest.config.json --testPathIgnorePatterns /node_modules/ --testPathPatterns "${suites[@]}"
+# The deployments wait a good deal, hence one worker more than there are cores. Each sandbox has namespaces of its own.
+PACKAGES="$*" bash integ/bed/isolate.sh npx jest --config integ/jest.config.json --maxWorkers=3 --testPathIgnorePatterns /node_modules/ \
+  --testPathPatterns "${suites[@]}"
