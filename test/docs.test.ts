@@ -19,8 +19,9 @@ test.each(['README.md', ...pages])('every link of %s leads somewhere', (page) =>
   expect(broken).toEqual([]);
 });
 
-test('the README lists every page', () => {
-  expect(pages.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+test('the index lists every page', () => {
+  const index = 'docs/README.md';
+  expect(pages.filter((page) => page !== index && !read(index).includes(`(${path.relative('docs', page)})`))).toEqual([]);
 });
 
 test('the table of warnings has exactly the ids that the constructs raise', () => {

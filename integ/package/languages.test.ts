@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { APPS, CHECKOUT, EXAMPLE_ASSETS, assetsIn, cdk } from './apps';
+import { APPS, CHECKOUT, EXAMPLE_ASSETS, assetsIn, cdk, succeed } from './apps';
 
 const LANGUAGES = process.env.PACKAGES!.split(' ').filter((kind) => kind !== 'npm');
 const FILES = ['Access', 'Platform', 'AwsAuth'].flatMap((stack) => [`${stack}.template.json`, `${stack}.assets.json`]);
@@ -34,3 +34,10 @@ describe.each(LANGUAGES)('the %s app', (language) => {
     expect(assetsIn(assembly)).toEqual(EXAMPLE_ASSETS);
   });
 });
+
+if (LANGUAGES.includes('python')) {
+  test('pip installs the eks-access command', () => {
+    const assembly = path.join(APPS, 'typescript.out');
+    expect(succeed(APPS, path.join(APPS, 'python/.venv/bin/eks-access'), ['report', assembly])).toContain('role/dev');
+  });
+}
