@@ -26,5 +26,5 @@ test('the index lists every page', () => {
 
 test('the table of warnings has exactly the ids that the constructs raise', () => {
   const raised = filesIn('src', '.ts').flatMap((file) => captured(read(file), /\bwarn\([\w.]+, '(\w+)',/g));
-  expect(captured(read('docs/troubleshooting.md').split('## Warnings')[1], /^\| `(\w+)`/gm).sort()).toEqual([...new Set(raised)].sort());
+  expect(captured(read('docs/guides/troubleshooting.md').split('## Warnings')[1], /^\| `(\w+)`/gm).sort()).toEqual([...new Set(raised)].sort());
 });

@@ -31,6 +31,6 @@ test("of cdk-nag's AwsSolutions rules, only those that are the user's choice rem
   examples(app);
   app.synth();
   const rules = new AwsSolutionsChecks().validateScope(app).violations.map(({ ruleName }) => ruleName);
-  // docs/cluster.md explains each.
+  // docs/reference/cluster.md explains each.
   expect([...new Set(rules)].sort()).toEqual(['AwsSolutions-AS3', 'AwsSolutions-EKS1', 'AwsSolutions-VPC7']);
 });

@@ -16,7 +16,7 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 const { CONFIG_MAP, API_AND_CONFIG_MAP, API } = AuthenticationMode;
 
-/** The start, and the four deployments of docs/migration.md. */
+/** The start, and the four deployments of docs/guides/migration.md. */
 export const STEPS: [AuthenticationMode, AccessMechanism][] = [
   [CONFIG_MAP, AccessMechanism.AWS_AUTH],
   [API_AND_CONFIG_MAP, AccessMechanism.AWS_AUTH],

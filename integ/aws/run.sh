@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the integ-runner apps of this folder. See docs/aws-tests.md.
+# Runs the integ-runner apps of this folder. See docs/contributing/aws-tests.md.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

@@ -5,7 +5,7 @@ import { AWS_AUTH } from '../bed/aws/aws-auth';
 
 const BUNDLE = path.join(__dirname, '../../assets/cli/index.js');
 
-/** What docs/cli.md says that the commands need in AWS. */
+/** What docs/reference/cli.md says that the commands need in AWS. */
 const READ_ACTIONS = [
   'eks:DescribeCluster', 'eks:ListAccessEntries', 'eks:DescribeAccessEntry', 'eks:ListAssociatedAccessPolicies', 'eks:ListNodegroups',
   'eks:DescribeNodegroup', 'eks:ListFargateProfiles', 'eks:DescribeFargateProfile', 'iam:ListRoles', 'iam:GetUser',

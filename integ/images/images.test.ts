@@ -1,4 +1,4 @@
-// Checks the two Dockerfiles with no image registry, and starts no container. docs/images.md says what that leaves untried.
+// Checks the two Dockerfiles with no image registry, and starts no container. docs/reference/images.md says what that leaves untried.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';

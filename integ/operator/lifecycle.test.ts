@@ -50,7 +50,7 @@ describe('the API', () => {
 
   test.concurrent("runs the manual's example", async () => {
     const namespace = await cluster.tenant();
-    const [, example] = /```yaml\n(.*?)```/s.exec(fs.readFileSync(path.join(__dirname, '../../docs/operator.md'), 'utf8'))!;
+    const [, example] = /```yaml\n(.*?)```/s.exec(fs.readFileSync(path.join(__dirname, '../../docs/reference/operator.md'), 'utf8'))!;
     for (const document of parseAllDocuments(example.replaceAll('shop', namespace))) {
       await cluster.admin.create(document.toJS());
     }

@@ -6,7 +6,7 @@ export interface Correction {
   readonly after: string;
   /** Matches `Stack/LogicalId.Properties.Path`. Below `Document`, a manifest is named `Kind/name`. */
   readonly where: RegExp;
-  /** What was wrong, or what the change is for. If users must act, or would see nodes replaced, docs/upgrading.md says so too. */
+  /** What was wrong, or what the change is for. If users must act, or would see nodes replaced, docs/guides/upgrading.md says so too. */
   readonly reason: string;
   /** The nodegroups whose nodes it replaces, by the start of their logical ids. */
   readonly replacesNodes?: string[];
