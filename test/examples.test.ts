@@ -1,8 +1,10 @@
 import * as path from 'node:path';
 import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { newApp } from './app';
+import { ENV, newApp, newStack, properties } from './app';
+import { ProductionStack } from '../examples/production';
 import { addExamples } from '../examples/stacks';
 import { EksctlCluster } from '../src';
 
@@ -33,4 +35,11 @@ test("of cdk-nag's AwsSolutions rules, only those that are the user's choice rem
   const rules = new AwsSolutionsChecks().validateScope(app).violations.map(({ ruleName }) => ruleName);
   // docs/reference/cluster.md explains each.
   expect([...new Set(rules)].sort()).toEqual(['AwsSolutions-AS3', 'AwsSolutions-EKS1', 'AwsSolutions-VPC7']);
+});
+
+test('the production example has one function, no layer, and no finding of cdk-nag', () => {
+  const app = newApp();
+  const stack = new ProductionStack(app, 'Production', { env: ENV, vpc: new ec2.Vpc(newStack(app, 'Network'), 'Vpc'), version: '1.35' });
+  expect(properties(stack, 'AWS::Lambda::Function').map(({ Layers }) => Layers)).toEqual([undefined]);
+  expect(new AwsSolutionsChecks().validateScope(stack).violations).toEqual([]);
 });

@@ -211,6 +211,18 @@ export function grant(stack: Stack, id: string, cluster: IAccessManagedCluster, 
   return new AccessEntryGrant(stack, id, { cluster, principal: AccessPrincipal.fromArn(arn), ...options });
 }
 
+/** Stands in for a definition that EKS or a chart would bring. */
+export function anyShapeCrd(group: string, kind: string) {
+  const plural = `${kind.toLowerCase()}${kind.endsWith('s') ? 'es' : 's'}`;
+  const schema = { openAPIV3Schema: { 'type': 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope: 'Cluster', names: { kind, plural }, versions: [{ name: 'v1', served: true, storage: true, schema }] },
+  };
+}
+
 export function importRole(stack: Stack, id: string, arn: string): iam.IRole {
   return iam.Role.fromRoleArn(stack, id, arn, { mutable: false });
 }

@@ -97,6 +97,14 @@ const instanceProfile = inOneStep({
   remove: ({ physicalId }, { aws }) => aws.iam.instanceProfiles.delete(`${aws.account}/${physicalId}`),
 });
 
+const oidcProvider = inOneStep({
+  createOnly: ['Url'],
+  put(resource, { aws }) {
+    resource.physicalId = `arn:aws:iam::${aws.account}:oidc-provider/${resource.properties.Url.replace('https://', '')}`;
+    resource.attributes = { Arn: resource.physicalId };
+  },
+});
+
 function attach({ name, policies }: Principal, key: string, statements: Statement[]): void {
   const inline = [...new Map(policies).set(key, statements)].filter(([each]) => each.startsWith('inline'));
   checkSize(inline.map(([, each]) => ({ Version: '2012-10-17', Statement: each })), MAX_INLINE_POLICIES_SIZE, `the inline policies of ${name}`);
@@ -153,5 +161,6 @@ export const IAM_TYPES: Record<string, ResourceType> = {
   'AWS::IAM::User': principalType('User'),
   'AWS::IAM::Policy': inlinePolicy,
   'AWS::IAM::ManagedPolicy': managedPolicy,
+  'AWS::IAM::OIDCProvider': oidcProvider,
   'AWS::IAM::InstanceProfile': instanceProfile,
 };

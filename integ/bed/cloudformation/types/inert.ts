@@ -24,7 +24,6 @@ const ATTRIBUTES: Record<string, Attributes | undefined> = {
   'AWS::EC2::VPCCidrBlock': undefined,
   'AWS::EC2::VPCEndpoint': undefined,
   'AWS::EC2::VPCGatewayAttachment': undefined,
-  'AWS::IAM::OIDCProvider': (_, { Url }, { account }) => ({ Arn: `arn:aws:iam::${account}:oidc-provider/${Url.replace('https://', '')}` }),
   'AWS::KMS::Alias': undefined,
   'AWS::KMS::Key': arn('kms', 'key/'),
   'AWS::Lambda::EventInvokeConfig': undefined,
