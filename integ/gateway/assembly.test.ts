@@ -317,6 +317,51 @@ describe('the admission policy', () => {
   });
 });
 
+describe("a user who may write Deployments, ReplicaSets and Pods gets no proxy's identity", () => {
+  const APPS = `/apis/apps/v1/namespaces/${EDGE}`;
+  const securityContext = { runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] }, seccompProfile: { type: 'RuntimeDefault' } };
+  const extra = { name: 'extra', image: 'busybox', securityContext };
+  const unbound = { serviceAccountName: 'default', serviceAccount: 'default' };
+  let user; let paths;
+
+  beforeAll(async () => {
+    const rbac = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { namespace: EDGE, name: 'editor' } };
+    const rules = [{ apiGroups: ['', 'apps'], resources: ['deployments', 'replicasets', 'pods', 'pods/ephemeralcontainers'], verbs: ['*'] }];
+    await admin.create({ ...rbac, apiVersion: 'v1', kind: 'ServiceAccount' });
+    await admin.create({ ...rbac, kind: 'Role', rules });
+    const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'editor' };
+    await admin.create({ ...rbac, kind: 'RoleBinding', roleRef, subjects: [{ kind: 'ServiceAccount', ...rbac.metadata }] });
+    user = admin.withToken(await bed.plane.serviceAccountToken(EDGE, 'editor'));
+    const [pod] = await podsOf(admin, EDGE, PROXY);
+    paths = { Deployment: `${APPS}/deployments/${PROXY}`, ReplicaSet: `${APPS}/replicasets/${pod.metadata.ownerReferences[0].name}`, Pod: podPath(pod) };
+    await eventually(() => user.get(paths.Pod));
+  });
+
+  const edit = (kind, body) => user.request('PATCH', `${paths[kind]}?dryRun=All`, body, { 'content-type': 'application/strategic-merge-patch+json' });
+  const EDITS = {
+    'a container': { spec: { containers: [extra] } },
+    'a container, with the account taken out': { spec: { containers: [extra], ...unbound } },
+    'an init container, with the account taken out': { spec: { initContainers: [extra], ...unbound } },
+    'another account alone, as a first step': { spec: unbound },
+    'no account': { spec: { serviceAccountName: null, serviceAccount: null } },
+    'a variable': { spec: { containers: [{ name: 'envoy', env: [{ name: 'LD_PRELOAD', value: '/x' }] }] } },
+    'another bootstrap': { spec: { volumes: [{ name: 'config', configMap: { name: 'mine' } }] } },
+    "an annotation for an injector's webhook": { metadata: { annotations: { 'sidecar.example.com/inject': 'true' } } },
+    "a label for an injector's webhook": { metadata: { labels: { 'sidecar.example.com/inject': 'true' } } },
+  };
+
+  test.each(['Deployment', 'ReplicaSet'].flatMap((kind) => Object.keys(EDITS).map((name) => [kind, name])))('a %s cannot get %s', async (kind, name) => {
+    expect((await edit(kind, { spec: { template: EDITS[name] } })).body.message).toContain('reserved for the proxies');
+  });
+
+  test('a pod keeps its image, and a Deployment cannot be made before its Gateway', async () => {
+    const { spec: { selector, template } } = await user.get(paths.Deployment);
+    const early = { metadata: { name: 'xds-proxy-coming' }, spec: { selector, template: { ...template, spec: { containers: [extra] } } } };
+    const answers = [await edit('Pod', { spec: { containers: [{ name: 'envoy', image: 'busybox' }] } }), await user.request('POST', `${APPS}/deployments`, early)];
+    expect(answers.map(({ body }) => body.message)).toEqual(Array(2).fill(expect.stringContaining('reserved for the proxies')));
+  });
+});
+
 test('after a token rotation and a restart of the control plane, the same Envoy gets a new route', async () => {
   const pods = await proxies();
   const pids = pods.map((pod) => pod.pid());
@@ -421,6 +466,23 @@ test('a rolling update of the proxies fails no request, not even one that outlas
   });
   expect(traffic.failures).toEqual([]);
   expect(traffic.successes).toBeGreaterThan(50);
+});
+
+test("a deployment waits for a listener's certificate, and the Gateway says which", async () => {
+  const assembly = synth('second', (edge) => {
+    edge.addGateway('Secure', { proxy: { replicas: 1 } }).addListener({ name: 'https', certificateSecretName: 'absent' });
+  });
+  const deployed = bed.cloudFormation.deploy(assembly);
+  let ended = false;
+  void deployed.finally(() => ended = true).catch(() => undefined);
+  await eventually(async () => {
+    const { status } = await admin.get(`/apis/${GATEWAY_API}/namespaces/${EDGE}/gateways/secure`);
+    expect(status.conditions.slice(1)).toMatchObject([{ type: 'Programmed', status: 'True' }, { status: 'False', message: expect.stringContaining('absent') }]);
+  });
+  await expectNewRouteToReach(await proxies());
+  expect(ended).toBe(false);
+  await admin.create(tlsSecret(EDGE, 'absent', { 'tls.crt': site.cert, 'tls.key': site.key }));
+  await deployed;
 });
 
 test('destroying the stack waits for every load balancer, and leaves the CRDs as they were', async () => {
