@@ -5,6 +5,10 @@ import * as path from 'node:path';
 
 const SUFFIX = '.bench.ts';
 const ROOT = path.join(__dirname, '..', '..');
+/** The tools that only one benchmark needs, and that are built when it first runs. */
+const PEERS: Record<string, string | undefined> = {
+  'gateway-peer': 'envoy-gateway',
+};
 
 const all = fs.readdirSync(__dirname).filter((file) => file.endsWith(SUFFIX)).map((file) => file.slice(0, -SUFFIX.length)).sort();
 const given = process.argv.slice(2);
@@ -20,6 +24,10 @@ if (unknown.length > 0) {
 
 const failed = (asked.length > 0 ? asked : all).filter((name) => {
   process.stdout.write(`\n== ${name}\n`);
+  const peer = PEERS[name];
+  if (peer) {
+    spawnSync(process.execPath, ['--import', 'tsx', path.join(ROOT, 'integ', 'bed', 'tools', 'main.ts'), peer], { cwd: ROOT, stdio: 'inherit' });
+  }
   const command = [process.execPath, '--import', 'tsx', path.join(__dirname, name + SUFFIX), ...flags];
   return spawnSync('bash', [path.join(ROOT, 'integ', 'bed', 'isolate.sh'), ...command], { cwd: ROOT, stdio: 'inherit' }).status !== 0;
 });

@@ -9,6 +9,8 @@ export const BIN = path.join(TOOLS, 'bin');
 export interface Installer {
   /** What it puts into `BIN`. */
   readonly programs: string[];
+  /** Set if only a benchmark needs it. It is then installed only when it is named. */
+  readonly onDemand?: boolean;
   /** It runs again when this changes: a pinned version, or a hash of the source. */
   fingerprint(): string;
   /** `folder` is empty, and is the installer's own. */

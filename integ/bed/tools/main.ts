@@ -4,9 +4,12 @@ import { BIN, Installer, TOOLS } from './installer';
 
 const INSTALLERS = path.join(__dirname, 'installers');
 
-async function install(name: string): Promise<void> {
+async function install(name: string, named: boolean): Promise<void> {
   // eslint-disable-next-line @typescript-eslint/no-require-imports
   const installer: Installer = require(path.join(INSTALLERS, name)).default;
+  if (installer.onDemand && !named) {
+    return;
+  }
   const folder = path.join(TOOLS, name);
   const stamp = path.join(TOOLS, `${name}.installed`);
   const fingerprint = installer.fingerprint();
@@ -30,7 +33,7 @@ async function main(requested: string[]): Promise<void> {
     throw new Error(`There is no installer '${unknown}'. Name one of: ${known.join(', ')}.`);
   }
   for (const name of requested.length > 0 ? requested : known) {
-    await install(name);
+    await install(name, requested.length > 0);
   }
 }
 
