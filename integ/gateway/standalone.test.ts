@@ -184,6 +184,25 @@ describe('the deployer', () => {
     expect(await admin.get(await admin.pathOf(taken))).toEqual(taken);
   });
 
+  test("it removes what was added to a proxy's pod, and adopts no Deployment that was made beforehand", async () => {
+    const parked = { replicas: 0 };
+    const extra = { name: 'extra', image: 'busybox' };
+    const pathOf = (name) => `/apis/apps/v1/namespaces/web/deployments/xds-proxy-${name}`;
+    await admin.create(parameters('web', 'parked', parked));
+    await admin.create(gateway('web', 'edited', 'ours', 'parked'));
+    const { metadata, spec } = await eventually(() => admin.get(pathOf('edited')));
+    const patch = { spec: { template: { spec: { containers: [extra] } } } };
+    expect((await admin.request('PATCH', pathOf('edited'), patch, { 'content-type': 'application/strategic-merge-patch+json' })).status).toBe(200);
+    await eventually(async () => expect((await admin.get(pathOf('edited'))).spec.template).toEqual(spec.template));
+
+    const annotations = { 'eks-access.dev/owner-id': metadata.annotations['eks-access.dev/owner-id'].replace('edited', 'early') };
+    const template = { ...spec.template, spec: { containers: [extra] } };
+    await admin.create({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { namespace: 'web', name: 'xds-proxy-early', annotations }, spec: { ...spec, template } });
+    await admin.create(gateway('web', 'early', 'ours', 'parked'));
+    await eventually(async () => expect((await conditionOf('early', 'Programmed')).message).toContain('Deployment web/xds-proxy-early exists'));
+    expect((await admin.get(pathOf('early'))).metadata.generation).toBe(1);
+  });
+
   test("a Gateway that moves to another controller's class loses its proxies", async () => {
     const service = '/api/v1/namespaces/web/services/xds-proxy-moved';
     await admin.create(parameters('web', 'none', { replicas: 0 }));
