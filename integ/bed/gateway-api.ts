@@ -39,8 +39,11 @@ export async function installGatewayApi(plane: ControlPlane, channel?: 'experime
   const crds: KubeObject[] = fs.readdirSync(folder)
     .flatMap((file) => parseAllDocuments(fs.readFileSync(path.join(folder, file), 'utf8')).map((document) => document.toJS()))
     .filter((object) => object?.kind === 'CustomResourceDefinition' && GATEWAY_API.includes(object.spec.group));
-  await Promise.all(crds.map(async (crd) => {
+  // One at a time: the API server compiles a CRD's rules within the request, which has a deadline.
+  for (const crd of crds) {
     await plane.admin.create(crd);
+  }
+  await Promise.all(crds.map(async (crd) => {
     const { plural } = crd.spec.names;
     await eventually(() => plane.admin.get(`${GATEWAY_API}/${plural}`));
     await eventually(async () => (await plane.admin.get(GATEWAY_API)).resources.some(({ name }: KubeObject) => name === plural));
