@@ -84,6 +84,11 @@ const CORRECTIONS: Correction[] = [
     reason: "As under eksctl, each of a file's preBootstrapCommands is a script of its own. One that failed kept the rest from running.",
     replacesNodes: ['FileNodegroupbatch'],
   },
+  {
+    after: 'b003f4f',
+    where: /^Eksctl\/FileAddon\w+\.Properties\.PreserveOnDelete/,
+    reason: 'Taking CoreDNS or kube-proxy out of a file, or rolling back the deployment that added it, removed it from the cluster.',
+  },
 ];
 
 export function correctionsSince(release: string): Correction[] {

@@ -6,9 +6,10 @@ import type { IAccessManagedCluster } from './cluster-base';
 import { ClusterHandle } from './handle';
 import { isDeployedAfter, waitsFor } from './node-order';
 import { NODE_RESOURCE_TYPES } from './node-sources';
+import { minorVersion } from './version';
 import { ClusterHandler } from '../handler/handler';
 import { atSynth } from '../private/at-synth';
-import { fail } from '../private/diagnostics';
+import { fail, warn } from '../private/diagnostics';
 import { sortedEntries, withSortedKeys } from '../private/key-order';
 import { acknowledgeNag } from '../private/nag';
 import { POD_IDENTITY_AGENT, needAgent } from '../workloads/agent';
@@ -17,6 +18,12 @@ import { WorkloadIdentityType } from '../workloads/workload-identity-props';
 
 /** Nodes need these to become ready. Any other add-on needs ready nodes. */
 const BEFORE_NODES = ['vpc-cni', 'kube-proxy', POD_IDENTITY_AGENT];
+
+/** A cluster has these from its creation, and an add-on only takes them over. */
+const NETWORK = ['vpc-cni', 'kube-proxy', 'coredns'];
+
+const NEED_A_ROLE = ['aws-ebs-csi-driver', 'aws-efs-csi-driver', 'aws-fsx-csi-driver', 'amazon-cloudwatch-observability', 'external-dns'];
+const MAX_PROXY_SKEW = 3;
 
 /** Properties of a `ClusterAddon`. */
 export interface ClusterAddonProps {
@@ -60,7 +67,7 @@ export interface ClusterAddonProps {
   /**
    * Whether its software keeps running when the add-on is removed.
    *
-   * @default false
+   * @default - true for `vpc-cni`, `kube-proxy` and `coredns`, so that a removal or a rollback leaves the cluster its network
    */
   readonly preserveOnDelete?: boolean;
 
@@ -118,6 +125,9 @@ export class ClusterAddon extends Construct {
     super(scope, id);
     const { cluster, addonName, namespace } = props;
     this.handle = ClusterHandle.reachedBy(this, cluster);
+    if (typeof props.configurationValues === 'string') {
+      fail(this, 'configurationValues is a string. Give the object itself, not its JSON.');
+    }
     this.values = { ...props.configurationValues };
     this.resource = new CfnAddon(this, 'Resource', {
       clusterName: cluster.clusterName,
@@ -129,10 +139,11 @@ export class ClusterAddon extends Construct {
       namespaceConfig: namespace === undefined ? undefined : { namespace },
       // It takes over the copy that EKS installs at creation.
       resolveConflicts: props.resolveConflicts ?? 'OVERWRITE',
-      preserveOnDelete: props.preserveOnDelete,
+      preserveOnDelete: props.preserveOnDelete ?? (NETWORK.includes(addonName) || undefined),
     });
     sortedEntries(props.tags ?? {}).forEach(([key, value]) => this.resource.tags.setTag(key, value, 101));
     atSynth(this, () => this.orderWithNodes());
+    atSynth(this, () => this.warnOfNoIdentity());
     this.node.addValidation({ validate: () => this.twins() });
   }
 
@@ -172,6 +183,7 @@ export class ClusterAddon extends Construct {
       return undefined;
     }
     const wanted = version.replace(/^(?=\d)/, 'v');
+    this.checkSkew(wanted);
     if (Token.isUnresolved(version) || /^v\d+\.\d+\.\d+-\S+$/.test(wanted)) {
       return wanted;
     }
@@ -179,6 +191,21 @@ export class ClusterAddon extends Construct {
       fail(this, `the add-on's version is '${version}'. Give latest, default, or a version such as v1.19 or v1.19.2-eksbuild.1.`);
     }
     return ClusterHandler.of(this, this.props.cluster).addonVersion(this, 'Version', this.props.addonName, wanted);
+  }
+
+  private checkSkew(version: string): void {
+    const kubernetes = this.props.cluster.version?.version;
+    const own = this.props.addonName === 'kube-proxy' ? /^v1\.(\d+)/.exec(version)?.[1] : undefined;
+    const skew = own && kubernetes ? (minorVersion(this, kubernetes) ?? Number(own)) - Number(own) : 0;
+    if (skew < 0 || skew > MAX_PROXY_SKEW) {
+      fail(this, `kube-proxy ${version} does not run with Kubernetes ${kubernetes}. Give a version of ${kubernetes}, or default.`);
+    }
+  }
+
+  private warnOfNoIdentity(): void {
+    if (NEED_A_ROLE.includes(this.props.addonName) && !this.resource.serviceAccountRoleArn && !this.resource.podIdentityAssociations) {
+      warn(this, 'addonWithoutIdentity', `${this.props.addonName} calls AWS, and has no role of its own. Call addIdentity().`);
+    }
   }
 
   private orderWithNodes(): void {

@@ -13,13 +13,14 @@ import { AccessMechanism, AuthenticationMode } from './modes';
 import { checkEndpoint, checkRemoteNetworks, createVpc, isRestricted, serviceIpv4Cidr } from './network';
 import { addonOf } from './private/addons';
 import { prepareAutoMode } from './private/auto-mode';
-import { adminProblems, checkClusterProps, strayProblems } from './private/cluster-checks';
+import { adminProblems, checkClusterProps, strayProblems, warnOfNoNetwork } from './private/cluster-checks';
 import { createClusterResource } from './private/cluster-resource';
 import { addEksV2Contents, eksV2OidcProvider, withEksV2Defaults } from './private/eks-v2';
 import { lookUpCluster } from './private/lookup';
 import { chooseMechanism } from './private/mechanism';
 import { wrapCluster } from './private/wrapped-cluster';
 import { endpointSettings } from '../private/cdk-internals';
+import { atSynth } from '../private/at-synth';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 
@@ -124,6 +125,9 @@ export class AccessManagedCluster extends ClusterBase {
       enableWindows: (nodegroup) => this.enableWindows(nodegroup),
     });
     this.node.addValidation({ validate: () => [...adminProblems(this.handle), ...strayProblems(this.handle)] });
+    if (props.bootstrapSelfManagedAddons === false) {
+      atSynth(this, () => warnOfNoNetwork(this.handle));
+    }
 
     if (props.removalPolicy !== undefined) {
       // A kept cluster is of no use without its role and its network.
@@ -174,8 +178,7 @@ export class AccessManagedCluster extends ClusterBase {
   }
 
   private createVpcCni({ addonVersion: version = 'initial', configurationValues, serviceAccountRole }: VpcCniOptions): ClusterAddon {
-    // Without preserveOnDelete, removing the last Windows nodegroup would take the network from every Linux node.
-    const addon = new ClusterAddon(this, 'VpcCni', { cluster: this, addonName: 'vpc-cni', version, configurationValues, preserveOnDelete: true });
+    const addon = new ClusterAddon(this, 'VpcCni', { cluster: this, addonName: 'vpc-cni', version, configurationValues });
     addon.resource.serviceAccountRoleArn = serviceAccountRole?.roleArn;
     return addon;
   }

@@ -6,7 +6,8 @@ import { applyNodeClass } from './private/node-class-object';
 import { admitNodes, nodeRole } from './private/role';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { ClusterHandle } from '../cluster/handle';
-import { warn } from '../private/diagnostics';
+import { LAST_MINOR_OF_AMAZON_LINUX_2, minorVersion } from '../cluster/version';
+import { fail, warn } from '../private/diagnostics';
 
 /** How Karpenter launches nodes. */
 export interface KarpenterNodeClassOptions extends NodeClassOptions {
@@ -40,6 +41,10 @@ export class KarpenterNodeClass extends Construct implements INodeClass {
     const cluster = this.cluster = karpenter.cluster;
     const handle = ClusterHandle.reachedBy(this, cluster);
     const windows = alias.startsWith('windows');
+    const kubernetes = cluster.version?.version;
+    if (alias.startsWith('al2@') && kubernetes && (minorVersion(this, kubernetes) ?? 0) > LAST_MINOR_OF_AMAZON_LINUX_2) {
+      fail(this, `amiAlias is '${alias}', and there is no such image for Kubernetes ${kubernetes}. Use al2023.`);
+    }
     this.nodeClassName = props.nodeClassName ?? id.toLowerCase();
     this.operatingSystem = windows ? 'windows' : 'linux';
     if (props.amiAlias === undefined && !props.spec?.amiSelectorTerms) {

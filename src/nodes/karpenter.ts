@@ -224,7 +224,7 @@ export class Karpenter extends Construct {
     return nodes;
   }
 
-  /** Removing the add-on removes CoreDNS, without which the controller cannot reach EC2 to terminate its nodes. */
+  /** The add-on may be all the DNS that the cluster has, and without that the controller cannot reach EC2. */
   private waitForDns(chart: IConstruct): void {
     const { state } = ClusterHandle.of(this, this.cluster);
     chart.node.addDependency(...state.resources<CfnAddon>('AWS::EKS::Addon')

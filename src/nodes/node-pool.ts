@@ -110,6 +110,11 @@ export class NodePool extends Construct {
       fail(this, `the pool '${name}' is Auto Mode's own. Give another nodePoolName.`);
     }
     const { apiGroup: group, kind, nodeClassName, operatingSystem } = props.nodeClass ?? BUILT_IN_CLASS;
+    const theirs = group === BUILT_IN_CLASS.apiGroup ? 'karpenter.k8s.aws' : BUILT_IN_CLASS.apiGroup;
+    const foreign = requirements.find(({ key }) => String(key).startsWith(`${theirs}/instance-`))?.key;
+    if (foreign) {
+      fail(this, `this pool's nodes never have the label ${foreign}. Give ${foreign.replace(theirs, group)}.`);
+    }
     const architectures = (props.architectures ?? [ec2.InstanceArchitecture.X86_64]).map(kubernetesArchitecture);
     const own = Object.entries({
       'kubernetes.io/arch': architectures,

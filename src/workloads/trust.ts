@@ -1,6 +1,7 @@
 /** Who may assume a workload's role. Add-ons share it with `WorkloadIdentity`. */
 import { Stack, Token } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
+import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { Construct, IConstruct } from 'constructs';
 import { ClusterHandle } from '../cluster/handle';
 import { fail, warn } from '../private/diagnostics';
@@ -62,8 +63,9 @@ export function trustingRole(scope: Construct, id: string, principal: iam.IPrinc
   if (!policy) {
     const needed = new iam.PolicyDocument();
     (principal as iam.IAssumeRolePrincipal).addToAssumeRolePolicy(needed);
-    const statement = JSON.stringify(Stack.of(scope).resolve(needed).Statement[0]);
-    warn(scope, 'importedRoleTrust', `The trust policy of an imported role cannot be changed from here. It needs: ${statement}`);
+    const stack = Stack.of(scope);
+    const [name, statement] = [role.roleArn, stack.toJsonString(needed.toJSON().Statement[0])].map((text) => readable(stack.resolve(text), stack));
+    warn(scope, 'importedRoleTrust', `The trust policy of the imported role ${name} cannot be changed from here. It needs: ${statement}`);
     return role;
   }
   if (given) {
@@ -75,4 +77,16 @@ export function trustingRole(scope: Construct, id: string, principal: iam.IPrinc
     resource.assumeRolePolicyDocument = asJsonText(resource, policy);
   }
   return role;
+}
+
+/** A resolved string as text to paste. What only the deployment knows is in angle brackets. */
+function readable(value: any, stack: Stack): string {
+  if (typeof value === 'string') {
+    return value;
+  }
+  if (value['Fn::Join']) {
+    return value['Fn::Join'][1].map((part: unknown) => readable(part, stack)).join(value['Fn::Join'][0]);
+  }
+  const partition = value.Ref === 'AWS::Partition' ? RegionInfo.get(stack.region).partition : undefined;
+  return partition ?? `<${value['Fn::Select'] ? 'OIDC issuer' : value.Ref ?? [Object.values(value)].flat(2).join('.')}>`;
 }

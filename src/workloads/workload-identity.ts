@@ -1,4 +1,4 @@
-import { Names, Stack, Token } from 'aws-cdk-lib';
+import { Names, PhysicalName, Stack, Token } from 'aws-cdk-lib';
 import { CfnPodIdentityAssociation } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct, Dependable, IConstruct } from 'constructs';
@@ -51,7 +51,7 @@ export class WorkloadIdentity extends Construct implements iam.IGrantable {
     const principal = irsa ? webIdentityPrincipal(handle, account) : podIdentityPrincipal(this, handle, account, sessionTags);
     // A target's trust policy names this role, and may be in a stack that comes first.
     const roleName = props.targetRole && `${Names.uniqueResourceName(this, { maxLength: 46 })}-${Stack.of(this).region}`;
-    this.role = trustingRole(this, 'Role', principal, props.role, roleName);
+    this.role = trustingRole(this, 'Role', principal, props.role, roleName ?? PhysicalName.GENERATE_IF_NEEDED);
     this.grantPrincipal = props.targetRole ?? this.role;
     this.serviceAccountAnnotations = irsa ? { 'eks.amazonaws.com/role-arn': this.role.roleArn } : {};
 
@@ -81,7 +81,8 @@ export class WorkloadIdentity extends Construct implements iam.IGrantable {
     }
     const podIdentityOnly = (['targetRole', 'sessionPolicy', 'sessionTags', 'installAgent'] as const).find((prop) => props[prop] !== undefined);
     if (irsa && podIdentityOnly) {
-      fail(this, `${podIdentityOnly} is for Pod Identity, and the type is IRSA. Remove one of the two.`);
+      fail(this, `${podIdentityOnly} is for Pod Identity, and the type is IRSA. `
+        + (podIdentityOnly === 'targetRole' ? "Let this identity's role assume that role, and have the pod do so." : 'Remove one of the two.'));
     }
     if (props.sessionPolicy && props.sessionTags) {
       fail(this, 'EKS takes a sessionPolicy only without session tags. Leave out sessionTags.');

@@ -130,3 +130,10 @@ test('a private key is refused and not quoted', () => {
 test('thousands of unknown keys give a short report', () => {
   expect(() => read(Array.from({ length: 5000 }, (_, index) => `key${index}: 1\n`).join(''))).toThrow(/and 4900 more/);
 });
+
+test("a policy may use CloudFormation's functions", () => {
+  const Resource = { 'Fn::Sub': 'arn:${AWS::Partition}:s3:::b/*' };
+  const policy = JSON.stringify({ Statement: [{ Effect: 'Allow', Action: 's3:GetObject', Resource }] });
+  const stack = read(`iam: {withOIDC: true, serviceAccounts: [{metadata: {name: a}, attachPolicy: ${policy}}]}`);
+  expect(JSON.stringify([resources(stack, 'AWS::IAM::Role'), resources(stack, 'AWS::IAM::Policy')])).toContain(JSON.stringify({ Resource }).slice(1, -1));
+});

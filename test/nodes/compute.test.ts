@@ -88,6 +88,19 @@ test('an add-on with a whole version, or the initial one, needs no function', ()
   expect(resources(stack, 'AWS::Lambda::Function')).toEqual({});
 });
 
+test("removing one of the network's add-ons leaves its software running", () => {
+  const { stack, cluster } = setUp();
+  ['coredns', 'metrics-server'].forEach((addonName) => new ClusterAddon(stack, addonName, { cluster, addonName }));
+  expect(properties(stack, 'AWS::EKS::Addon').map(({ PreserveOnDelete }) => PreserveOnDelete)).toEqual([true, undefined]);
+});
+
+test('nodes with no CNI, and a storage driver with no role, are warned of', () => {
+  const { stack, cluster } = setUp({ autoMode: {}, bootstrapSelfManagedAddons: false });
+  new ManagedNodegroup(stack, 'System', { cluster });
+  new ClusterAddon(stack, 'Ebs', { cluster, addonName: 'aws-ebs-csi-driver' });
+  expect(warningIds(stack)).toEqual(expect.arrayContaining(['noNetworkAddons', 'addonWithoutIdentity']));
+});
+
 test.each<[string, (stack: Stack, cluster: AccessManagedCluster) => unknown, RegExp]>([
   ['a managed group that can have no node', (stack, cluster) => new ManagedNodegroup(stack, 'A', { cluster, minSize: 0, maxSize: 0 }), /at least 1/],
   ['a release that is newer than the cluster', (stack, cluster) => new ManagedNodegroup(stack, 'A', { cluster, releaseVersion: '1.36.0-20261201' }), /of 1.35/],
@@ -103,6 +116,12 @@ test.each<[string, (stack: Stack, cluster: AccessManagedCluster) => unknown, Reg
     cluster: existingCluster(stack, { authenticationMode: AuthenticationMode.CONFIG_MAP }), type: CapabilityType.ACK,
   }), /CONFIG_MAP/],
   ["a word for an add-on's version", (stack, cluster) => new ClusterAddon(stack, 'A', { cluster, addonName: 'coredns', version: 'new' }), /Give latest/],
+  ['a kube-proxy that is far behind', (stack, cluster) => new ClusterAddon(stack, 'A', { cluster, addonName: 'kube-proxy', version: '1.29' }), /of 1.35/],
+  ['JSON for values', (stack, cluster) => new ClusterAddon(stack, 'A', { cluster, addonName: 'a', configurationValues: '{}' as any }), /object itself/],
+  ['Amazon Linux 2 for Karpenter', (stack, cluster) => new Karpenter(stack, 'A', { cluster }).addNodeClass('B', { amiAlias: 'al2@latest' }), /al2023/],
+  ["Auto Mode's label under Karpenter", (stack, cluster) => new Karpenter(stack, 'A', { cluster }).addNodePool('B', {
+    requirements: [{ key: 'eks.amazonaws.com/instance-category', operator: 'In', values: ['m'] }],
+  }), /Give karpenter.k8s.aws\/instance-category/],
   ['one add-on twice', (stack, cluster) => [
     new ClusterAddon(stack, 'A', { cluster, addonName: 'coredns' }), new eks.Addon(stack, 'B', { cluster, addonName: 'coredns' }), Template.fromStack(stack),
   ], /second coredns add-on/],

@@ -109,3 +109,19 @@ test('without kubectl, the errors say what to use', () => {
   expect(() => cluster.addServiceAccount('A')).toThrow('Use WorkloadIdentity');
   expect(() => cluster.addHelmChart('A', { chart: 'a' })).toThrow("ComponentOperator's addHelmChart()");
 });
+
+test.each([['role', IRSA], ['targetRole', {}]])('the statement for an imported %s is plain JSON, and names the role', (prop, type) => {
+  const stack = newStack();
+  const arn = 'arn:aws:iam::444455556666:role/data';
+  const cluster = newCluster(stack, { clusterName: 'main' });
+  new WorkloadIdentity(stack, 'Api', { cluster, ...API, ...type, [prop]: iam.Role.fromRoleArn(stack, 'Data', arn) });
+  const text = warnings(stack).find((each) => each.includes(arn))!;
+  expect(JSON.stringify(JSON.parse(/\{.*\}/.exec(text)![0]))).not.toMatch(/Fn::|Token|AWS::Partition/);
+});
+
+test('a resource of another account can be granted to it', () => {
+  const { stack, api } = identity();
+  const other = new Stack(stack.node.root, 'Other', { env: { ...ENV, account: '444455556666' } });
+  new s3.Bucket(other, 'Data', { bucketName: 'data' }).grantRead(api);
+  expect(JSON.stringify(only(other, 'AWS::S3::BucketPolicy'))).toContain(':iam::111122223333:role/');
+});

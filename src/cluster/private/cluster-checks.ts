@@ -29,6 +29,9 @@ export function checkClusterProps(cluster: IConstruct, props: AccessManagedClust
   if (props.clusterName !== undefined) {
     checkClusterName(cluster, props.clusterName);
   }
+  if (typeof props.version === 'string') {
+    fail(cluster, `version is the string '${props.version}'. Give KubernetesVersion.of('${props.version}').`);
+  }
   if ((minorVersion(cluster, props.version?.version) ?? Infinity) < OLDEST_SUPPORTED_MINOR) {
     warn(cluster, 'oldVersion', `Kubernetes ${props.version.version} is past EKS's standard support: it costs more, or can no longer be created. `
       + `Use 1.${OLDEST_SUPPORTED_MINOR} or later.`);
@@ -82,4 +85,14 @@ export function strayProblems({ state }: ClusterHandle): string[] {
 function isAdminEntry({ accessPolicies, stack }: CfnAccessEntry): boolean {
   const policies: { policyArn?: unknown; accessScope?: { type?: string } }[] = [stack.resolve(accessPolicies) ?? []].flat();
   return policies.some(({ policyArn, accessScope }) => JSON.stringify(policyArn ?? '').includes(CLUSTER_ADMIN_POLICY) && accessScope?.type === 'cluster');
+}
+
+/** Auto Mode and Fargate bring their own network, and hybrid nodes need another. */
+export function warnOfNoNetwork({ state }: ClusterHandle): void {
+  const missing = ['vpc-cni', 'kube-proxy'].filter((name) => !state.addon(name));
+  const nodes = state.nodeSources.find(({ kind }) => ['managed', 'self-managed', 'karpenter'].includes(kind));
+  if (nodes && missing.length > 0) {
+    warn(nodes.construct, 'noNetworkAddons', `The cluster is created without the default add-ons, and these nodes need ${missing.join(' and ')}. `
+      + 'Add each as a ClusterAddon (in an eksctl file: under addons), unless something else, such as Cilium, takes its place.');
+  }
 }

@@ -77,6 +77,7 @@ export function createAddons(scope: Construct, context: FileContext, nodeRoles: 
         namespace: addon.namespaceConfig?.namespace,
         configurationValues: configuration(addon, findings),
       });
+      acknowledge(created, 'addonWithoutIdentity');
       created.resource.resolveConflicts = (addon.resolveConflicts ?? 'overwrite').toUpperCase();
       Object.entries(addon.tags ?? {}).forEach(([key, value]) => created.resource.tags.setTag(key, value, 101));
       acknowledge(created, 'importedRoleTrust');

@@ -1,5 +1,5 @@
 /** The policies that eksctl's switches stand for, and how a file's policies get onto a role. */
-import { Aws } from 'aws-cdk-lib';
+import { Aws, Token } from 'aws-cdk-lib';
 import * as iam from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { loadBalancerStatements } from './load-balancer-policy';
@@ -111,7 +111,20 @@ export function existingRole(scope: Construct, id: string, arn: string | undefin
 
 /** IAM takes one statement without a list around it, and the CDK does not. */
 export function policyDocument(document: { Statement?: unknown }): iam.PolicyDocument {
-  return iam.PolicyDocument.fromJson({ Statement: [document.Statement ?? []].flat() });
+  return iam.PolicyDocument.fromJson({ Statement: [withIntrinsics(document.Statement) ?? []].flat() });
+}
+
+/** eksctl puts a policy into its template as it is, so files use CloudFormation's functions in it. */
+function withIntrinsics(value: unknown): unknown {
+  if (Array.isArray(value)) {
+    return value.map(withIntrinsics);
+  }
+  if (typeof value !== 'object' || value === null) {
+    return value;
+  }
+  const entries = Object.entries(value);
+  const isFunction = entries.length === 1 && /^(Ref$|Fn::)/.test(entries[0][0]);
+  return isFunction ? Token.asString(value) : Object.fromEntries(entries.map(([key, each]) => [key, withIntrinsics(each)]));
 }
 
 /** A policy of AWS's own is written as the CDK writes it, so that one that the file lists and a node needs is attached once. */

@@ -18,7 +18,10 @@ function refuse(value: Value, findings: Findings, wanted: string): undefined {
 }
 
 function scalar<T>(wanted: string, parse: (text: string) => T | undefined): Reader<T> {
-  return (value, findings) => (value.kind === 'scalar' ? parse(value.text) : undefined) ?? refuse(value, findings, wanted);
+  return (value, findings) => {
+    const hint = value.kind === 'scalar' && /\$\{\w+\}/.test(value.text) ? '; to fill in variables, run the file through envsubst' : '';
+    return (value.kind === 'scalar' ? parse(value.text) : undefined) ?? refuse(value, findings, wanted + hint);
+  };
 }
 
 export const text = scalar('a string', (value) => value);
