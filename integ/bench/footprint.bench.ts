@@ -104,7 +104,7 @@ try {
   print('The production example, against the same on aws-eks-v2', [
     { name: 'production, aws-eks-v2', script: app('production-peer') },
     { name: 'production, cdk-eks-access', script: app('production') },
-  ], () => 0, (contender) => ({ ...footprint(contender), lines: undefined }));
+  ], () => 0, (contender) => ({ ...footprint(contender), lines: '' }));
   print("Grants over five stacks, against as many of aws-eks-v2's AccessEntry", ['200', '1000', '2000'].flatMap((count) => [
     { name: `aws-eks-v2, ${count}`, script: grants, env: { GRANTS: count, PEER: '1' } },
     { name: `cdk-eks-access, ${count}`, script: grants, env: { GRANTS: count } },
