@@ -101,6 +101,20 @@ describe('on rules', () => {
     expect((await headersAt(edge, '/', { headers: { 'x-user': 'mine' } }))['x-user']).toBe('mine');
   });
 
+  test('a guarded path with punctuation reaches no open rule under another spelling', async () => {
+    const paths = ['/v1/users:delete', '/@admin', '/caf%C3%A9', '/%7Eroot', '/a-b_c.d'];
+    await edge.apply(policy('spelt', jwt()));
+    await edge.apply(route('spelt', paths.map((each) => rule(each, 'a', guardedBy('spelt')))));
+    await edge.answers('/@admin', 401);
+    const others = ['/v1/users%3Adelete', '/v1/%75sers%3adelete/x?y', '/%40admin', '/caf%c3%a9', '/%7Eroot', '/~root'];
+    expect(await Promise.all(others.map((each) => statusAt(edge, each)))).toEqual(others.map(() => 403));
+    expect(await statusAt(edge, '/a%2Db%5Fc%2Ed')).toBe(401);
+    expect(await statusAt(edge, '/%40administrator')).toBe(200);
+    expect(await statusAt(edge, '/@admin', { headers: { authorization: `bearer ${await token()}` } })).toBe(200);
+    const both = `Bearer ${await token({}, OTHER)} bearer ${await token()}`;
+    expect(await statusAt(edge, '/@admin', { headers: { authorization: both } })).toBe(401);
+  });
+
   test('keys at a URL close the route until they can be fetched, and a new replica has them from its start', async () => {
     const ca = authority();
     let up = false;
@@ -197,7 +211,7 @@ describe('on rules', () => {
 
   test.each([
     ['a wrong value', { addresses: { allow: ['10.0.0.0/33'] } }, /^False Invalid: spec.addresses.allow\[0\] must be/],
-    ['keys that are none', jwt({ keys: { inline: '{"keys":[{"kty":"oct","k":"c2VjcmV0"}]}' } }), /^False Invalid: The keys cannot be used/],
+    ['keys that are none', jwt({ keys: { inline: '{"keys":[{"kty":"oct"}]}' } }), /^False Invalid: The keys cannot be used/],
     ['an authorizer that does not exist', { authorizer: { protocol: 'HTTP', backendRef: { name: 'none', port: 80 } } }, /^False BackendNotFound/],
   ])('a policy with %s closes its rule alone, and says why', async (_name, spec, message) => {
     await edge.apply(policy('broken', spec, 'HTTPRoute/broken/shut'));

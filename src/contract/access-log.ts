@@ -16,7 +16,10 @@ export type LogPart =
   | { readonly type: 'field'; readonly name: string }
   | { readonly type: 'request' | 'response'; readonly header: string };
 
-const CREDENTIAL_HEADERS = ['authorization', 'proxy-authorization', 'cookie', 'set-cookie', 'x-api-key', 'x-amz-security-token'];
+const CREDENTIAL_HEADERS = [
+  'authorization', 'proxy-authorization', 'cookie', 'set-cookie', 'x-api-key', 'x-amz-security-token', 'x-amzn-oidc-accesstoken', 'x-amzn-oidc-data',
+  'sec-websocket-protocol',
+];
 
 /** Braces that hold anything but a name are text. */
 export function logParts(template: string): LogPart[] {
@@ -42,6 +45,9 @@ const template: Check = (value, path) => {
   return logParts(value).flatMap((part) => {
     if (part.type === 'field' && !LOG_FIELDS.includes(part.name as LogField)) {
       return [`${path} has the unknown field {${part.name}}. Use {request:HEADER}, {response:HEADER} or one of ${LOG_FIELDS.join(', ')}`];
+    }
+    if (part.type === 'text' && /\{(request|response):[^\s"{}]*\}/.test(part.text)) {
+      return [`${path} names a header that cannot be logged. Use a name of letters, digits and hyphens, or a field such as {path}`];
     }
     if ('header' in part && CREDENTIAL_HEADERS.includes(part.header)) {
       return [`${path} would log the header ${part.header}, which holds credentials. Remove it`];

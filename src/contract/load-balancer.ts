@@ -150,6 +150,10 @@ export function addressProblem(balancer: LoadBalancer, addresses: readonly Reque
   if (!targets) {
     return 'fixed addresses need a load balancer';
   }
+  const known = addresses.map(({ value }) => value!).filter((value) => !value.includes(UNKNOWN));
+  if (new Set(known).size < known.length) {
+    return 'an address is given twice. Give each subnet its own';
+  }
   if (!provider) {
     return addresses.length === 1 && are('IPAddress', () => true) ? undefined : 'this kind of load balancer takes one IP address';
   }

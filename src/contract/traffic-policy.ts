@@ -1,6 +1,7 @@
 /** The TrafficPolicy: guards and other settings for a Gateway, a listener, a route or a rule. Users store it: add, never change. */
 import { LoadBalancer, hidesClientAddress } from './load-balancer';
 import { isIP } from 'node:net';
+import { UNKNOWN } from './arn';
 import { durationMillis } from './duration';
 import { Check, fields, fieldsWith, flag, integer, listOf, oneOf, someOf, text, textLike } from './shape';
 
@@ -88,12 +89,29 @@ const duration = (form: string, stepMs: number, mostMs: number): Check => textLi
   return millis >= stepMs && millis <= mostMs && millis % stepMs === 0;
 });
 
+/** No message quotes the value, which may be a secret. */
+const publicKeySet: Check = (value, path) => {
+  if (typeof value === 'string' && /PRIVATE KEY|"[dk]"\s*:/.test(value)) {
+    return [`${path} holds a private or shared key, which anyone who reads the policy could sign with. Give public keys alone`];
+  }
+  return typeof value === 'string' && (value.includes(UNKNOWN) || hasKeys(value)) ? []
+    : [`${path} must be the text of a JSON Web Key Set, such as '{"keys":[...]}'`];
+};
+
+function hasKeys(json: string): boolean {
+  try {
+    return Array.isArray(JSON.parse(json.trim()).keys);
+  } catch {
+    return false;
+  }
+}
+
 const SPEC = fields({
   targetRefs: listOf(fieldsWith(['kind', 'name'], { group: text, kind: oneOf(...POLICY_TARGET_KINDS), name: text, sectionName: text })),
   jwt: fieldsWith(['keys'], {
     issuer: word,
     audiences: someOf(word, 32),
-    keys: fields({ url, caConfigMap: word, inline: text, configMap: word, cluster: flag }),
+    keys: fields({ url, caConfigMap: word, inline: publicKeySet, configMap: word, cluster: flag }),
     cookie,
     requiredClaims: someOf(fieldsWith(['name'], { name: word, values: someOf(word, 128) }), 16),
     claimHeaders: someOf(fieldsWith(['claim', 'header'], { claim: word, header }), 16),
@@ -139,16 +157,17 @@ export function trafficPolicyProblems(value: unknown, path: string = ''): string
 
 /** Why a listener cannot apply a valid policy, and so must refuse everything. */
 export function enforcementProblem(
-  { jwt, authorizer, addresses }: Partial<Record<keyof TrafficPolicySpec, unknown>>, protocol: string, balancer: LoadBalancer,
+  { jwt, authorizer, addresses, rateLimit }: Partial<Record<'jwt' | 'authorizer', unknown>> & Pick<TrafficPolicySpec, 'addresses' | 'rateLimit'>,
+  protocol: string, balancer: LoadBalancer,
 ): string | undefined {
   const http = protocol === 'HTTP' || protocol === 'HTTPS';
-  if (!http && (jwt ?? authorizer)) {
+  if (!http && (jwt ?? authorizer ?? rateLimit)) {
     return `${protocol} has no requests to check. Attach it to the HTTP listeners alone`;
   }
   if (addresses && protocol === 'UDP') {
     return 'UDP has no address lists. Attach it to the other listeners alone';
   }
-  if (addresses && hidesClientAddress(balancer, http)) {
+  if ((addresses ?? rateLimit?.byClientAddress) && hidesClientAddress(balancer, http)) {
     return `the load balancer hides the client's address. Preserve it, or use the PROXY protocol${http ? ' or trusted hops' : ''}`;
   }
   return undefined;

@@ -106,7 +106,8 @@ export class JwtGuard {
   public readonly _spec: JwtSpec;
 
   private constructor(base: JwtSpec, { requiredClaims = {}, claimHeaders = {}, cookieName }: JwtClaimOptions) {
-    const claims = sortedEntries(requiredClaims).map(([name, values]) => ({ name, values: values.length > 0 ? [...values] : undefined }));
+    const claims = sortedEntries(requiredClaims)
+      .map(([name, values]) => ({ name, values: Array.isArray(values) && values.length === 0 ? undefined : values }));
     const headers = sortedEntries(claimHeaders).map(([header, claim]) => ({ claim, header }));
     const required = [...base.requiredClaims ?? [], ...claims];
     this._spec = {

@@ -7,8 +7,21 @@ import { failOn } from '../../private/diagnostics';
 import { withSortedKeys } from '../../private/key-order';
 import { TrafficPolicyOptions } from '../traffic-policy';
 
+const OPTIONS: readonly (keyof TrafficPolicyOptions)[] = [
+  'jwt', 'allowAddresses', 'denyAddresses', 'rateLimit', 'authorizer', 'sessionAffinity', 'compression', 'maxRequestBody',
+];
+
+/** The props that the resource has under other names. */
+const PROP_NAMES = {
+  'addresses.allow': 'allowAddresses',
+  'addresses.deny': 'denyAddresses',
+  'jwt, addresses,': 'jwt, allowAddresses, denyAddresses,',
+  'maxRequestBodyBytes': 'maxRequestBody',
+};
+
 /** Checks the options that were given as `prop`, and copies them. */
 export function policySpec(scope: IConstruct, prop: string, options: TrafficPolicyOptions): TrafficPolicySpec {
+  failOn(scope, untypedProblems(prop, options));
   const { allowAddresses: allow, denyAddresses: deny, rateLimit, authorizer, sessionAffinity, compression } = options;
   const spec: TrafficPolicySpec = withSortedKeys({
     jwt: options.jwt?._spec,
@@ -25,8 +38,19 @@ export function policySpec(scope: IConstruct, prop: string, options: TrafficPoli
     compression: compression && { algorithms: compression },
     maxRequestBodyBytes: options.maxRequestBody?.toBytes({ rounding: SizeRoundingBehavior.NONE }),
   });
-  failOn(scope, trafficPolicyProblems(withoutTokens(spec), prop));
+  failOn(scope, trafficPolicyProblems(withoutTokens(spec), prop).map((problem) =>
+    Object.entries(PROP_NAMES).reduce((message, [field, name]) => message.replace(field, name), problem)));
   return spec;
+}
+
+/** Plain JavaScript has no compiler to catch these, and a guard that is misspelt would be left out. */
+function untypedProblems(prop: string, options: TrafficPolicyOptions): string[] {
+  const unknown = Object.keys(options).filter((key) => !(OPTIONS as readonly string[]).includes(key));
+  return [
+    ...unknown.map((key) => `${prop} has the unknown option '${key}'. Use any of ${OPTIONS.join(', ')}`),
+    ...options.jwt && !options.jwt._spec ? [`${prop}.jwt must be a JwtGuard, such as JwtGuard.fromKeysUrl(...)`] : [],
+    ...options.maxRequestBody !== undefined && !options.maxRequestBody.toBytes ? [`${prop}.maxRequestBody must be a Size`] : [],
+  ];
 }
 
 /** It is applied before what it guards, and deleted after it. */

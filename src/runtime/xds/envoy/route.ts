@@ -2,7 +2,7 @@ import { filterSettings } from './filters';
 import { rateLimits } from './filters/rate-limit';
 import { forwardAction } from './forward';
 import { headerFields } from './headers';
-import { hostCases, pathCases, preflightMatch, routeMatch } from './match';
+import { everySpelling, hostCases, pathCases, preflightMatch, routeMatch } from './match';
 import { Origin, redirectAction } from './redirect';
 import type { Init } from './values';
 import { encode } from '../ads/protobuf';
@@ -15,6 +15,8 @@ export interface RouteContext extends Origin {
   /** Whether each rule has statistics of its own. */
   readonly measured: boolean;
 }
+
+const FORBIDDEN = { case: 'directResponse', value: { status: 403 } } as const;
 
 const plain = new WeakMap<RouteEntry, Uint8Array>();
 /** For entries whose bytes depend on where they are used. */
@@ -54,7 +56,10 @@ function encodeEntry(entry: RouteEntry, context: RouteContext, hostname: string)
   const routes = hostCases(hostname).flatMap((host) => matches.flatMap((each) => paths.map(({ specifier, prefixRewrite }) => ({
     ...shared, match: routeMatch(specifier, each, host), action: action(entry, prefixRewrite, context),
   }))));
-  return encode(VirtualHostSchema, { routes });
+  // What is left of a guarded path's spellings would go to a wider rule.
+  const evasive = rule.guarded ? everySpelling(match.path) : undefined;
+  const refusals = evasive ? hostCases(hostname).map((host) => ({ name, match: routeMatch(evasive, match, host), action: FORBIDDEN })) : [];
+  return encode(VirtualHostSchema, { routes: [...routes, ...refusals] });
 }
 
 function action({ route, rule }: RouteEntry, prefixRewrite: string | undefined, origin: Origin): Init<typeof RouteSchema>['action'] {

@@ -2,7 +2,7 @@ import { namesIn } from './headers';
 import { trustedHeaders, unenforceable } from './policies';
 import { admits } from './references';
 import { ANY_HOST, intersect } from './hostnames';
-import type { GatewayModel, Listener, Lookup, Problem, RouteModel } from './types';
+import type { GatewayModel, Listener, Lookup, Policy, Problem, RouteModel } from './types';
 import type { ParentReference, Route } from '../api/route';
 
 export interface Attachment {
@@ -60,17 +60,30 @@ export function summarize(problems: readonly Problem[]): Problem {
  * of its guards sets, since a rule is chosen before they run, and so by what the client sent.
  */
 function forgery({ rules }: RouteModel, listeners: readonly Listener[]): Problem | undefined {
-  const trusted = listeners.flatMap(({ policies }) => trustedHeaders(policies));
-  for (const rule of rules.filter(({ policies }) => policies ?? trusted.length > 0)) {
-    const own = trustedHeaders(rule.policies ?? []);
+  const guards = listeners.flatMap(({ policies }) => policies);
+  const nameOf = ({ key }: Policy): string => key.replace('/', ' ');
+  const refusal = (message: string): Problem => ({ reason: 'NotAllowedByListeners', message });
+  for (const rule of rules.filter(({ policies }) => policies ?? guards.length > 0)) {
+    const own = rule.policies ?? [];
+    for (const policy of own) {
+      const shared = writerOf(trustedHeaders([policy]), guards);
+      if (shared) {
+        return refusal(`${nameOf(policy)} sets the header ${shared.header}, as the listener's ${nameOf(shared.policy)} does. Use another name.`);
+      }
+    }
     const editors = [rule, ...rule.action.type === 'forward' ? rule.action.targets : []];
-    const written = [...editors.flatMap(({ requestHeaders }) => namesIn(requestHeaders)), ...own];
+    const written = editors.flatMap(({ requestHeaders }) => namesIn(requestHeaders));
     const matched = rule.matches.flatMap(({ headers }) => headers.map(({ name }) => name));
-    const among = (names: string[]) => (name: string): boolean => names.includes(name.replaceAll('_', '-'));
-    const header = written.find(among(trusted)) ?? matched.find(among([...trusted, ...own]));
-    if (header !== undefined) {
-      return { reason: 'NotAllowedByListeners', message: `The route changes or matches the header ${header}, which a TrafficPolicy sets. Remove that.` };
+    const found = writerOf(written, guards) ?? writerOf(matched, [...guards, ...own]);
+    if (found) {
+      return refusal(`The route changes or matches the header ${found.header}, which ${nameOf(found.policy)} sets. Remove that.`);
     }
   }
   return undefined;
+}
+
+/** The first of the policies that sets one of these headers, in any spelling. */
+function writerOf(headers: readonly string[], policies: readonly Policy[]): { policy: Policy; header: string } | undefined {
+  const names = headers.map((name) => name.replaceAll('_', '-'));
+  return policies.flatMap((policy) => trustedHeaders([policy]).map((header) => ({ policy, header }))).find(({ header }) => names.includes(header));
 }

@@ -47,10 +47,12 @@ function missingTarget({ metadata, spec }: TrafficPolicy, gateways: readonly Gat
   };
   const missing = spec.targetRefs?.find((target) => !exists(target));
   if (missing) {
-    const section = missing.sectionName === undefined ? '' : ` with a listener or a rule named ${missing.sectionName}`;
-    return { reason: 'TargetNotFound', message: `There is no ${missing.kind} ${missing.name}${section}, so the policy does not guard it.` };
+    const lack = exists({ ...missing, sectionName: undefined })
+      ? `has no ${missing.kind.endsWith('Route') ? 'rule' : 'listener'} named '${missing.sectionName}'` : 'does not exist';
+    return { reason: 'TargetNotFound', message: `${missing.kind} ${metadata.namespace}/${missing.name} ${lack}, so the policy does not guard it.` };
   }
-  return gateways.length > 0 ? undefined : { reason: 'TargetNotFound', message: 'No listener or route of a served Gateway uses the policy.' };
+  const message = "No accepted listener or route of a served Gateway uses the policy. If it has a target, see that one's status.";
+  return gateways.length > 0 ? undefined : { reason: 'TargetNotFound', message };
 }
 
 /** A valid policy may still be one that a listener or a route cannot apply. Their message names it. */

@@ -60,7 +60,7 @@ function provider(key: string, { issuer, audiences, keys, cookie, claimHeaders }
     audiences,
     jwksSourceSpecifier: { case: 'localJwks', value: { specifier: { case: 'inlineString', value: keys } } },
     // Naming the header turns off Envoy's reading of tokens from the query, where they end up in logs.
-    fromHeaders: [{ name: 'authorization', valuePrefix: 'Bearer ' }],
+    fromHeaders: ['Bearer ', 'bearer '].map((valuePrefix) => ({ name: 'authorization', valuePrefix })),
     fromCookies: cookie ? [cookie] : [],
     forward: true,
     requireExpiration: true,
