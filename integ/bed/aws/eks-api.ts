@@ -50,6 +50,7 @@ export class EksApi {
       if (/^EC2_/.test(body.type)) {
         this.iam.authorize(caller, 'iam:PassRole', body.principalArn);
       }
+      checkTags(body.tags ?? {});
       return describeEntry(cluster, cluster.createEntry(body));
     }],
     'GET access-entries/*': ['DescribeAccessEntry', ({ cluster, ids }) => describeEntry(cluster, cluster.entry(ids[0]))],
@@ -108,9 +109,8 @@ export class EksApi {
         throw new AwsError('NotFoundException', `No resource found for ARN: ${arn}`, 404);
       }
       const tags = Object.entries({ ...resource.tags, ...added }).filter(([key]) => !removed.includes(key));
-      const valid = (text: string): boolean => /^[\p{L}\p{Z}\p{N}_.:/=+@-]*$/u.test(text);
-      if (tags.length > 50 || tags.some(([key, value]) => key.length > 128 || value.length > 256 || !valid(key + value))
-        || Object.keys(added ?? {}).some((key) => /^aws:/i.test(key)) || (method !== 'GET' && Object.keys(added ?? removed).length === 0)) {
+      checkTags(Object.fromEntries(tags));
+      if (Object.keys(added ?? {}).some((key) => /^aws:/i.test(key)) || (method !== 'GET' && Object.keys(added ?? removed).length === 0)) {
         throw new AwsError('BadRequestException', `The tags are not valid: ${JSON.stringify(added ?? removed)}`);
       }
       resource.tags = Object.fromEntries(tags);
@@ -163,6 +163,14 @@ export class EksApi {
     const start = Number(query.get('nextToken') ?? 0);
     const end = start + Math.min(most, this.eks.pageSize);
     return { [field]: items.slice(start, end), nextToken: end < items.length ? String(end) : undefined };
+  }
+}
+
+function checkTags(tags: Record<string, string>): void {
+  const all = Object.entries(tags);
+  const wrong = all.find(([key, value]) => key.length > 128 || value.length > 256 || !/^[\p{L}\p{Z}\p{N}_.:/=+@-]*$/u.test(key + value));
+  if (wrong || all.length > 50) {
+    throw new AwsError('BadRequestException', `The tags are not valid: ${wrong?.join('=') ?? 'there are more than 50'}`);
   }
 }
 

@@ -132,6 +132,10 @@ function bestSpellingFirst(a: PrincipalSpelling, b: PrincipalSpelling): number {
 
 /** Sorts strings and drops duplicates. Tokens go by what they resolve to, since their own text holds a counter. */
 export function sortedSet(stack: Stack, items: string[]): string[] {
+  // Most lists are this short, and resolving a token is slow.
+  if (items.length < 2) {
+    return items;
+  }
   const byText = new Map(items.map((item) => [Token.isUnresolved(item) ? JSON.stringify(stack.resolve(item)) : item, item]));
   return [...byText].sort(([a], [b]) => compare(a, b)).map(([, item]) => item);
 }

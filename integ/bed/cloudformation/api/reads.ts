@@ -48,7 +48,8 @@ export function stackReads(aws: Aws, stacks: StackIndex): Record<string, Action>
     },
     GetTemplate: ofStack(['TemplateStage'], ({ state }) => ({ TemplateBody: JSON.stringify(state.source?.template)?.replace(/[^ -~]/gu, '?') })),
     ListStackResources: ofStack([], (stack, request) => page(request, 'StackResourceSummaries', resourcesOf(stack))),
-    DescribeStackResources: ofStack([], (stack) => ({ StackResources: resourcesOf(stack) })),
+    DescribeStackResources: ofStack(['LogicalResourceId'], (stack, { input: { LogicalResourceId: only } }) =>
+      ({ StackResources: resourcesOf(stack).filter(({ LogicalResourceId }) => LogicalResourceId === (only ?? LogicalResourceId)) })),
     DescribeStackEvents: ofStack([], ({ events }, request) => page(request, 'StackEvents', events.newestFirst(), EVENTS_PAGE_SIZE)),
     // The findings of early validation and of hooks. The bed has neither.
     DescribeEvents: { fields: ['ChangeSetName', 'OperationId', 'Filters'], run: () => ({ OperationEvents: [] }) },
@@ -88,8 +89,8 @@ function describe(stack: Stack): object {
   };
 }
 
-function resourcesOf({ state }: Stack): object[] {
-  const describeResource = ({ logicalId, physicalId, type }: Resource): object =>
+function resourcesOf({ state }: Stack): Record<string, unknown>[] {
+  const describeResource = ({ logicalId, physicalId, type }: Resource): Record<string, unknown> =>
     ({ LogicalResourceId: logicalId, PhysicalResourceId: physicalId, ResourceType: type });
   return [...state.resources.values()].map(describeResource);
 }
