@@ -15,7 +15,7 @@ function grant(name: string, policy: AccessPolicy): void {
 
 new SelfManagedNodegroup(stack, 'Nodes', { cluster });
 new KubernetesResources(stack, 'Namespace', { cluster, manifests: [{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'shop' } }] });
-grant('dev', variants.includes('edit') ? AccessPolicy.edit({ namespaces: ['shop'] }) : AccessPolicy.view({ namespaces: ['shop'] }));
+grant('dev', variants.includes('edit') ? AccessPolicy.edit({ namespaces: ['shop'] }) : AccessPolicy.view({ namespaces: ['shop', 'later-*'] }));
 if (variants.includes('missing')) {
   grant('nobody', AccessPolicy.view());
 }

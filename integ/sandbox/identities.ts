@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { parse } from 'yaml';
 import { EksCluster } from '../bed/aws/eks-cluster';
 import { Principal, Session } from '../bed/aws/iam';
 import { Environment } from '../bed/aws/service';
@@ -53,6 +54,11 @@ export class Identities {
     }
   }
 
+  /** `kubectl config use-context` writes to the same file. */
+  private chosenContext(): string | undefined {
+    return fs.existsSync(this.kubeconfigFile) ? parse(fs.readFileSync(this.kubeconfigFile, 'utf8'))['current-context'] : undefined;
+  }
+
   private profile(name: string, principal: Principal): string {
     const session = this.sessions.get(principal) ?? this.bed.iam.signIn(principal.arn, sessionNameOf(principal));
     this.sessions.set(principal, session);
@@ -76,7 +82,7 @@ export class Identities {
       'clusters': [{ name: 'sandbox', cluster: { server, 'certificate-authority-data': btoa(ca) } }],
       'users': contexts.map(([name, args]) => ({ name, user: { exec: { ...exec, args } } })),
       'contexts': contexts.map(([name]) => ({ name, context: { cluster: 'sandbox', user: name } })),
-      'current-context': this.administrator.name,
+      'current-context': this.chosenContext() ?? this.administrator.name,
     };
   }
 }

@@ -45,6 +45,17 @@ test('bootstrap, then lookups and a deployment onto a cluster that exists', asyn
   expect(await run('kubectl get namespace shop -o name')).toBe('namespace/shop\n');
 });
 
+test.each([['get', 'later-on', 'yes'], ['delete', 'later-on', 'no'], ['get', 'other', 'no']])(
+  'a policy decides whether one may %s in the namespace %s, which does not exist',
+  async (verb, namespace, answer) => {
+    expect((await attempt(`kubectl --context dev auth can-i ${verb} configmaps -n ${namespace}`)).output.trim()).toBe(answer);
+  },
+);
+
+test("the user's choice of context outlasts a new principal", async () => {
+  expect(await run('kubectl config use-context dev >/dev/null; sandbox add user ann >/dev/null; kubectl config current-context')).toBe('dev\n');
+});
+
 test('eks-access runs as the principal of the profile', async () => {
   const report = `node ${path.join(REPOSITORY, 'assets/cli/index.js')} report --cluster shop`;
   expect(await run(report)).toContain('role/dev');

@@ -1,6 +1,7 @@
 /** The sandbox itself. It runs inside the bed's namespaces, as a child of main.ts. */
 import { randomUUID } from 'node:crypto';
 import * as os from 'node:os';
+import { serveWebhook, webhookFlags } from './absent-namespaces';
 import { Call, Commands } from './commands';
 import { Docker } from './docker';
 import { Identities } from './identities';
@@ -28,12 +29,14 @@ function refuseLookupInRealAccount({ action, resource, caller }: AwsCall): void 
 async function serve(options: Options): Promise<void> {
   process.stdout.write('Starting. Kubernetes is real here; AWS and the node are models.\n');
   const outside = new Outside();
-  const bed = await Bed.start({ controllers: true, port: await outside.forward(), endpointPort: await outside.forward() });
+  const folder = os.tmpdir();
+  const [port, endpointPort] = [await outside.forward(), await outside.forward()];
+  const bed = await Bed.start({ controllers: true, port, endpointPort, apiServerFlags: webhookFlags(folder, endpointPort) });
+  serveWebhook(bed);
   bed.bootstrapped = false;
   await bed.reset();
   const node = await BedNode.start(bed.plane);
 
-  const folder = os.tmpdir();
   const identities = new Identities(bed, options, folder);
   const commands = new Commands({ bed, home: options, identities, outside, docker: new Docker(bed, node, folder) });
   // Other users of the machine can reach the port, and cannot read the folder that holds this path.

@@ -69,6 +69,8 @@ export interface AccessScope {
 
 /** Leaves the enforcement of access policies to real RBAC: a policy in a scope is a group, bound to a role with the policy's rules. */
 export class PolicyBindings {
+  /** Whether a principal also gets a group for each pattern of a scope, which `scopeAllows` reads. */
+  public namesScopes = false;
   private readonly bound = new Map<string, Promise<string>>();
 
   public constructor(private readonly admin: KubeClient) {}
@@ -83,7 +85,19 @@ export class PolicyBindings {
     }
     const namespaces = (await this.admin.list('/api/v1/namespaces'))
       .filter(({ metadata }) => matches(scope.namespaces, metadata.name) && !metadata.deletionTimestamp);
-    return Promise.all(namespaces.map(({ metadata }) => this.groupFor(policy, metadata.name, metadata.uid)));
+    const bound = await Promise.all(namespaces.map(({ metadata }) => this.groupFor(policy, metadata.name, metadata.uid)));
+    return this.namesScopes ? [...bound, ...scope.namespaces!.map((pattern) => `bed:scope:${policy}:${pattern}`)] : bound;
+  }
+
+  /** Whether a policy whose scope covers the request's namespace allows it, whether or not that namespace exists. */
+  public async scopeAllows(groups: string[], request: { namespace?: string } = {}): Promise<boolean> {
+    const scopes = groups.filter((group) => group.startsWith('bed:scope:')).map((group) => group.split(':').slice(2));
+    const policies = scopes.filter(([, pattern]) => request.namespace && matches(pattern, request.namespace)).map(([policy]) => policy);
+    return policies.length > 0 && this.allows(await Promise.all(policies.map((policy) => this.groupFor(policy))), request);
+  }
+
+  private async allows(groups: string[], resourceAttributes: object): Promise<boolean> {
+    return (await this.admin.post('/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec: { groups, resourceAttributes } })).status.allowed;
   }
 
   private groupFor(policy: string, namespace?: string, namespaceUid?: string): Promise<string> {
@@ -107,8 +121,7 @@ export class PolicyBindings {
     });
     // The authorizer reads from a cache.
     const resource = policy === 'AmazonEKSSecretReaderPolicy' ? 'secrets' : 'pods';
-    const review = { spec: { groups: [group], resourceAttributes: { namespace, verb: 'get', resource } } };
-    await eventually(async () => (await this.admin.post('/apis/authorization.k8s.io/v1/subjectaccessreviews', review)).status.allowed);
+    await eventually(() => this.allows([group], { namespace, verb: 'get', resource }));
     return group;
   }
 }

@@ -17,7 +17,7 @@ export class Authenticator {
   public readonly refusals: string[] = [];
   /** The cluster that a token is sent to, where its name alone does not say. All clusters share one API server. */
   public readonly destinations = new Map<string, EksCluster>();
-  private readonly bindings: PolicyBindings;
+  public readonly bindings: PolicyBindings;
   private readonly real: IamAuthenticator;
   private parsed?: { version: string; awsAuth: AwsAuth; error?: string };
 

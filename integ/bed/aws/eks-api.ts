@@ -132,6 +132,7 @@ export class EksApi {
       kubernetesNetworkConfig: serviceIpv6Cidr ? { ipFamily: 'ipv6', serviceIpv6Cidr } : { ipFamily: 'ipv4', serviceIpv4Cidr },
       resourcesVpcConfig: { clusterSecurityGroupId: cluster.securityGroupId, endpointPublicAccess: true, publicAccessCidrs: ['0.0.0.0/0'] },
       tags: cluster.tags,
+      ...cluster.settings,
     };
   }
 

@@ -83,6 +83,8 @@ export class EksCluster {
   public readonly podIdentities = new Map<string, { namespace: string; serviceAccount: string; roleArn: string; targetRoleArn?: string }>();
   /** For an IPv6 cluster, EKS chooses it. */
   public readonly serviceIpv6Cidr?: string;
+  /** What DescribeCluster tells of its role and of Auto Mode. */
+  public settings: { roleArn?: string; computeConfig?: { enabled: boolean; nodeRoleArn?: string } } = {};
   public mode: string;
   public version: string;
   public tags: Record<string, string>;

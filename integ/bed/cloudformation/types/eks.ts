@@ -40,6 +40,8 @@ const cluster = inOneStep({
       }
       live.changeVersion(Version);
     }
+    const computeConfig = ComputeConfig && { enabled: ComputeConfig.Enabled, nodeRoleArn: ComputeConfig.NodeRoleArn };
+    live.settings = { roleArn: resource.properties.RoleArn, computeConfig };
     if (ComputeConfig?.NodeRoleArn) {
       live.addServiceEntry(ComputeConfig.NodeRoleArn, 'EC2', ['AmazonEKSAutoNodePolicy']);
     }
