@@ -1,7 +1,8 @@
 import { App, Stack } from 'aws-cdk-lib';
+import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { A, ENV, existingCluster, newCluster, role } from './app';
 import { binding } from './rbac';
-import { AccessPolicy, AccessReview, AccessVerdict, KubernetesResources, SelfManagedNodegroup } from '../src';
+import { AccessPolicy, AccessPrincipal, AccessReview, AccessVerdict, KubernetesResources, SelfManagedNodegroup } from '../src';
 
 function review(manifests: object[] = [], make = newCluster, options = {}) {
   const stack = new Stack(new App(), 'Main', { env: ENV });
@@ -48,6 +49,33 @@ test('neither a slip nor an unread part lets an assertion pass', () => {
   expect(() => clean.assertCannot('pya', 'get', 'secrets')).toThrow("Nobody who gets in is called 'pya'");
   const imported = review([], existingCluster as any);
   expect(() => imported.assertOnlyAdmins(ADMINS)).toThrow('Not read: the entries, rows, roles and bindings that the app does not declare');
-  expect(() => imported.assertCannot('pay', 'get', 'secrets')).toThrow('role/pay might');
+  expect(() => imported.assertCannot('pay', 'get', 'nodes')).toThrow('role/pay might');
   expect(review([], existingCluster as any, { trust: ['*does not declare*'] }).unread).toEqual([]);
+});
+
+test('every way to write a principal works in a list', () => {
+  const stack = new Stack(new App(), 'Main');
+  const cluster = newCluster(stack, { bootstrapClusterCreatorAdminPermissions: false });
+  const admin = new Role(stack, 'Admin', { roleName: 'demo-admin', assumedBy: new AccountRootPrincipal() });
+  cluster.grantAccess('Admins', { principal: AccessPrincipal.fromRole(admin), policies: [AccessPolicy.clusterAdmin()] });
+  new KubernetesResources(stack, 'Rbac', { cluster, manifests: [binding('ci', 'ClusterRole/cluster-admin', 'ServiceAccount/ci/ci', 'Group/oidc')] });
+  const found = AccessReview.fromAssembly((stack.node.root as App).synth());
+  for (const name of ['demo-admin', 'role/demo-admin', 'Main/Admin', `${A}:role/demo-admin`]) {
+    const admins = [name, '* (handler)', 'system:serviceaccount:ci:ci', 'group:oidc'];
+    expect(() => [found.assertOnlyAdmins(admins), found.assertOnlyPathsToAdmin(admins), found.assertOnly(admins, 'get', 'nodes')]).not.toThrow();
+  }
+});
+
+test('without a namespace an assertion means anywhere, and bad options are refused', () => {
+  expect(() => clean.assertCannot('pay', 'get', 'secrets')).toThrow(/may not get secrets anywhere[^]*AmazonEKSEditPolicy in pay/);
+  expect(() => clean.assertOnly([...ADMINS, 'shop'], 'get', 'secrets')).toThrow('role/pay can');
+  expect(() => clean.assertCannot('pay', 'get', 'secrets', 'pay' as any)).toThrow('are not the options of a question');
+  expect(() => clean.assertCannot('pay', 'create', 'deployments.app')).toThrow('Write deployments.apps');
+});
+
+test("one team reaches another's Secrets through its own pods", () => {
+  const leaky = review([binding('pay/oops', 'ClusterRole/edit', 'Group/system:serviceaccounts:shop')]);
+  const ask = (indirect: boolean) => () => leaky.assertCannot('shop', 'get', 'secrets', { namespace: 'pay', indirect });
+  expect(ask(false)).not.toThrow();
+  expect(ask(true)).toThrow(/may create pods in shop[^]*service account shop\/default/);
 });

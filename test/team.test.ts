@@ -27,7 +27,7 @@ test('its namespaces have a Pod Security level, a quota and a NetworkPolicy', ()
 test('diff says whether the namespaces of a team that goes are kept or deleted', async () => {
   const [kept, gone] = [app({}), app()];
   expect(await cli('diff', kept, gone)).toMatchObject({
-    code: 0, stdout: expect.stringMatching(/role\/shop loses all access: the right to read and change Secrets.* in shop\n.*The namespace shop leaves the app, and is kept/),
+    code: 0, stdout: expect.stringMatching(/role\/shop loses all access\n +may no longer read and change Secrets.* in shop\n.*The namespace shop leaves the app, and is kept/),
   });
   expect(await cli('diff', app({ removalPolicy: RemovalPolicy.DESTROY }), gone))
     .toMatchObject({ code: 1, stdout: expect.stringContaining('HAZARD (namespace-deleted): The namespace shop (Main/Shop/Namespace-shop)') });

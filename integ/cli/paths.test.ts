@@ -63,6 +63,16 @@ const STEPS: [kind: string, works: Rights, fails: Rights, attempt: Attempt][] = 
     const { status, body } = await client.request('GET', `${VAULT}/secrets/${name}`);
     return status === 200 && isAdmin(admin().withToken(atob(body.data.token)));
   }],
+  ['token-secret', ['vault', rule('list', 'secrets')], ['vault', rule('get', 'secrets', '', 'other')], async (client) => {
+    const { status, body } = await client.request('GET', `${VAULT}/secrets?fieldSelector=metadata.name=kept`);
+    return status === 200 && isAdmin(admin().withToken(atob(body.items[0].data.token)));
+  }],
+  ['bind', ['', rule('patch', 'clusterrolebindings', RBAC), rule('bind', 'clusterroles', RBAC)], ['', rule('patch', 'clusterrolebindings', RBAC)],
+    async (client, name) => {
+      const patch = [{ op: 'add', path: '/subjects/-', value: { kind: 'Group', apiGroup: RBAC, name } }];
+      return (await client.request('PATCH', `${BINDINGS}/root`, patch, { 'content-type': 'application/json-patch+json' })).status === 200
+        && becomes(() => isAdmin(client));
+    }],
   ['impersonate', ['vault', rule('impersonate', 'serviceaccounts')], ['plain', rule('impersonate', 'serviceaccounts')],
     (client) => isAdmin(client, { 'impersonate-user': 'system:serviceaccount:vault:root' })],
   ['impersonate', ['', rule('impersonate', 'groups'), rule('impersonate', 'users', '', 'nobody')], ['', rule('impersonate', 'groups')],
@@ -142,6 +152,9 @@ beforeAll(async () => {
   await Promise.all(['vault', 'plain'].map((name) => admin().post('/api/v1/namespaces', { metadata: { name } })));
   await admin().post(`${VAULT}/serviceaccounts`, { metadata: { name: 'root' } });
   await admin().post(`${VAULT}/pods`, pod('running'));
+  const metadata = { name: 'kept', annotations: { 'kubernetes.io/service-account.name': 'root' } };
+  await admin().post(`${VAULT}/secrets`, { metadata, type: 'kubernetes.io/service-account-token' });
+  await eventually(async () => (await admin().get(`${VAULT}/secrets/kept`)).data?.token ?? false);
 });
 
 test('each step inside the cluster works where it is listed, and fails where it is not', async () => {
@@ -157,6 +170,18 @@ test('each step inside the cluster works where it is listed, and fails where it 
     const [works, fails] = arns[index].map((arn) => world.bed.kubeAs(arn));
     expect([kind, await isAdmin(works), await attempt(fails, `fails-${index}`), await attempt(works, `works-${index}`)]).toEqual([kind, false, false, true]);
   }
+});
+
+test('audit names a binding that was made by hand, and does not pass in silence if it cannot read them', async () => {
+  const developer = world.principal('role/dev');
+  const assembly = world.synth((stack) => newCluster(stack('Main'), STAGES.api)
+    .grantAccess('Dev', { principal: AccessPrincipal.fromArn(developer), kubernetesGroups: ['dev'] }));
+  await world.deploy(assembly);
+  await admin().create(binding('by-hand', 'ClusterRole/edit', 'Group/dev'));
+  const audit = () => engineer.run('audit', assembly, '--cluster', CLUSTER, '--principal', 'dev', '--fail-on-unread');
+  expect(await audit()).toMatchObject({ code: 4, stdout: expect.stringMatching(/Give --role-arn[^]*No faults in what could be read/) });
+  letEngineerRead();
+  expect(await audit()).toMatchObject({ code: 1, stdout: expect.stringContaining('ClusterRoleBinding by-hand is not in the assembly, and gives ClusterRole edit') });
 });
 
 test('aws-auth is no step in API mode', async () => {

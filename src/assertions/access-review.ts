@@ -1,6 +1,6 @@
 import type { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { AccessAnswer, AccessQuestionOptions, AccessReviewOptions } from './review-types';
-import { Reviewer } from '../review/reviewer';
+import { Reviewer, questionOf } from '../review/reviewer';
 
 /**
  * Answers who may do what in the clusters of a synthesized app, for its own tests. It calls neither AWS nor a cluster.
@@ -23,12 +23,12 @@ export class AccessReview {
 
   /** Everyone who may, and then everyone who might. */
   public whoCan(verb: string, resource: string, options: AccessQuestionOptions = {}): AccessAnswer[] {
-    return this.reviewer.whoCan({ ...options, verb, resource }) as AccessAnswer[];
+    return this.reviewer.whoCan(questionOf(verb, resource, options)) as AccessAnswer[];
   }
 
   /** Whether someone may. Of several clusters, the answer is that of one in which they may, or else might. */
   public can(principal: string, verb: string, resource: string, options: AccessQuestionOptions = {}): AccessAnswer {
-    return this.reviewer.can(principal, { ...options, verb, resource }) as AccessAnswer;
+    return this.reviewer.can(principal, questionOf(verb, resource, options)) as AccessAnswer;
   }
 
   /** The cluster admins, and everyone who can become one in several steps. */
@@ -38,22 +38,22 @@ export class AccessReview {
 
   /** Asserts that someone may. */
   public assertCan(principal: string, verb: string, resource: string, options: AccessQuestionOptions = {}): void {
-    this.reviewer.assertCan(principal, { ...options, verb, resource });
+    this.reviewer.assertCan(principal, questionOf(verb, resource, options));
   }
 
   /** Asserts that nobody of this name may. A name that matches nobody is an error, so that a slip cannot pass. */
   public assertCannot(principal: string, verb: string, resource: string, options: AccessQuestionOptions = {}): void {
-    this.reviewer.assertCannot(principal, { ...options, verb, resource });
+    this.reviewer.assertCannot(principal, questionOf(verb, resource, options));
   }
 
   /** Asserts that nobody but these may. The cluster's creator and the handler count; what a node may do for its own pods does not. */
   public assertOnly(principals: string[], verb: string, resource: string, options: AccessQuestionOptions = {}): void {
-    this.reviewer.assertOnly(principals, { ...options, verb, resource });
+    this.reviewer.assertOnly(principals, questionOf(verb, resource, options));
   }
 
   /** Asserts that nobody but these is a cluster admin. */
   public assertOnlyAdmins(principals: string[]): void {
-    this.reviewer.assertOnly(principals, { verb: '*', resource: '*' });
+    this.reviewer.assertOnlyAdmins(principals);
   }
 
   /** Asserts that nobody but these is a cluster admin, or can become one. */

@@ -32,7 +32,7 @@ export interface AccessQuestionOptions {
   /**
    * The namespace.
    *
-   * @default - the whole cluster, so that a right in some namespaces does not count
+   * @default - the whole cluster. To `assertCannot` and `assertOnly`, a right in any one namespace counts too
    */
   readonly namespace?: string;
 
@@ -42,6 +42,13 @@ export interface AccessQuestionOptions {
    * @default - none, unless the resource is written like `pods/exec`
    */
   readonly subresource?: string;
+
+  /**
+   * For `whoCan`, `assertCannot` and `assertOnly`: also count whoever can come to act as someone who may, as by running a pod.
+   *
+   * @default false
+   */
+  readonly indirect?: boolean;
 }
 
 /** One step from a principal to a right. */

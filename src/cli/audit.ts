@@ -1,11 +1,12 @@
 import { count, inWords } from '../review/words';
 import { Command } from 'commander';
 import { apiModeObstacles } from '../review/checks/api-mode';
-import { Finding, adminFindings, driftFindings, healthFindings } from '../review/checks/audit';
+import { Finding, adminFindings, driftFindings, healthFindings, undeclaredBindings } from '../review/checks/audit';
 import { principalKey } from '../contract/arn';
 import { withDeclared, withKnownRoles } from '../review/read/combine';
 import { SubjectFilter, passes } from '../review/report';
-import { allUnread, isCalled } from '../review/rights/answers';
+import { allUnread } from '../review/rights/answers';
+import { isCalled, outsideSubject } from '../review/rights/subjects';
 import { Authorizer } from '../review/rights/authorizer';
 import { unreadLines } from './output/answers';
 import { CliError, EXIT } from './errors';
@@ -31,14 +32,16 @@ export function addAudit(program: Command): void {
     .description('Find drift, stale entries and useless rows in a live cluster, and say whether API mode is safe')
     .argument('[dir]', 'a cloud assembly to find drift from')
     .addOption(formatOption('text', 'json'))
+    .option('--fail-on-unread', `exit ${EXIT.unknown} if there is no fault, and something could not be read`)
     .addHelpText('after', `
 Examples:
   eks-access audit --cluster prod
   eks-access audit cdk.out --cluster prod --profile production`)
-    .action(async (directory: string | undefined, options: LiveOptions & SubjectFilter & { format: string }) => {
+    .action(async (directory: string | undefined, options: LiveOptions & SubjectFilter & { format: string; failOnUnread?: boolean }) => {
       const result = await audit(directory, options);
       process.stdout.write(options.format === 'json' ? asJson(result) : auditText(result, painter(process.stdout)));
-      process.exitCode = result.findings.some(({ severity }) => severity === 'fault') ? EXIT.findings : EXIT.ok;
+      const otherwise = options.failOnUnread && result.unread.length > 0 ? EXIT.unknown : EXIT.ok;
+      process.exitCode = result.findings.some(({ severity }) => severity === 'fault') ? EXIT.findings : otherwise;
     });
 }
 
@@ -58,12 +61,14 @@ async function audit(assembly: string | undefined, options: LiveOptions & Subjec
   const elsewhere = sortedSet([...live.entries, ...live.rows.filter(({ unused }) => !unused)].map(({ arn }) => arn.split(':')[4]))
     .filter((account) => account !== live.account);
   const drift = declared ? driftFindings(live, declared, wanted.app.stacks.map(({ stack }) => stack.name)) : [];
+  // The assembly's objects stand in for unread ones, and must not be reported as live.
+  const rbac = live.hasLiveObjects ? [...declared ? undeclaredBindings(authorizer, declared) : [], ...adminFindings(authorizer)] : [];
   return {
     cluster: live.name,
     account: live.account,
     region: live.region,
     authenticationMode: live.mode,
-    findings: filtered([...drift, ...healthFindings(live, iam), ...adminFindings(authorizer)], authorizer, options),
+    findings: filtered([...drift, ...healthFindings(live, iam), ...rbac], authorizer, options),
     unread: allUnread(authorizer),
     apiMode: { safe: obstacles.length === 0, obstacles },
     notes: [...live.notes, ...elsewhere.length > 0 ? [`IAM cannot tell from here whether the principals of ${inWords(elsewhere, 5)} still exist.`] : []],
@@ -73,7 +78,7 @@ async function audit(assembly: string | undefined, options: LiveOptions & Subjec
 function filtered(findings: Finding[], authorizer: Authorizer, { principal: pattern, namespace }: SubjectFilter): Finding[] {
   const there = new Set(authorizer.subjects.filter((subject) => passes(authorizer, subject, { namespace })).flatMap(({ key, name }) => [key, name]));
   return findings.filter(({ principal = '', namespace: own }) =>
-    (pattern === undefined || isCalled({ name: principal, access: { arn: principal } }, pattern))
+    (pattern === undefined || isCalled(outsideSubject(principal, authorizer.cluster), pattern))
     && (namespace === undefined || own === namespace || there.has(principal) || there.has(principalKey(principal))));
 }
 
@@ -88,7 +93,7 @@ function auditText({ cluster, account, region, authenticationMode, findings, api
     ...unreadLines(unread, paint),
     '',
     ...authenticationMode === 'API' ? [] : [verdict, ...apiMode.obstacles.map((obstacle) => `  ${paint(obstacle)}`), ''],
-    faults.length === 0 ? 'No faults.' : `${count(faults.length, 'fault')}.`,
+    faults.length === 0 ? `No faults${unread.length > 0 ? ' in what could be read' : ''}.` : `${count(faults.length, 'fault')}.`,
     '',
   ].join('\n');
 }

@@ -7,6 +7,8 @@ import { Deployment, predict } from '../review/checks/deployment';
 import { HAZARD_KINDS } from '../review/checks/hazards';
 import { CliError, EXIT } from './errors';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
+import { driftFindings } from '../review/checks/audit';
+import { count } from '../review/words';
 import { withDeclared, withKnownRoles } from '../review/read/combine';
 import { allChanges, diffMarkdown, diffText, risesToAdmin } from './output/diff';
 import { painter } from './output/terminal';
@@ -75,5 +77,12 @@ async function againstLive(directory: string, options: DiffOptions): Promise<Dep
     throw new CliError(`${(cause as Error).message}.`, EXIT.failure, { cause });
   }
   const named = { ...now, entries: [...now.entries, ...wanted.cluster.entries], rows: [...now.rows, ...wanted.cluster.rows] };
-  return predict(deployed, wanted, { now, unmanaged, iam: await (await import('./sources/iam')).readIamOrWarn(named, options) });
+  const drift = driftFindings(live, deployed.cluster, []).filter(({ kind, severity }) => kind === 'drift' && severity === 'fault');
+  const notes = [
+    // Whoever gives --aws-auth knows that the API server is not asked.
+    ...options.awsAuth === undefined && !live.hasLiveObjects ? live.unread.map(({ what }) => `Not read: ${what}.`) : [],
+    ...drift.length > 0 ? [`The cluster differs from its deployed stacks in ${count(drift.length, 'place')}, which "eks-access audit" lists.`] : [],
+  ];
+  const iam = await (await import('./sources/iam')).readIamOrWarn(named, options);
+  return predict(deployed, wanted, { now, unmanaged, iam, notes });
 }

@@ -8,7 +8,11 @@ import { painter } from './output/terminal';
 import { readClusters } from './sources/clusters';
 import type { Depth } from './sources/live-objects';
 import { chooseClusters, headingOf } from '../review/model/names';
-import { allUnread, can, findSubject, isCalled, unreadInWords, whoCan, whoCanSomewhere } from '../review/rights/answers';
+import {
+  allUnread, can, findSubject, isNamed, placesFinder, similarPrincipals, unreadInWords, whoCan, whoCanByListing, whoCanSomewhere,
+} from '../review/rights/answers';
+import { isCalled } from '../review/rights/subjects';
+import { inWords } from '../review/words';
 import { Authorizer } from '../review/rights/authorizer';
 import { Paths } from '../review/rights/paths';
 import { parseQuestion, requestInWords } from '../review/rights/question';
@@ -20,6 +24,7 @@ interface QuestionOptions extends LiveOptions {
   readonly namespace?: string;
   readonly subresource?: string;
   readonly all?: boolean;
+  readonly indirect?: boolean;
 }
 
 const DIRECTORY = 'a cloud assembly (default: cdk.out); with --cluster, it names the constructs';
@@ -28,6 +33,7 @@ const RESOURCE = 'as for kubectl auth can-i: secrets, deploy, widgets.example.co
 export function addQuestions(program: Command): void {
   withRequest(program.command('who-can'))
     .description('List everyone who may do something, each with the path to the rule')
+    .option('--indirect', 'also list those who can come to act as someone who may, as by running a pod')
     .option('--all', "also list the control plane's own users and service accounts")
     .addHelpText('after', `
 Examples:
@@ -68,12 +74,15 @@ function withSource(command: Command): Command {
 }
 
 async function runWhoCan(verb: string, resource: string, directory: string | undefined, options: QuestionOptions): Promise<void> {
-  const authorizers = await read(directory, options, 'rights');
+  const authorizers = await read(directory, options, options.indirect ? 'paths' : 'rights');
   const request = requestOf(authorizers, verb, resource, options);
   print(request, options, authorizers.map((authorizer) => ({
     ...headingOf(authorizer.cluster),
     answers: whoCan(authorizer, request, options.all),
     inSomeNamespaces: whoCanSomewhere(authorizer, request),
+    indirect: options.indirect ? new Paths(authorizer).routesToRight(request) : undefined,
+    notes: namespaceNotes(authorizer, request),
+    byListing: whoCanByListing(authorizer, request),
     unread: authorizer.unreadFor(request).map((each) => unreadInWords(each, authorizer.cluster)),
   })));
 }
@@ -87,13 +96,19 @@ async function runCan(name: string, verb: string, resource: string, directory: s
   }
   const authorizers = await read(directory, options, 'paths');
   const request = requestOf(authorizers, verb, resource, options);
-  const clusters = authorizers.map((authorizer): AnsweredCluster => {
+  const clusters = await Promise.all(authorizers.map(async (authorizer): Promise<AnsweredCluster> => {
     const subject = findSubject(authorizer, name);
     const { unread, ...answer } = can(authorizer, name, subject, request);
     const path = subject && answer.answer !== 'yes' ? new Paths(authorizer).pathToAdmin(subject.key) : [];
     const pathToAdmin = path.length > 0 ? path : undefined;
-    return { ...headingOf(authorizer.cluster), answers: [answer], getsIn: subject !== undefined, pathToAdmin, unread };
-  });
+    const places = subject && answer.answer !== 'yes' ? placesFinder(authorizer, request)(subject) : [];
+    const notes = [
+      ...namespaceNotes(authorizer, request),
+      ...places.length > 0 ? [`It may in ${inWords(places, 5)}. Ask with -n.`] : [],
+      ...subject ? [] : await strangerNotes(authorizer, name, options),
+    ];
+    return { ...headingOf(authorizer.cluster), answers: [answer], getsIn: subject !== undefined, pathToAdmin, notes, unread };
+  }));
   const answer = (['yes', 'unknown'] as const).find((each) => clusters.some(({ answers }) => answers[0].answer === each)) ?? 'no';
   print(request, options, clusters, answer);
   process.exitCode = { yes: EXIT.ok, no: EXIT.findings, unknown: EXIT.unknown }[answer];
@@ -103,14 +118,14 @@ async function runPaths(directory: string | undefined, options: QuestionOptions 
   const { toRole, principal = '*' } = options;
   const clusters = (await read(directory, options, 'paths')).map((authorizer) => {
     const paths = new Paths(authorizer);
-    const roles = toRole === undefined ? [undefined] : paths.roles.filter(({ name, arn }) => isCalled({ name, access: { arn } }, toRole));
+    const roles = toRole === undefined ? [undefined] : paths.roles.filter((role) => isCalled(role, toRole));
     const goals = roles.map((role) => ({
       role: role?.name,
-      routes: paths.routes(role?.key).filter((route) => isCalled({ name: route.principal, access: { arn: route.arn ?? '' } }, principal)),
+      routes: paths.routes(role?.key, (subject) => isCalled(subject, principal)),
     }));
     return { ...headingOf(authorizer.cluster), goals, unread: allUnread(authorizer) };
   });
-  process.stdout.write(options.format === 'json' ? asJson({ clusters }) : routesText(clusters, toRole, painter(process.stdout)));
+  process.stdout.write(options.format === 'json' ? asJson({ clusters }) : routesText(clusters, options, painter(process.stdout)));
 }
 
 async function read(directory: string | undefined, options: QuestionOptions, depth: Depth): Promise<Authorizer[]> {
@@ -119,6 +134,21 @@ async function read(directory: string | undefined, options: QuestionOptions, dep
   }
   const clusters = chooseClusters(await readClusters(directory, options, depth), options.in, directory ?? 'cdk.out');
   return clusters.map((cluster) => new Authorizer(cluster));
+}
+
+function namespaceNotes(authorizer: Authorizer, { namespace }: Request): string[] {
+  return namespace === undefined || isNamed(authorizer, namespace) ? [] : [`Nothing that was read names the namespace ${namespace}. Check its spelling.`];
+}
+
+/** A misspelt principal gets the same answer as one who has been removed. */
+async function strangerNotes(authorizer: Authorizer, name: string, options: QuestionOptions): Promise<string[]> {
+  const similar = similarPrincipals(authorizer, name);
+  const asked = { ...authorizer.cluster, entries: [{ arn: name, groups: [], policies: [] }], rows: [] };
+  const iam = options.cluster === undefined ? undefined : await (await import('./sources/iam')).readIamOrWarn(asked, options);
+  return [
+    ...iam?.(name) === 'gone' ? ['IAM has no such principal.'] : [],
+    ...similar.length > 0 ? [`These get in, and have a similar name: ${inWords(similar, 5)}.`] : [],
+  ];
 }
 
 function requestOf(authorizers: Authorizer[], verb: string, resource: string, { namespace, subresource }: QuestionOptions): Request {

@@ -5,10 +5,10 @@ import { rightsBeyond, strongestFirst } from './model/levels';
 import { ClusterHeading, headingOf, isPerson, originNames, principalName, readable, rowName } from './model/names';
 import { rolesOfAccounts } from './model/objects';
 import { Abilities } from './rights/abilities';
-import { allUnread, compareSubjects, isCalled } from './rights/answers';
+import { allUnread, compareSubjects } from './rights/answers';
 import { Authorizer, Permit, covers } from './rights/authorizer';
 import { Hop, Paths } from './rights/paths';
-import { Subject, SubjectKind, isSharedName } from './rights/subjects';
+import { AUTHENTICATED, Subject, SubjectKind, isCalled, isSharedName } from './rights/subjects';
 import { compareText, inWords } from './words';
 import { mergeScopes } from '../contract/entries';
 import { Mode } from '../contract/modes';
@@ -106,7 +106,8 @@ export function reportOf(authorizer: Authorizer, filter: SubjectFilter = {}): Re
 }
 
 export function passes(authorizer: Authorizer, subject: Subject, { principal, namespace }: SubjectFilter): boolean {
-  return (principal === undefined || isCalled(subject, principal))
+  // What everyone has is part of what any principal has.
+  return (principal === undefined || subject.key === AUTHENTICATED || isCalled(subject, principal))
     && (namespace === undefined || subject.serviceAccount?.namespace === namespace
       || ownPermits(authorizer, subject).some(({ scope }) => covers(scope, namespace)));
 }

@@ -8,14 +8,28 @@ import { chooseClusters, clusterName } from './model/names';
 import { stacksOf } from './read/assembly';
 import { declaredAccess } from './read/declared';
 import { ResolvedApp } from './read/resolve';
-import { Answer, Identified, allUnread, can, findSubject, isCalled, unreadInWords, whoCan } from './rights/answers';
+import { Answer, allUnread, can, findSubject, placesFinder, unreadInWords, whoCan } from './rights/answers';
 import { Authorizer } from './rights/authorizer';
-import { Paths } from './rights/paths';
+import { Paths, Route } from './rights/paths';
 import { Question, parseQuestion, requestInWords } from './rights/question';
 import { Request } from './rights/request';
+import { Subject, isCalled } from './rights/subjects';
 import { inWords } from './words';
 
 type ClusterAnswer = Answer & { readonly cluster: string };
+
+type Asked = Question & { readonly indirect?: boolean };
+
+const OPTIONS = ['namespace', 'subresource', 'indirect'];
+const EVERYTHING = { verb: '*', resource: '*' };
+
+/** JavaScript lets anything through, and an option that is dropped would let an assertion pass. */
+export function questionOf(verb: string, resource: string, options: object): Asked {
+  if (typeof options !== 'object' || Object.keys(options).some((key) => !OPTIONS.includes(key))) {
+    throw new InputError(`${JSON.stringify(options)} are not the options of a question. Give an object with any of ${inWords(OPTIONS)}.`);
+  }
+  return { ...options, verb, resource };
+}
 
 export class Reviewer {
   private readonly authorizers: Authorizer[];
@@ -35,9 +49,10 @@ export class Reviewer {
     return sortedSet(this.authorizers.flatMap(allUnread));
   }
 
-  public whoCan(question: Question): ClusterAnswer[] {
+  public whoCan(question: Asked): ClusterAnswer[] {
     const request = this.parse(question);
-    return this.authorizers.flatMap((authorizer) => inCluster(authorizer, whoCan(authorizer, request)));
+    return this.authorizers.flatMap((authorizer) =>
+      inCluster(authorizer, [...whoCan(authorizer, request), ...question.indirect ? asAnswers(new Paths(authorizer).routesToRight(request)) : []]));
   }
 
   public can(name: string, question: Question): ClusterAnswer {
@@ -47,9 +62,8 @@ export class Reviewer {
     return answers.find(({ answer }) => answer === 'yes') ?? answers.find(({ answer }) => answer === 'unknown') ?? answers[0];
   }
 
-  public pathsToAdmin(): ClusterAnswer[] {
-    return this.authorizers.flatMap((authorizer) =>
-      inCluster(authorizer, new Paths(authorizer).routes().map(({ direct: _, ...route }) => ({ ...route, answer: 'yes' }))));
+  public pathsToAdmin(keep?: (subject: Subject) => boolean): ClusterAnswer[] {
+    return this.authorizers.flatMap((authorizer) => inCluster(authorizer, asAnswers(new Paths(authorizer).routes(undefined, keep))));
   }
 
   public assertCan(name: string, question: Question): void {
@@ -60,39 +74,51 @@ export class Reviewer {
     }
   }
 
-  public assertCannot(pattern: string, question: Question): void {
+  public assertCannot(pattern: string, question: Asked): void {
     const request = this.parse(question);
-    const answers = this.authorizers.flatMap((authorizer) => {
+    const named = this.authorizers.map((authorizer) => {
       const matching = authorizer.subjects.filter((subject) => isCalled(subject, pattern));
-      const subjects = matching.length > 0 ? matching : [findSubject(authorizer, pattern) ?? []].flat();
-      return inCluster(authorizer, subjects.map((subject) => withUnread(can(authorizer, pattern, subject, request))));
+      return matching.length > 0 ? matching : [findSubject(authorizer, pattern) ?? []].flat();
     });
-    if (answers.length === 0) {
+    if (named.flat().length === 0) {
       const names = this.authorizers.flatMap(({ principals }) => [...principals.values()].map(({ name }) => name));
       throw new InputError(`Nobody who gets in is called '${pattern}'. The principals are ${inWords(sortedSet(names), 20)}.`);
     }
-    const wrong = answers.filter(({ answer }) => answer !== 'no');
+    const wrong = this.authorizers.flatMap((authorizer, index) => inCluster(authorizer, [
+      ...anywhere(authorizer, named[index], request).map(withUnread).filter(({ answer }) => answer !== 'no'),
+      ...question.indirect ? asAnswers(new Paths(authorizer).routesToRight(request, (subject) => isCalled(subject, pattern))) : [],
+    ]));
     if (wrong.length > 0) {
-      throw failure(`Expected that ${pattern} may not ${requestInWords(request)}.`, wrong);
+      throw failure(`Expected that ${pattern} may not ${inAnyPlace(request)}.`, wrong);
     }
   }
 
-  public assertOnly(allowed: string[], question: Question): void {
+  public assertOnly(allowed: string[], question: Asked): void {
     const request = this.parse(question);
-    const all = this.authorizers.flatMap(({ principals }) => [...principals.values()]);
-    const nodes = new Set(all.filter(({ access }) => isNode(access)).map(({ name }) => name));
-    const others = this.whoCan(question).filter(({ answer, principal }) => answer === 'yes' || !nodes.has(principal));
-    this.expectOnly(allowed, `may ${requestInWords(request)}`, others, request);
+    const isOther = otherThan(allowed);
+    const others = this.authorizers.flatMap((authorizer) => {
+      const subjects = authorizer.subjects.filter(isOther);
+      const answers = anywhere(authorizer, subjects, request)
+        .filter(({ answer, path }, index) => answer === 'yes' || (path.length > 0 && !isNode(subjects[index].access)));
+      return inCluster(authorizer, [...answers, ...question.indirect ? asAnswers(new Paths(authorizer).routesToRight(request, isOther)) : []]);
+    });
+    this.expectOnly(allowed, `may ${inAnyPlace(request)}`, others, request);
+  }
+
+  public assertOnlyAdmins(allowed: string[]): void {
+    const request = this.parse(EVERYTHING);
+    const others = this.authorizers.flatMap((authorizer) => inCluster(authorizer, authorizer.subjects.filter(otherThan(allowed))
+      .map((subject) => ({ subject, ...can(authorizer, subject.name, subject, request) }))
+      .filter(({ subject, answer, path }) => answer === 'yes' || (path.length > 0 && !isNode(subject.access)))));
+    this.expectOnly(allowed, 'may do anything, as a cluster admin', others, request);
   }
 
   public assertOnlyPathsToAdmin(allowed: string[]): void {
-    this.expectOnly(allowed, 'can become a cluster admin', this.pathsToAdmin(), this.parse({ verb: '*', resource: '*' }));
+    this.expectOnly(allowed, 'can become a cluster admin', this.pathsToAdmin(otherThan(allowed)), this.parse(EVERYTHING));
   }
 
   /** AWS's add-ons bind only their own service accounts, which a user's test is not about. */
-  private expectOnly(allowed: string[], what: string, answers: ClusterAnswer[], request: Request): void {
-    const isAllowed = ({ principal, arn = '' }: Identified): boolean => allowed.some((pattern) => isCalled({ name: principal, access: { arn } }, pattern));
-    const others = answers.filter((answer) => !isAllowed(answer));
+  private expectOnly(allowed: string[], what: string, others: ClusterAnswer[], request: Request): void {
     const unread = this.authorizers.flatMap((authorizer) => authorizer.unreadFor(request)
       .filter(({ onlyForServiceAccounts }) => !onlyForServiceAccounts).map((each) => unreadInWords(each, authorizer.cluster)));
     if (others.length + unread.length > 0) {
@@ -103,6 +129,27 @@ export class Reviewer {
   private parse(question: Question): Request {
     return parseQuestion(question, () => this.authorizers.flatMap(({ roles }) => roles.allRules));
   }
+}
+
+/** Each subject's answer. Without a namespace, a right in any one counts, since that is what the author of a test fears. */
+function anywhere(authorizer: Authorizer, subjects: Subject[], request: Request): ReturnType<typeof can>[] {
+  const placesOf = placesFinder(authorizer, request);
+  return subjects.map((subject) => {
+    const namespace = authorizer.match(subject, request)?.certain ? undefined : placesOf(subject)[0];
+    return can(authorizer, subject.name, subject, namespace === undefined ? request : { ...request, namespace });
+  });
+}
+
+function inAnyPlace(request: Request): string {
+  return requestInWords(request).replace(/ in the whole cluster$/, ' anywhere');
+}
+
+function otherThan(patterns: string[]): (subject: Subject) => boolean {
+  return (subject) => !subject.builtIn && !patterns.some((pattern) => isCalled(subject, pattern));
+}
+
+function asAnswers(routes: Route[]): Answer[] {
+  return routes.map(({ principal, kind, arn, path }) => ({ principal, kind, arn, path, answer: 'yes' }));
 }
 
 function inCluster({ cluster }: Authorizer, answers: Answer[]): ClusterAnswer[] {

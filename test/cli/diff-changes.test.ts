@@ -6,7 +6,8 @@ import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import { synth } from './assembly';
 import { cli, json } from './run';
 import {
-  AccessEntryGrant, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, KubernetesResources, NodeImage, SelfManagedNodegroup,
+  AccessEntryGrant, AccessMechanism, AccessPolicy, AccessPrincipal, AuthenticationMode, AutoModeNodeClass, FargateProfile, HybridNodesRole, Karpenter,
+  ManagedNodegroup, NodeImage, NodePool, SelfManagedNodegroup,
 } from '../../src';
 import { A, ENV, existingCluster, importedRole, newCluster, role } from '../app';
 
@@ -71,10 +72,27 @@ test("nodes: a stack's tags, Auto Mode and Karpenter", async () => {
     .toEqual([expect.stringMatching(/^self-managed (may be )?replaced: .*[Tt]ag/)]);
   const auto = (version: string) => clusterWith(version, () => true, { autoMode: {} });
   expect(await verdict(auto('1.34'), auto('1.35'))).toEqual(['Auto Mode replaced: they follow the version of the cluster']);
-  const karpenter = (alias: string) => clusterWith('1.34', (stack, cluster) => new KubernetesResources(stack, 'Pools', {
-    cluster, manifests: [{ apiVersion: 'karpenter.k8s.aws/v1', kind: 'EC2NodeClass', metadata: { name: 'a' }, spec: { role: 'nodes', amiSelectorTerms: [{ alias }] } }],
-  }));
-  expect(await verdict(karpenter('al2023@v1'), karpenter('al2023@v2'))).toEqual(['Karpenter may be replaced: EC2NodeClass changes']);
+  const karpenter = (amiAlias: string, spot: boolean) => clusterWith('1.34', (stack, cluster) => {
+    const controller = new Karpenter(stack, 'Karpenter', { cluster });
+    controller.addNodePool('Apps', { nodeClass: controller.addNodeClass('Default', { amiAlias }), spot });
+  });
+  const first = karpenter('al2023@v20260101', false);
+  expect([await verdict(first, karpenter('al2023@v20260202', false)), await verdict(first, karpenter('al2023@v20260101', true))])
+    .toEqual([['Karpenter may be replaced: EC2NodeClass changes'], ['Karpenter may be replaced: NodePool changes']]);
+});
+
+test('report names every kind of node, and diff warns only of the hybrid ones, which outlive the app', async () => {
+  const props = { autoMode: {}, remoteNetworks: { nodeCidrs: ['192.168.0.0/16'] } };
+  const all = clusterWith('1.35', (stack, cluster) => {
+    new NodePool(stack, 'Batch', { cluster, nodeClass: new AutoModeNodeClass(stack, 'Isolated', { cluster }) });
+    new ManagedNodegroup(stack, 'System', { cluster });
+    new FargateProfile(stack, 'Jobs', { cluster, selectors: [{ namespace: 'jobs' }] });
+    new HybridNodesRole(stack, 'Machines', { cluster });
+  }, props);
+  expect((await cli('report', all)).stdout.match(/\b(Auto Mode|Linux|Fargate|hybrid) node/g)!.sort())
+    .toEqual(['Auto Mode node', 'Auto Mode node', 'Fargate node', 'Linux node', 'hybrid node']);
+  expect((await verdict(all, clusterWith('1.35', undefined, props))).map((line) => line.split(':')[0]).sort())
+    .toEqual(['Auto Mode removed', 'Fargate removed', 'managed removed', 'nodes-lose-access']);
 });
 
 test('nodes that may be replaced in a step of the mode are a hazard', async () => {

@@ -43,6 +43,11 @@ test('a question without a namespace is about the whole cluster, and says who el
   expect([answers.length, inSomeNamespaces]).toEqual([2, [`${A}:role/dev`, `${A}:role/teams/pay`]]);
 });
 
+test('who-can get also names those who see the same by listing', async () => {
+  const app = withObjects(rbacRole('lister', rule('list', 'secrets')), binding('b', 'ClusterRole/lister', 'Group/pay'));
+  expect((await cli('who-can', 'get', 'secrets', app, '-n', 'shop')).stdout).toContain(`By list or watch, which show the same: ${A}:role/teams/pay.`);
+});
+
 test.each([
   [0, `${A}:role/teams/pay get secrets -n payments`],
   [0, `${A}:role/pay get Secret/db -n payments`],
@@ -67,6 +72,15 @@ test.each([
 ])('can exits with %i for: %s', async (code, question) => {
   const [who, verb, resource, ...flags] = question.split(' ');
   expect(await exitOf(who, verb, resource, readers, ...flags)).toBe(code);
+});
+
+test.each([
+  [`similar name: ${A}:role/admin.`, 'amdin get pods'],
+  ['It may in default and dev-*. Ask with -n.', 'dev get secrets'],
+  ['Nothing that was read names the namespace paymnts.', 'pay get secrets -n paymnts'],
+])('a no that may be a slip says: %s', async (note, question) => {
+  const [who, verb, resource, ...flags] = question.split(' ');
+  expect(await cli('can', who, verb, resource, readers, ...flags)).toMatchObject({ code: 1, stdout: expect.stringContaining(note) });
 });
 
 test('a binding for one session counts for its role, and for no other session', async () => {

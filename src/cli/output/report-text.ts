@@ -21,7 +21,7 @@ interface Line {
 /** What there is to say of a cluster besides its name. */
 export function clusterFacts(cluster: ReportedCluster): string {
   const { authenticationMode, createdBy, principals } = cluster;
-  const mode = authenticationMode ? `mode ${authenticationMode}` : 'mode not declared';
+  const mode = authenticationMode ? `mode ${authenticationMode}` : 'mode not in the templates';
   return [mode, placeInWords(cluster), createdBy && `created by ${createdBy}`, count(principals.length, 'principal')].filter(Boolean).join(', ');
 }
 

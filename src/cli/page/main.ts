@@ -2,7 +2,7 @@
 import { InputError } from '../../review/errors';
 import { ClusterAccess } from '../../review/model/access';
 import { headingOf, placeInWords } from '../../review/model/names';
-import { PathStep, allUnread, unreadInWords, whoCan, whoCanSomewhere } from '../../review/rights/answers';
+import { PathStep, allUnread, unreadInWords, whoCan, whoCanByListing, whoCanSomewhere } from '../../review/rights/answers';
 import { Authorizer } from '../../review/rights/authorizer';
 import { Paths } from '../../review/rights/paths';
 import { parseQuestion, requestInWords } from '../../review/rights/question';
@@ -70,9 +70,10 @@ function ask(): void {
     const request = parseQuestion({ verb, resource, namespace: namespace || undefined }, () => clusters().flatMap(({ roles }) => roles.allRules));
     find('#answers').replaceChildren(...clusters().map((authorizer) => {
       const items = whoCan(authorizer, request).map(({ principal, answer, path }) => ({ label: answer === 'yes' ? principal : `${principal} (perhaps)`, path }));
-      const somewhere = whoCanSomewhere(authorizer, request);
+      const [somewhere, listing] = [whoCanSomewhere(authorizer, request), whoCanByListing(authorizer, request)];
       return section(authorizer, `may ${requestInWords(request)}`, items, [
         ...somewhere.length > 0 ? [`Only in some namespaces: ${inWords(somewhere, 5)}.`] : [],
+        ...listing.length > 0 ? [`By list or watch, which show the same: ${inWords(listing, 5)}.`] : [],
         ...authorizer.unreadFor(request).map((each) => `Not read: ${unreadInWords(each, authorizer.cluster)}.`),
       ]);
     }));

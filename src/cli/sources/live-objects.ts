@@ -30,7 +30,9 @@ export async function readLiveObjects(eks: EKSClient, clusterName: string, depth
     onlyForPaths: apiVersion === 'v1',
     read: async () => {
       client ??= connect();
-      return (await client.list({ apiVersion, kind }, { fieldSelector, timeoutMs: PAGE_TIMEOUT_MS, transform: liveObject })).items;
+      // No Secret's value is ever fetched.
+      const options = { fieldSelector, metadataOnly: kind === 'Secret', timeoutMs: PAGE_TIMEOUT_MS };
+      return (await client.list({ apiVersion, kind }, { ...options, transform: (item) => liveObject({ ...item, apiVersion, kind }) })).items;
     },
   });
   const listings = [
@@ -38,6 +40,7 @@ export async function readLiveObjects(eks: EKSClient, clusterName: string, depth
     ...depth === 'paths' ? [
       listing('v1', 'ServiceAccount'),
       listing('v1', 'Pod', 'status.phase!=Succeeded,status.phase!=Failed'),
+      { ...listing('v1', 'Secret', 'type=kubernetes.io/service-account-token'), what: 'token Secrets' },
       { what: 'Pod Identity associations', onlyForPaths: true, read: () => podIdentities(eks, clusterName) },
     ] : [],
   ];
@@ -78,7 +81,7 @@ async function podIdentities(client: EKSClient, clusterName: string): Promise<Cl
 
 function reasonOf(error: Error): string {
   if (isUnauthorized(error)) {
-    return 'it does not let you in';
+    return 'it does not let your credentials in. Give --role-arn a role that may list them';
   }
   return isForbidden(error) || error.name.startsWith('AccessDenied') ? 'you may not list them' : error.message.replace(/\.$/, '');
 }

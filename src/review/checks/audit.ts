@@ -5,9 +5,10 @@ import { CLUSTER_ADMINS_GROUP, REFRESH_CONTEXT } from '../../contract/resources'
 import { ClusterObject, Role, objectName } from '../model/objects';
 import { Authorizer } from '../rights/authorizer';
 import { Paths } from '../rights/paths';
+import { isSharedName } from '../rights/subjects';
 import { ClusterAccess, byPrincipal, isKnown, sortedSet } from '../model/access';
 import { IamLookup, isStale } from '../model/iam';
-import { Access, effectiveAccess, entryAccess, isAdmin, rowAccess } from '../model/effective';
+import { Access, effectiveAccess, entryAccess, isAdmin, isNode, rowAccess } from '../model/effective';
 import { originNames, principalName, readable, rowName } from '../model/names';
 import { rightsBeyond } from '../model/levels';
 
@@ -71,6 +72,23 @@ export function adminFindings(authorizer: Authorizer): Finding[] {
     message: `${principal} ${direct ? '' : 'can become a cluster admin: it '}${path.map(({ text }) => text).join('; ')}.`,
     principal,
   }));
+}
+
+/** The live bindings that give an IAM principal, or everyone, a right, and that the app does not declare. */
+export function undeclaredBindings(authorizer: Authorizer, declared: ClusterAccess): Finding[] {
+  const known = new Set(declared.objects.map(objectName));
+  // A chart of the app may have made it, and an app that imports a cluster does not claim to know all of it.
+  const severity = declared.unread.every(({ onlyForServiceAccounts }) => onlyForServiceAccounts) ? 'fault' : 'note';
+  const people = authorizer.subjects.filter(({ key, access }) => (access ? !isNode(access) : isSharedName(key)));
+  return people.flatMap((subject) => authorizer.holdingsOf(subject).filter(({ name }) => !isSharedName(name) || name === subject.key)
+    .flatMap(({ permits }) => permits).filter(({ binding }) => binding && !binding.builtIn && !known.has(objectName(binding)))
+    .map(({ binding, set }): Finding => ({
+      kind: 'undeclared',
+      severity,
+      message: `${objectName(binding!)} is not in the assembly, and gives ${set.name} to ${subject.name}.`,
+      principal: subject.arn ?? subject.name,
+      namespace: binding!.namespace,
+    })));
 }
 
 /**

@@ -37,7 +37,7 @@ const ADMIN_RIGHT = 'cluster-admin in the whole cluster';
 export function changesBetween(before: Authorizer, after: Authorizer): Change[] {
   const comparison = new Comparison(before, after);
   const keys = new Set([...after.subjects, ...before.subjects].map(({ key }) => key));
-  const changes = [...new Set([...keys, ...comparison.outsiders])].flatMap((key) => comparison.changeOf(key) ?? []);
+  const changes = [...new Set([...keys, ...comparison.outsiders.keys()])].flatMap((key) => comparison.changeOf(key) ?? []);
   const rank = ({ newAdmin, pathToAdmin, loses, mayNoLonger }: Change): number =>
     [newAdmin, pathToAdmin !== undefined, loses.length + mayNoLonger.length > 0, true].indexOf(true);
   return changes.sort((a, b) => rank(a) - rank(b) || compareText(a.principal, b.principal));
@@ -46,7 +46,7 @@ export function changesBetween(before: Authorizer, after: Authorizer): Change[] 
 /** The rest of a sentence that begins with the principal, and then more lines about it. */
 export function changeInWords({ gains, loses, before, after, mayNow, mayNoLonger, newAdmin, pathToAdmin, givenBack }: Change): string[] {
   if (before && !after) {
-    return [`loses all access: ${inWords(loses.length > 0 ? loses : mayNoLonger.map(({ text }) => `the right to ${text}`))}`];
+    return loses.length > 0 ? [`loses all access: ${inWords(loses)}`] : ['loses all access', ...mayNoLonger.map(({ text }) => `may no longer ${text}`)];
   }
   if (givenBack) {
     return ['goes back to the rights that it had before it was adopted, which only the cluster knows'];
@@ -67,6 +67,8 @@ export function withoutPolicyGroups<T extends Access | undefined>(access: T): T 
 }
 
 class Comparison {
+  /** IAM principals that have no access, and may have a path to it. */
+  public readonly outsiders: Map<string, Subject>;
   private readonly abilities = new Abilities();
   private readonly signatures = new Map<Permit[], string>();
   private readonly roles: Map<string, ServiceAccount[]>[];
@@ -78,11 +80,7 @@ class Comparison {
     this.roles = [before, after].map(({ cluster }) => rolesOfAccounts(cluster.objects));
     this.givenBack = new Set(after.cluster.entries.filter(({ givenBack }) => givenBack).map(({ arn }) => arn));
     this.newPaths = new Paths(after);
-  }
-
-  /** IAM principals that have no access, and may have a path to it. */
-  public get outsiders(): string[] {
-    return this.newPaths.outsiders;
+    this.outsiders = this.newPaths.outsiders;
   }
 
   public changeOf(key: string): Change | undefined {
@@ -116,7 +114,7 @@ class Comparison {
     }
     const subject = now ?? old;
     return {
-      principal: subject?.name ?? this.newPaths.outsider(key)!.principal,
+      principal: subject?.name ?? this.outsiders.get(key)!.name,
       kind: subject?.kind ?? 'principal',
       gains,
       loses,

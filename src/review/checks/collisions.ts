@@ -69,7 +69,7 @@ function refusal({ live, iam, before, wanted }: Deployment, entry: AccessEntry, 
   if (iam(entry.arn) === 'gone') {
     return 'is for a principal that IAM does not have. Correct its ARN, or create it first.';
   }
-  if (entry.borrowed && !wanted.cluster.entries.some(({ arn, madeFor }) => madeFor === 'managed nodes' && principalKey(arn) === principalKey(entry.arn))) {
+  if (entry.borrowed && !wanted.cluster.entries.some(({ arn, madeFor }) => madeFor && madeFor !== 'creator' && principalKey(arn) === principalKey(entry.arn))) {
     return 'does not exist, so it cannot be borrowed. Give the grant removalPolicy DESTROY, which creates it.';
   }
   return itself && !entry.adopted ? `was deleted outside CloudFormation, so its update fails. ${TWO_DEPLOYMENTS}` : undefined;

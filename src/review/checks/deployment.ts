@@ -28,6 +28,7 @@ export interface Deployment extends Pick<ObjectOutcome, 'deletedObjects' | 'kept
   readonly deleted: Map<string, DeletedPrincipal>;
   /** It passes no judgement on a principal that is yet to be created. */
   readonly iam: IamLookup;
+  readonly liveNotes: string[];
 }
 
 export interface DeletedPrincipal extends DeclaredPrincipal {
@@ -39,6 +40,8 @@ export interface DeletedPrincipal extends DeclaredPrincipal {
 export interface LiveState {
   readonly now: ClusterAccess;
   readonly unmanaged: ClusterAccess;
+  /** What a reviewer should know of the cluster as it is. */
+  readonly notes: string[];
   readonly iam: IamLookup;
 }
 
@@ -114,7 +117,7 @@ export function predict(old: Declared, wanted: Declared, live?: LiveState): Depl
   const { objects, unread, iamLinks, ...outcome } = predictObjects(before, old, wanted);
   const version = to.version !== undefined && to.version !== from.version ? to.version : before.version;
   const after = { ...steps.at(-1)?.cluster ?? before, version, objects, unread, iamLinks };
-  return { old, wanted, live: live !== undefined, before, steps, after, deleted, iam, ...outcome };
+  return { old, wanted, live: live !== undefined, before, steps, after, deleted, iam, liveNotes: live?.notes ?? [], ...outcome };
 }
 
 /** A retained entry outlives its resource, but not an update of it. */

@@ -18,6 +18,11 @@ export interface ImportPlan {
 /** A stack holds 500 resources, and the handler takes some. */
 const MAX_ENTRIES_PER_STACK = 480;
 const SERVICE_POLICY = /^AmazonEKS(BlockStorage|Compute|ClusterInsights|Hybrid|ACK|ArgoCD|KRO)(Cluster)?Policy$/;
+const CAUTIONS: [applies: (entry: AccessEntry) => boolean, advice: string][] = [
+  [({ type }) => type !== 'STANDARD', 'running nodes need this entry, and lose their authorization when its grant goes. Leave it out if it belongs to them'],
+  [({ arn }) => arn.includes('/AWSReservedSSO_'), 'AccessPrincipal.fromPermissionSet() can follow this role when it is made again. Choose before you deploy'],
+  [({ arn }) => /\/cdk-[^/]*-cfn-exec-role-/.test(arn), "this is CloudFormation's role, which created the cluster. Removing its grant later ends that admin"],
+];
 
 /** @param servedRoles why EKS itself keeps an entry for a role, by the role's ARN */
 export function planImport(cluster: ClusterAccess, servedRoles: Map<string, string>, iam: IamLookup): ImportPlan {
@@ -35,7 +40,12 @@ export function planImport(cluster: ClusterAccess, servedRoles: Map<string, stri
     notes: [
       ...stacks.map(([stack, held]) => `The stack ${stack} holds the entry of ${inWords(held.map(({ arn }) => arn), 3)}, and deletes it when it `
         + 'lets go. Have that stack retain it first.'),
-      taken.length > 0 && 'If Terraform or another tool made any of these entries, have it forget them without deleting them.',
+      taken.length > 0 && 'An entry does not always show who made it. If a CloudFormation stack or Terraform holds any of these, have it retain or '
+        + 'forget them first, or leave them out.',
+      ...CAUTIONS.flatMap(([applies, advice]) => {
+        const arns = taken.filter(applies).map(({ arn }) => arn);
+        return arns.length > 0 ? [`${inWords(arns, 3)}: ${advice}.`] : [];
+      }),
       custom.length > 0 && `The groups ${POLICY_GROUP_PREFIX}* stand for custom policies, whose roles go with the stack that declares them. `
         + `Write those as AccessPolicy.custom() for ${inWords(custom.map(({ arn }) => arn), 3)}.`,
       taken.length > MAX_ENTRIES_PER_STACK && `A stack holds at most ${MAX_ENTRIES_PER_STACK} of these. Spread them over several, with entryStack.`,

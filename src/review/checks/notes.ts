@@ -19,6 +19,7 @@ export function notesOn(deployment: Deployment): string[] {
   return [
     removed.length > 0 && `cdk deploy leaves ${inWords(removed)} in place. This shows what holds once you have destroyed that too.`,
     opaque.length > 0 && `Known only at deploy time, and so not compared with the cluster: ${names(opaque)}.`,
+    ...deployment.liveNotes,
     ...keptObjectNotes(deployment),
     ...versionNotes(deployment),
     interrupted.length > 0 && `Refused for a moment, because an entry hides a row before its policy arrives: ${names(interrupted)}. `

@@ -56,6 +56,8 @@ export interface Nodegroup extends Origin {
   readonly kind: 'self-managed' | 'managed' | 'Fargate' | 'Auto Mode' | 'Karpenter';
   readonly roleArn: string;
   readonly instanceProfile?: string;
+  /** The kind and name of a pool's node class, or of the class itself. */
+  readonly nodeClass?: string;
   /** Whether a change of `madeFrom` replaces the running nodes. */
   readonly rolls: boolean;
   /** Whether pods are evicted before a node goes. */
@@ -103,7 +105,7 @@ export interface ClusterAccess {
   readonly hasLiveObjects?: boolean;
   readonly iamLinks: IamLink[];
   readonly unread: Unread[];
-  /** How to show each placeholder. */
+  /** How to show each placeholder, and the construct path of each role and user of the app by its `principalKey`. */
   readonly labels: ReadonlyMap<string, string>;
   /** What is wrong with the text of aws-auth. If a list is unreadable, its rows are missing here. */
   readonly faults: AwsAuthProblem[];

@@ -47,11 +47,18 @@ export interface Workload extends Named {
   readonly defaultServiceAccount?: string;
 }
 
+/** A Secret that Kubernetes fills with a service account's token. */
+export interface TokenSecret extends Named {
+  readonly kind: 'Secret';
+  readonly namespace: string;
+  readonly serviceAccountName: string;
+}
+
 export interface Namespace extends Named {
   readonly kind: 'Namespace';
 }
 
-export type ClusterObject = Role | RoleBinding | ServiceAccount | Workload | Namespace;
+export type ClusterObject = Role | RoleBinding | ServiceAccount | Workload | TokenSecret | Namespace;
 
 /** Something that may give rights, and that could not be read. */
 export interface Unread extends Origin {

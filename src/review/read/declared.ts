@@ -4,8 +4,9 @@ import { principalKey } from '../../contract/arn';
 import { InputError } from '../errors';
 import { IamReader } from './iam-links';
 import { OBJECT_READERS, withDefaultAccounts } from './manifests';
-import { NodeReader, autoModeNodes, fargateProfile } from './nodes';
+import { NodeReader, autoModeNodes, fargateProfile, withNodeClasses } from './nodes';
 import { CLUSTER_TYPES, ResolvedApp, StackResource, Scope } from './resolve';
+import { declaredPrincipals } from './principals';
 import { Json, list } from './template';
 import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
@@ -63,11 +64,13 @@ class Reader {
       }
     }
     const iam = new IamReader(this.app);
+    declaredPrincipals(this.app).forEach(({ constructs }, key) => this.app.labels.set(key, constructs[0]));
     const all = [...this.clusters.values()];
     const isAlone = (cluster: ClusterAccess): boolean => all.filter(({ account }) => account === cluster.account).length === 1;
     return all.map((cluster) => ({
       ...cluster,
       objects: [...cluster.objects, ...isAlone(cluster) ? iam.trustedAccounts(cluster) : []],
+      nodegroups: withNodeClasses(cluster.nodegroups),
       iamLinks: iam.linksOf(cluster),
       unread: [...cluster.created ? [] : [UNDECLARED], ...withDefaultAccounts(cluster)],
     }));

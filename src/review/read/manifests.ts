@@ -1,6 +1,6 @@
 /** Reads what an app's resources put into a cluster, and names those whose content it cannot see. */
 import { templatedLists } from './aws-auth';
-import { nodeClassOf } from './nodes';
+import { nodeObjectOf } from './nodes';
 import { clusterObject, qualifiedKind } from './objects';
 import { StackResource } from './resolve';
 import { Json, fingerprint, list } from './template';
@@ -120,7 +120,7 @@ function addManifests(
     } else if (DEPLOYERS.test(kind)) {
       addUnread(cluster, resource, `what the ${manifest.kind} ${home}/${manifest.metadata.name} applies`, manifest.spec);
     } else {
-      cluster.nodegroups.push(...nodeClassOf(resource, manifest, all));
+      cluster.nodegroups.push(...nodeObjectOf(resource, manifest));
     }
   }
 }

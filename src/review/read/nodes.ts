@@ -1,4 +1,5 @@
 /** Reads each kind of nodes: their role, and what they are made from, so that a diff can tell when they are replaced. */
+import { qualifiedKind } from './objects';
 import { ResolvedApp, StackResource } from './resolve';
 import { Json, fingerprint, list } from './template';
 import { CONSTRUCT_IDS } from '../../contract/assembly';
@@ -6,6 +7,7 @@ import { Nodegroup, groupBy } from '../model/access';
 
 const GROUP_RESOURCE = new RegExp(`(/${CONSTRUCT_IDS.nodegroupGroup})?/ASG$`);
 const LAUNCHERS = /^AWS::(EC2::LaunchTemplate|AutoScaling::LaunchConfiguration)$/;
+const NODE_CLASSES = ['EC2NodeClass.karpenter.k8s.aws', 'NodeClass.eks.amazonaws.com'];
 const ROLLED_BY = ['Version', 'ReleaseVersion', 'LaunchTemplate'];
 const MANAGED_CREATE_ONLY = ['AmiType', 'CapacityType', 'DiskSize', 'InstanceTypes', 'NodeRole', 'NodegroupName', 'RemoteAccess', 'Subnets'];
 
@@ -90,23 +92,40 @@ export function autoModeNodes({ origin }: StackResource, roleArn: string): Nodeg
   return { ...origin, kind: 'Auto Mode', roleArn, rolls: true, drains: true, madeFrom: {} };
 }
 
-/** The nodes of a node class of Karpenter or of Auto Mode. They drift, and are replaced, when it or one of its pools changes. */
-export function nodeClassOf(resource: StackResource, manifest: Json, neighbours: Json[]): Nodegroup[] {
-  const { apiVersion, kind, metadata, spec } = manifest;
-  const isKarpenter = kind === 'EC2NodeClass' && /^karpenter\./.test(apiVersion);
-  if (!(isKarpenter || (kind === 'NodeClass' && /^eks\.amazonaws\.com\//.test(apiVersion))) || typeof spec?.role !== 'string') {
+/** A node class or a node pool, of Karpenter or of Auto Mode. A pool has no role until `withNodeClasses` has found its class. */
+export function nodeObjectOf(resource: StackResource, manifest: Json): Nodegroup[] {
+  const { kind, metadata: { name }, spec } = manifest;
+  const type = qualifiedKind(manifest);
+  const isPool = type === 'NodePool.karpenter.sh';
+  if (!isPool && !(NODE_CLASSES.includes(type) && typeof spec?.role === 'string')) {
     return [];
   }
-  const pools = neighbours.filter((other) => other.kind === 'NodePool' && other.spec?.template?.spec?.nodeClassRef?.name === metadata.name);
+  const nodeClass = isPool ? spec?.template?.spec?.nodeClassRef ?? {} : { kind, name };
   return [{
     ...resource.origin,
-    resource: `${resource.origin.resource} ${metadata.name}`,
-    kind: isKarpenter ? 'Karpenter' : 'Auto Mode',
-    roleArn: roleOf(resource, spec.role),
+    // An object is the same whichever construct declares it.
+    resource: `${kind} ${name}`,
+    kind: nodeClass.kind === 'NodeClass' ? 'Auto Mode' : 'Karpenter',
+    nodeClass: `${nodeClass.kind} ${nodeClass.name}`,
+    roleArn: isPool ? '' : roleOf(resource, spec.role),
     rolls: true,
     drains: true,
-    madeFrom: fingerprints({ [kind]: spec, NodePool: pools.map((pool) => pool.spec.template) }),
+    madeFrom: fingerprints({ [kind]: isPool ? spec?.template : spec }),
   }];
+}
+
+/** A pool's nodes drift when the pool or its class changes. A class stands for its nodes only if the app has none of its pools. */
+export function withNodeClasses(groups: Nodegroup[]): Nodegroup[] {
+  const classes = new Map(groups.filter(({ resource, nodeClass }) => resource === nodeClass).map((group) => [group.resource, group]));
+  const pools = groups.filter(({ resource, nodeClass }) => nodeClass !== undefined && resource !== nodeClass);
+  const builtIn = groups.find(({ kind, nodeClass }) => kind === 'Auto Mode' && nodeClass === undefined);
+  return [
+    ...groups.filter((group) => !pools.includes(group) && !pools.some(({ nodeClass }) => nodeClass === group.resource)),
+    ...pools.map((pool) => {
+      const source = classes.get(pool.nodeClass) ?? (pool.nodeClass === 'NodeClass default' ? builtIn : undefined);
+      return { ...pool, roleArn: source?.roleArn ?? '', madeFrom: { ...source?.madeFrom, ...pool.madeFrom } };
+    }),
+  ];
 }
 
 function launchOf(launcher: StackResource | undefined): Launch {

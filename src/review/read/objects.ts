@@ -34,6 +34,10 @@ export function clusterObject(manifest: Json, defaultNamespace: string): Cluster
     }
     case 'ServiceAccount':
       return { kind, namespace, name, roleArn: metadata.annotations?.[IRSA_ANNOTATION] || undefined };
+    case 'Secret': {
+      const serviceAccountName = metadata.annotations?.['kubernetes.io/service-account.name'];
+      return serviceAccountName ? { kind, namespace, name, serviceAccountName } : undefined;
+    }
     case 'Namespace':
       return { kind, name };
   }

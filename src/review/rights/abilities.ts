@@ -170,7 +170,9 @@ function nounOf({ apiGroups: [group] = [''], resources: [resource] = [''], resou
   const kind = resource.includes('/') ? undefined : typeOf(group === '*' ? '' : group, resource)?.kind;
   const groupName = { '*': 'any group', '': 'the core group' }[group] ?? group;
   let noun = kind ? plural(kind) : resource.replace(/^[^/]*/, (type) => (typeOf(group, type) || group === '' ? type : `${type}.${group}`));
-  if (resource === '*') {
+  if (resource.startsWith('*/')) {
+    noun = `the ${resource.slice(2)} of anything${group === '*' ? '' : ` in ${groupName}`}`;
+  } else if (resource === '*') {
     noun = group === '*' ? 'everything' : `everything of ${groupName}`;
   }
   return resourceNames ? `${noun} named ${inWords(resourceNames, 3)}` : noun;

@@ -1,9 +1,9 @@
 /** The answers to `can` and `who-can`, each with its path from the subject to the rule. These are also their JSON. */
-import { Authorizer, Match, Permit } from './authorizer';
-import { Request, allows } from './request';
+import { Authorizer, Match, Permit, covers } from './authorizer';
+import { Request, allows, allowsEverything } from './request';
 import { typeOf } from '../../contract/resource-types';
 import { NODE_AUTHORIZER, RuleSet } from './roles';
-import { Subject, SubjectKind } from './subjects';
+import { Subject, SubjectKind, isCalled } from './subjects';
 import { principalKey } from '../../contract/arn';
 import { Rule } from '../../contract/rbac';
 import { InputError } from '../errors';
@@ -44,10 +44,10 @@ export function whoCan(authorizer: Authorizer, request: Request, builtIn: boolea
   return answers.sort((a, b) => compareText(b.answer, a.answer) || compareSubjects(a, b));
 }
 
-/** The names of those who may not do it in the whole cluster, and may in some namespace. */
-export function whoCanSomewhere(authorizer: Authorizer, request: Request): string[] {
+/** For a question about the whole cluster: tells the namespaces, or patterns, in which a subject may. */
+export function placesFinder(authorizer: Authorizer, request: Request): (subject: Subject) => string[] {
   if (request.namespace !== undefined || request.url !== undefined || typeOf(request.group!, request.resource!)?.namespaced === false) {
-    return [];
+    return () => [];
   }
   const allowing = new Map<RuleSet, boolean>();
   const isAllowed = ({ set, scope }: Permit): boolean => {
@@ -56,9 +56,22 @@ export function whoCanSomewhere(authorizer: Authorizer, request: Request): strin
     }
     return scope !== undefined && allowing.get(set)!;
   };
-  return authorizer.subjects
-    .filter((subject) => !subject.builtIn && authorizer.holdingsOf(subject).some(({ permits }) => permits.some(isAllowed)))
-    .filter((subject) => !authorizer.match(subject, request)?.certain).map(({ name }) => name).sort();
+  return (subject) => sortedSet(authorizer.holdingsOf(subject).flatMap(({ permits }) => permits.filter(isAllowed).map(({ scope }) => scope!)));
+}
+
+/** The names of those who may not do it in the whole cluster, and may in some namespace. */
+export function whoCanSomewhere(authorizer: Authorizer, request: Request): string[] {
+  const placesOf = placesFinder(authorizer, request);
+  return authorizer.subjects.filter((subject) => !subject.builtIn && placesOf(subject).length > 0 && !authorizer.match(subject, request)?.certain)
+    .map(({ name }) => name).sort();
+}
+
+/** The names of those who may not get an object, and see it all the same because they may list or watch it. */
+export function whoCanByListing(authorizer: Authorizer, request: Request): string[] {
+  const others = request.verb === 'get' && request.resource?.includes('/') === false ? ['list', 'watch'].map((verb) => ({ ...request, verb })) : [];
+  const may = (subject: Subject, asked: Request): boolean => authorizer.match(subject, asked)?.certain ?? false;
+  return authorizer.subjects.filter((subject) => !subject.builtIn && !may(subject, request) && others.some((other) => may(subject, other)))
+    .map(({ name }) => name).sort();
 }
 
 /** `subject` is absent for a principal that nothing lets in. */
@@ -117,16 +130,26 @@ function byPermissionSet({ principals }: Authorizer, arn: string): Subject | und
   return principals.get(`${head}\${permission set ${set}}`);
 }
 
-/** Whether a pattern, in which `*` stands for any text, names a subject: as a report shows it, by its ARN, or by the end of its ARN. */
-export function isCalled({ name, access }: Pick<Subject, 'name'> & { readonly access?: Pick<Access, 'arn'> }, pattern: string): boolean {
-  const arn = access?.arn ?? '';
-  const resource = arn.split(':').slice(5).join(':');
-  const spellings = [name, ...resource ? [arn, principalKey(arn), resource, resource.split('/').pop()!] : []];
-  return spellings.some((spelling) => matchesGlob(pattern.toLowerCase(), spelling.toLowerCase()));
+/** The principals whose names a slip could have turned into this one. */
+export function similarPrincipals({ principals }: Authorizer, text: string): string[] {
+  const nameOf = (whole: string): string => whole.toLowerCase().split(/[/:]/).pop()!;
+  const letters = (name: string): string => [...name].sort().join('');
+  const given = nameOf(text);
+  return [...principals.values()].filter(({ arn }) => {
+    const name = nameOf(arn!);
+    return name.includes(given) || given.includes(name) || letters(name) === letters(given) || name.slice(0, 4) === given.slice(0, 4);
+  }).map(({ name }) => name).sort();
 }
 
-export function identify({ name, kind, access }: Subject): Identified {
-  return { principal: name, kind, arn: access?.arn.startsWith('arn:') && isKnown(access.arn) ? access.arn : undefined };
+/** Whether an object, a binding or a policy's scope names a namespace. */
+export function isNamed(authorizer: Authorizer, namespace: string): boolean {
+  const scopes = [...authorizer.principals.values()].flatMap(({ access }) => access!.policies.flatMap(({ namespaces = [] }) => namespaces));
+  return /^(default|kube-(system|public|node-lease))$/.test(namespace) || scopes.some((scope) => covers(scope, namespace))
+    || authorizer.cluster.objects.some((object) => (object.kind === 'Namespace' ? object.name : object.namespace) === namespace);
+}
+
+export function identify({ name, kind, arn }: Subject): Identified {
+  return { principal: name, kind, arn: arn?.startsWith('arn:') && isKnown(arn) ? arn : undefined };
 }
 
 export function compareSubjects(a: Identified, b: Identified): number {
@@ -180,7 +203,7 @@ export function pathOf(cluster: ClusterAccess, { access, key }: Subject, { holdi
     if (rule.role !== set.role) {
       add(`${set.name} aggregates ${objectName(rule.role!)}`, set.role);
     }
-    add(`${rule.role ? objectName(rule.role) : 'that policy'} allows ${ruleInWords(rule.rule)}${certain ? '' : ', if values that only a deployment knows agree'}`, rule.role);
+    add(`${rule.role ? objectName(rule.role) : 'that policy'} allows ${allowsEverything(rule.rule) ? 'anything' : ruleInWords(rule.rule)}${certain ? '' : ', if values that only a deployment knows agree'}`, rule.role);
   }
   return steps;
 }

@@ -6,6 +6,7 @@ import { Subject, isSharedName } from './subjects';
 import { PROBES, Probe, Technique } from './techniques';
 import { OPERATOR_NAME } from '../../contract/operator';
 import { groupBy } from '../model/access';
+import { TokenSecret } from '../model/objects';
 
 /** What a move gives of a service account: a pod that runs as it, a shell in a pod that runs already, a token, or only its rights. */
 export type Hold = 'pod' | 'running pod' | 'token' | 'rights';
@@ -43,9 +44,11 @@ const ADMIN: Goal = { to: 'admin' };
 export class Moves {
   private readonly findings = new Map<RuleSet, Finding[]>();
   private readonly operators: Subject[];
+  private readonly tokenSecrets: TokenSecret[];
 
   constructor(private readonly authorizer: Authorizer) {
     this.operators = authorizer.subjects.filter(({ serviceAccount }) => serviceAccount?.name === OPERATOR_NAME);
+    this.tokenSecrets = authorizer.cluster.objects.filter((object) => object.kind === 'Secret');
   }
 
   public of(subject: Subject): Move[] {
@@ -72,6 +75,12 @@ export class Moves {
     all('token').forEach((hit) => add('token', hit, act(hit), accounts('token', hit.scope, hit.names)));
     both(all('create-secret'), unnamed(all('read-secret')))
       .forEach((hit) => add('token-secret', hit, `may create and read Secrets ${where(hit.scope)}, and so a token`, accounts('rights', hit.scope)));
+    for (const hit of all('read-secret')) {
+      for (const secret of this.tokenSecrets.filter(({ namespace, name }) => covers(hit.scope, namespace) && (hit.names?.includes(name) ?? true))) {
+        const text = `may read the Secret ${secret.namespace}/${secret.name}, which holds a token`;
+        add('token-secret', hit, text, accounts('rights', secret.namespace, [secret.serviceAccountName]));
+      }
+    }
     all('impersonate-account').forEach((hit) => add('impersonate', hit, act(hit), accounts('rights', hit.scope, hit.names)));
 
     for (const hit of clusterWide('impersonate-user')) {
@@ -88,7 +97,8 @@ export class Moves {
     }
 
     const bindsAll = all('bind').filter(({ names }) => names?.some((name) => this.isAdminRole(name)) ?? true);
-    both(bindsAll, clusterWide('create-cluster-binding')).filter(({ scope }) => scope === undefined)
+    // Every cluster has the binding cluster-admin, to which a subject can be added.
+    both(bindsAll, clusterWide('create-cluster-binding').filter(({ names }) => names?.includes('cluster-admin') ?? true)).filter(({ scope }) => scope === undefined)
       .forEach((hit) => add('bind', hit, 'may bind a role that allows anything, in a ClusterRoleBinding', ADMIN));
     both(bindsAll, all('create-binding'))
       .forEach((hit) => add('bind', hit, `may bind a role that allows anything ${where(hit.scope)}, and so create pods`, accounts('pod', hit.scope)));
@@ -97,7 +107,9 @@ export class Moves {
       for (const { set: { role, name }, scope } of held) {
         const reaches = (hit: Hit): boolean => covers(hit.scope, role?.namespace) && (hit.names?.includes(role!.name) ?? true);
         const [escalate, change] = role?.kind === 'Role' ? ['escalate', 'change-role'] as const : ['escalate-cluster', 'change-cluster-role'] as const;
-        const hit = role && all(change).some(reaches) ? all(escalate).find(reaches) : undefined;
+        // An aggregated role takes the rules of a new one that has the right label.
+        const aggregates = role?.selectors && clusterWide('create-cluster-role').length > 0 ? unnamed(clusterWide(escalate))[0] : undefined;
+        const hit = aggregates ?? (role && all(change).some(reaches) ? all(escalate).find(reaches) : undefined);
         if (hit) {
           add('escalate', hit, `may add any right to its own ${name}`, scope === undefined ? ADMIN : accounts('pod', scope));
         }

@@ -2,11 +2,12 @@
 import { Identified, PathStep, compareSubjects, identify, pathOf } from './answers';
 import { Authorizer, Match, covers } from './authorizer';
 import { Goal, Hold, MoveKind, Moves } from './moves';
-import { SERVICE_ACCOUNTS, Subject, isSharedName } from './subjects';
+import { Request } from './request';
+import { SERVICE_ACCOUNTS, Subject, isSharedName, outsideSubject } from './subjects';
 import { principalKey } from '../../contract/arn';
-import { Origin, groupBy, isKnown, sortedSet } from '../model/access';
+import { Origin, groupBy, sortedSet } from '../model/access';
 import { originNames, principalName, readable } from '../model/names';
-import { IamLink, ServiceAccount, rolesOfAccounts, serviceAccountUser } from '../model/objects';
+import { IamLink, ServiceAccount, objectName, rolesOfAccounts, serviceAccountUser } from '../model/objects';
 
 export type HopKind = MoveKind | IamLink['kind'] | 'workload-identity' | 'group' | 'service-account' | 'admin';
 
@@ -47,7 +48,7 @@ export class Paths {
   private readonly edges = new Map<string, Edge[]>();
   private readonly subjects = new Map<string, Subject>();
   /** The IAM principals that some step starts from or leads to, by `principalKey`. */
-  private readonly arns = new Map<string, string>();
+  private readonly inIam = new Map<string, Subject>();
   private readonly hubs = new Set<string>();
   private readonly accounts: Map<string, Subject[]>;
   private readonly identities: Map<string, ServiceAccount[]>;
@@ -77,14 +78,13 @@ export class Paths {
   }
 
   /** The IAM roles that a step leads to. */
-  public get roles(): { readonly key: string; readonly name: string; readonly arn: string }[] {
-    return [...this.arns].filter(([key]) => this.edges.has(key))
-      .map(([key, arn]) => ({ key, arn, name: principalName(arn, this.authorizer.cluster) }));
+  public get roles(): Subject[] {
+    return [...this.inIam.values()].filter(({ key }) => this.edges.has(key));
   }
 
   /** Whether a subject is an admin, or can become one. */
   public reachesAdmin(key: string): boolean {
-    return (this.toAdmin ??= this.search(ADMIN)).has(key);
+    return (this.toAdmin ??= this.search([ADMIN])).has(key);
   }
 
   public pathToAdmin(key: string): Hop[] {
@@ -92,32 +92,37 @@ export class Paths {
   }
 
   /** The shortest way of everyone who has one. The goal is a role's key, or else the cluster's admins. */
-  public routes(role?: string): Route[] {
-    const next = this.search(role ?? ADMIN);
-    return [...next.keys()].flatMap((key) => {
-      const subject = this.subjects.get(key);
-      const identified = subject ? identify(subject) : this.outsider(key);
-      return identified && !subject?.builtIn ? [{ ...identified, direct: next.get(key)!.kind === 'admin', path: this.follow(key, next) }] : [];
-    }).sort((a, b) => Number(b.direct) - Number(a.direct) || compareSubjects(a, b));
+  public routes(role?: string, keep: (subject: Subject) => boolean = () => true): Route[] {
+    return this.routesTo([role ?? ADMIN], keep);
   }
 
-  /** An IAM principal that has no way into the cluster of its own. */
-  public outsider(key: string): Identified | undefined {
-    const arn = this.arns.get(key);
-    return arn === undefined ? undefined : { principal: principalName(arn, this.authorizer.cluster), kind: 'principal', arn: isKnown(arn) ? arn : undefined };
+  /** The shortest way of everyone who may not make a request, and can come to act as someone who may. */
+  public routesToRight(request: Request, keep: (subject: Subject) => boolean = () => true): Route[] {
+    const holders = [...this.subjects.values()].filter((subject) => this.authorizer.match(subject, request)?.certain);
+    return this.routesTo([ADMIN, ...holders.map(({ key }) => key)], keep);
   }
 
-  public get outsiders(): string[] {
-    return [...this.arns.keys()].filter((key) => !this.subjects.has(key));
+  /** The IAM principals that have no way into the cluster of their own, and that a step concerns. */
+  public get outsiders(): Map<string, Subject> {
+    return new Map([...this.inIam].filter(([key]) => !this.subjects.has(key)));
+  }
+
+  private routesTo(goals: string[], keep: (subject: Subject) => boolean): Route[] {
+    const next = this.search(goals);
+    return [...next.keys()].flatMap((key) => this.subjects.get(key) ?? this.inIam.get(key) ?? [])
+      .filter((subject) => !subject.builtIn && keep(subject))
+      .map((subject) => ({ ...identify(subject), direct: next.get(subject.key)!.kind === 'admin', path: this.follow(subject.key, next) }))
+      .sort((a, b) => Number(b.direct) - Number(a.direct) || compareSubjects(a, b));
   }
 
   /** For each node, its first edge on a way with the fewest steps. Of equal ways, the plainest move wins, which was added first. */
-  private search(goal: string): Map<string, Edge> {
+  private search(goals: string[]): Map<string, Edge> {
     const next = new Map<string, Edge>();
-    for (let level = [goal]; level.length > 0;) {
+    const ends = new Set(goals);
+    for (let level = [...goals]; level.length > 0;) {
       const further = new Map<string, Edge>();
       for (const node of level) {
-        for (const edge of (this.edges.get(node) ?? []).filter(({ from }) => !next.has(from) && from !== goal)) {
+        for (const edge of (this.edges.get(node) ?? []).filter(({ from }) => !next.has(from) && !ends.has(from))) {
           if (edge.text === undefined) {
             next.set(edge.from, edge);
             further.delete(edge.from);
@@ -140,7 +145,8 @@ export class Paths {
       const { kind, text, subject, evidence, origin } = edge;
       const reasons = evidence ? pathOf(cluster, subject!, evidence) : [];
       const declaredBy = sortedSet([...reasons.flatMap((step) => step.declaredBy), ...originNames(origin ? [origin] : [])]);
-      const by = evidence ? `, by ${evidence.permit.set.name}` : '';
+      const binding = kind === 'admin' ? evidence?.permit.binding : undefined;
+      const by = evidence ? `, by ${binding ? objectName(binding) : evidence.permit.set.name}` : '';
       const who = subject && hops.length > 0 ? `${subject.name} ` : '';
       hops.push(...text === undefined ? [] : [{ kind, text: readable(`${who}${text}${by}`, cluster), declaredBy }]);
     }
@@ -193,14 +199,15 @@ export class Paths {
       'handler': `may call or change the handler, which runs as ${role}`,
     }[link.kind];
     const from = this.iamNode(link.from);
-    const subject = this.subjects.get(from) ?? { key: from, kind: 'principal', name: this.outsider(from)!.principal };
+    const subject = this.inIam.get(from);
     const text = `${action}${link.conditional ? ', unless a condition or a policy that was not read refuses it' : ''}`;
     this.add({ from, to: link.to ? this.iamNode(link.to) : ADMIN, kind: link.kind, text, subject, origin: link });
   }
 
   private iamNode(arn: string): string {
-    this.arns.set(principalKey(arn), arn);
-    return principalKey(arn);
+    const key = principalKey(arn);
+    this.inIam.set(key, this.subjects.get(key) ?? outsideSubject(arn, this.authorizer.cluster));
+    return key;
   }
 
   /** All who reach the same accounts in the same way share one node, so the graph grows with the sum of both and not their product. */

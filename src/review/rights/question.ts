@@ -79,9 +79,12 @@ function findType(text: string, rules: () => Rule[]): { group: string; resource:
   if (found.length > 1) {
     throw new InputError(`'${text}' could mean ${inWords(found, 5)}. Give one of those.`);
   }
-  const isBuiltInGroup = KNOWN_TYPES.some((type) => type.group === group) && !group?.includes('.');
-  if (found.length === 0 && (!group || name === '' || (isBuiltInGroup && name !== '*'))) {
-    throw new InputError(`'${text}' is no resource of Kubernetes, and no rule has it. Check the spelling, or give its group, as in widgets.example.com.`);
+  const namesake = KNOWN_TYPES.find((type) => type.resource === name);
+  // The group of a custom resource has a dot, and is not one of Kubernetes' own.
+  const couldBeCustom = group?.includes('.') && !(namesake && /(^|\.)k8s\.io$/.test(group));
+  if (found.length === 0 && (name === '' || !(couldBeCustom || (name === '*' && KNOWN_TYPES.some((type) => type.group === group))))) {
+    const fix = namesake ? `Write ${name}${namesake.group && `.${namesake.group}`}` : 'Check the spelling, or give its group, as in widgets.example.com';
+    throw new InputError(`'${text}' is no resource of Kubernetes, and no rule has it. ${fix}.`);
   }
   const [resource, foundGroup] = (found[0] ?? `${name}.${group}`).split(/\.(.*)/s);
   return { group: foundGroup, resource };

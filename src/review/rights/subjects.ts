@@ -1,6 +1,8 @@
-import { ClusterAccess } from '../model/access';
+import { principalKey } from '../../contract/arn';
+import { matchesGlob } from '../glob';
+import { ClusterAccess, OWN_ACCOUNT } from '../model/access';
 import { Access } from '../model/effective';
-import { accessName, readable } from '../model/names';
+import { accessName, principalName, readable } from '../model/names';
 import { SERVICE_ACCOUNT_PREFIX } from '../model/objects';
 
 export type SubjectKind = 'principal' | 'service account' | 'user' | 'group';
@@ -12,7 +14,11 @@ export interface Subject {
   readonly kind: SubjectKind;
   /** As output shows it. */
   readonly name: string;
-  /** Set for an IAM principal. */
+  /** Set for an IAM principal. It may hold placeholders. */
+  readonly arn?: string;
+  /** The path of the role or user, if the app creates it. */
+  readonly construct?: string;
+  /** Set for an IAM principal that gets in. */
   readonly access?: Access;
   /** Set if a question is about one session of a role. */
   readonly session?: string;
@@ -36,7 +42,25 @@ export function isSharedName(name: string | undefined): boolean {
 }
 
 export function principalSubject(key: string, access: Access, cluster: ClusterAccess): Subject {
-  return { key, kind: 'principal', name: accessName(access, cluster), access };
+  return { key, kind: 'principal', name: accessName(access, cluster), arn: access.arn, construct: cluster.labels.get(key), access };
+}
+
+/** An IAM principal that has no way into the cluster of its own. */
+export function outsideSubject(arn: string, cluster: ClusterAccess): Subject {
+  const key = principalKey(arn);
+  return { key, kind: 'principal', name: principalName(arn, cluster), arn, construct: cluster.labels.get(key) };
+}
+
+/** Whether a pattern, in which `*` stands for any text, names a subject in any of the ways in which a user may write it. */
+export function isCalled({ key, kind, name, arn = '', construct, serviceAccount }: Subject, pattern: string): boolean {
+  const resource = arn.split(':').slice(5).join(':');
+  const spellings = [name, construct ?? name, ...resource ? [arn, key, resource, resource.split('/').pop()!] : []];
+  if (kind !== 'principal') {
+    spellings.push(key.replace('/', ':'), ...serviceAccount ? [key.slice('User/'.length)] : []);
+  }
+  // A stack without an env may be in any account.
+  const text = arn.includes(OWN_ACCOUNT) ? pattern.replace(/^(arn:[^:]*:iam::)\d{12}/, (_, head) => head + OWN_ACCOUNT) : pattern;
+  return spellings.some((spelling) => matchesGlob(text.toLowerCase(), spelling.toLowerCase()));
 }
 
 export function namedSubject(key: string, cluster: ClusterAccess, builtIn: boolean): Subject {

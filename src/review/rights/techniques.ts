@@ -5,7 +5,8 @@ import { RBAC_GROUP } from '../../contract/rbac';
 export type Technique =
   'pods' | 'exec' | 'nodes-proxy' | 'token' | 'create-secret' | 'read-secret' | 'component' | 'webhook' | 'aws-auth'
   | 'impersonate-account' | 'impersonate-user' | 'impersonate-group'
-  | 'bind' | 'create-binding' | 'create-cluster-binding' | 'escalate' | 'change-role' | 'escalate-cluster' | 'change-cluster-role';
+  | 'bind' | 'create-binding' | 'create-cluster-binding' | 'escalate' | 'change-role' | 'escalate-cluster' | 'change-cluster-role'
+  | 'create-cluster-role';
 
 export interface Probe {
   readonly technique: Technique;
@@ -42,9 +43,10 @@ export const PROBES: Probe[] = [
   ...probes('impersonate-group', 'impersonate', '', 'groups'),
   ...probes('bind', 'bind', RBAC_GROUP, 'clusterroles'),
   ...probes('create-binding', 'create', RBAC_GROUP, 'rolebindings'),
-  ...probes('create-cluster-binding', 'create', RBAC_GROUP, 'clusterrolebindings'),
+  ...probes('create-cluster-binding', WRITE, RBAC_GROUP, 'clusterrolebindings'),
   ...probes('escalate', 'escalate', RBAC_GROUP, 'roles'),
   ...probes('change-role', CHANGE, RBAC_GROUP, 'roles'),
   ...probes('escalate-cluster', 'escalate', RBAC_GROUP, 'clusterroles'),
+  ...probes('create-cluster-role', 'create', RBAC_GROUP, 'clusterroles'),
   ...probes('change-cluster-role', CHANGE, RBAC_GROUP, 'clusterroles'),
 ];
