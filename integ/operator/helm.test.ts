@@ -236,6 +236,22 @@ describe('taking over', () => {
     expect(await variables(namespace)).toEqual(['A']);
   });
 
+  test.concurrent.each([false, true])('one that fails and is deleted leaves the release to Helm, with a rollback: %s', async (onFailure) => {
+    const namespace = await tenant();
+    const helm = await helmIn(cluster, namespace);
+    const files = { ...writtenChart('isinstall'), 'templates/delete.yaml': JSON.stringify(hookJob('wipe', 'app:1', 'pre-delete')) };
+    await helm('install', 'app', writeFiles(cluster.plane.folder, files));
+    const { uid } = (await cluster.admin.get(configMapPath(namespace, 'app'))).metadata;
+    const added = { 'templates/added.yaml': configMap('added'), 'templates/broken.yaml': job('broken', 'app:fail') };
+    await cluster.deploy(namespace, 'app', { ...files, ...added }, { values: { v: 2 }, rollback: { onFailure } });
+    await cluster.reaches(namespace, 'app', onFailure ? 'RolledBack' : 'ObjectFailed');
+    await cluster.remove(namespace, 'app');
+    expect(await cluster.admin.get(configMapPath(namespace, 'app'))).toMatchObject({ metadata: { uid }, data: { v: onFailure ? '1' : '2' } });
+    expect([await cluster.data(namespace, 'added'), await cluster.admin.list(`/apis/batch/v1/namespaces/${namespace}/jobs`)]).toEqual([undefined, []]);
+    await helm('rollback', 'app', '1', '--force-conflicts');
+    expect(await cluster.data(namespace, 'app')).toEqual({ v: '1' });
+  });
+
   test.concurrent("another release's object is refused", async () => {
     const namespace = await tenant();
     await (await helmIn(cluster, namespace))('install', 'theirs', writeFiles(cluster.plane.folder, writtenChart('adopt')));

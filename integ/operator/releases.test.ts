@@ -298,6 +298,9 @@ describe('plan', () => {
       '> run the pre-upgrade hook Job migrate', '',
     ]);
     await expect(plan([component(namespace, { valuesFrom, namespace: elsewhere })])).rejects.toThrow(`"system:serviceaccount:${namespace}:deployer" cannot`);
+    const misspelt = [component(namespace, { interval: '5m' }), component(elsewhere, { rollback: { onfailure: true } })];
+    await expect(plan(misspelt)).rejects.toThrow(new RegExp(`Component ${namespace}/app: .*spec.interval.*\\n.*Component ${elsewhere}/app: .*onfailure`));
+    await expect(plan([component(namespace, {})], ['--context', 'missing'])).rejects.toThrow('missing');
     await expect(plan([configMap('a')])).rejects.toThrow('a plan takes Components and Blueprints');
   });
 });

@@ -443,6 +443,7 @@ describe('SOPS', () => {
       'bad-mac': [{ 'a.yaml': partly.replace('immutable: false', 'immutable: true') }, { decryption }, 'DecryptionFailed', 'MAC does not match'],
       'no-field': [{ 'a.yaml': partly }, {}, 'DecryptionFailed', 'Give spec.decryption'],
       'env': [{ 'kustomization.yaml': generator, 'vars.env': await encrypt('a.env', 'A=b\n', flags) }, {}, 'DecryptionFailed', 'Give spec.decryption'],
+      'braces': [{ 'a.yaml': await encrypt('a.yaml', secretText('a').replace('correct', 'a{{correct}}'), flags) }, { decryption }, 'DecryptionFailed', 'holds {{'],
       'quoted': [{ 'a.yaml': await encrypt('a.yaml', JSON.stringify(configMap('a', {}, { labels: { a: PASSWORD } })), flags) }, { decryption }, 'Rejected', '***'],
     };
     const statuses = [];

@@ -23,6 +23,8 @@ export interface WriteOptions extends CallOptions {
   readonly fieldManager?: string;
   readonly subresource?: string;
   readonly dryRun?: boolean;
+  /** Refuse unknown fields, which the server would otherwise drop. */
+  readonly strict?: boolean;
 }
 
 export interface ApplyOptions extends WriteOptions {
@@ -55,6 +57,8 @@ export interface Selection {
 export interface ListOptions<T = KubeObject> extends Selection, CallOptions {
   /** Stop after this many. */
   readonly max?: number;
+  /** Take the API server's cache as it is. Otherwise the server first waits, up to a tenth of a second, to be sure that it is current. */
+  readonly cached?: boolean;
   /** Applied as each page arrives, so that what it drops is never held all at once. */
   readonly transform?: (object: KubeObject) => T;
 }
@@ -171,7 +175,8 @@ export class KubeClient {
     for (;;) {
       let page: Page;
       try {
-        const query = { labelSelector, fieldSelector, limit: Math.min(limit, max), continue: token };
+        const resourceVersion = options.cached && !token ? '0' : undefined;
+        const query = { labelSelector, fieldSelector, resourceVersion, limit: Math.min(limit, max), continue: token };
         page = await this.call<Page>(type, { method: 'GET', path, query, accept, signal, timeoutMs });
       } catch (error) {
         if (error instanceof ApiError && error.status === 410 && token && restarts++ < 3) {
@@ -292,8 +297,8 @@ export function withType(object: KubeObject, { apiVersion, kind }: ObjectType): 
   return Object.assign(object, { apiVersion, kind });
 }
 
-function writing({ fieldManager, dryRun, signal, timeoutMs }: WriteOptions, query: Request['query'] = {}): Partial<Request> {
-  return { query: { fieldManager, dryRun: dryRun ? 'All' : undefined, ...query }, signal, timeoutMs };
+function writing({ fieldManager, dryRun, strict, signal, timeoutMs }: WriteOptions, query: Request['query'] = {}): Partial<Request> {
+  return { query: { fieldManager, dryRun: dryRun ? 'All' : undefined, fieldValidation: strict ? 'Strict' : undefined, ...query }, signal, timeoutMs };
 }
 
 /** Names come from tenants' templates, and must not lead to another path. */

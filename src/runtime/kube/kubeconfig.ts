@@ -14,6 +14,8 @@ export interface LoadedConfig {
 
 export interface KubeConfigSource {
   readonly path?: string;
+  /** Default: the kubeconfig's current one. */
+  readonly context?: string;
   readonly env: NodeJS.ProcessEnv;
   /** Default: where the kubelet mounts it. */
   readonly serviceAccountFolder?: string;
@@ -37,7 +39,7 @@ export async function loadKubeConfig(source: KubeConfigSource): Promise<LoadedCo
   if (files.length === 0) {
     throw new Error(`There is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`);
   }
-  return fromFiles(files);
+  return fromFiles(files, source.context);
 }
 
 function fromServiceAccount(env: NodeJS.ProcessEnv, folder: string): LoadedConfig {
@@ -54,8 +56,12 @@ function fromServiceAccount(env: NodeJS.ProcessEnv, folder: string): LoadedConfi
   };
 }
 
-async function fromFiles(files: string[]): Promise<LoadedConfig> {
+async function fromFiles(files: string[], contextName: string | undefined): Promise<LoadedConfig> {
   const config = await merge(files);
+  if (contextName !== undefined && !config.getContextObject(contextName)) {
+    throw new Error(`${files.join(' and ')} has no context '${contextName}'. List them with 'kubectl config get-contexts'.`);
+  }
+  config.setCurrentContext(contextName ?? config.getCurrentContext());
   const cluster = config.getCurrentCluster();
   const context = config.getContextObject(config.getCurrentContext());
   if (!cluster || !config.getCurrentUser()) {

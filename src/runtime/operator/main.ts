@@ -26,11 +26,15 @@ command.command('crds').description('print the Component and Blueprint CRDs').ac
 
 command.command('plan').description("show what a Component would create, change and delete, and write nothing; it takes the operator's flags too")
   .requiredOption('-f, --file <file>', 'Components, and any Blueprints that change with them; - is standard input')
+  .option('--context <name>', "the kubeconfig's context; default: the current one")
   .option('-n, --namespace <name>', "for those that name none; default: the kubeconfig's")
   .option('--operator-namespace <name>', 'where the operator runs, for its flags and its renders', OPERATOR_NAME)
   .addOption(new Option('-o, --output <format>', 'json gives one line for each Component').choices(['text', 'json']).default('text'))
   .action(async (options: PlanOptions) => {
-    process.stdout.write(await runPlan(command, options, process.env).catch((error: Error) => command.error(`error: ${error.message}`)));
+    const { text, errors } = await runPlan(command, options, process.env).catch((error: Error) => command.error(`error: ${error.message}`));
+    process.stdout.write(text);
+    errors.forEach((error) => process.stderr.write(`error: ${error}\n`));
+    process.exitCode = errors.length > 0 ? 1 : 0;
   });
 
 void command.parseAsync();

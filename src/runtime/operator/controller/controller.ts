@@ -66,7 +66,7 @@ export class Controller {
     const slots = new Slots(settings.concurrency);
     const store = this.store = new ComponentStore(client, engine, (change) => this.onComponent(change), onError);
     const dependencies = this.dependencies = new Dependencies((key) => store.get(key), this.references, settings.crossNamespace);
-    const events = this.events = new Events(client, log, () => slots.depth > 0);
+    const events = this.events = new Events(client, log, () => slots.isBusy);
     const watches = this.watches = new Watches({
       log,
       maxWatches: settings.maxWatches,
@@ -90,13 +90,16 @@ export class Controller {
     const deployer = new Deployer({ store, applier, hooks, helmReleases });
     const rollout = new Rollout({ store, access, sources, dependencies, revisions, deployer, fieldManager });
     const { reapplyMs, engine: { deletePolicy } } = settings;
-    const teardown = new Teardown({ store, access, dependencies, applier, events, metrics, hooks, renders, finalizer, deletePolicy });
+    const teardown = new Teardown({ store, access, dependencies, applier, events, metrics, hooks, helmReleases, renders, finalizer, deletePolicy });
     this.reconciler = new Reconciler({ store, rollout, teardown, watches, connections, events, metrics, log, clusterId, reapplyMs });
     this.queue = new WorkQueue({
       // The slots set the limit, namespace by namespace.
       concurrency: Infinity,
       maxDelayMs: 10_000,
-      reconcile: (key, stop) => slots.run(key.split('/')[0], async () => stop.aborted ? undefined : this.reconciler.reconcile(key, abandon)),
+      reconcile: (key, stop) => {
+        const queuedAt = performance.now();
+        return slots.run(key.split('/')[0], async () => stop.aborted ? undefined : this.reconciler.reconcile(key, queuedAt, abandon));
+      },
       onError: (key, error, delayMs) => log.warn({ component: key, error: error.message, delayMs: Math.round(delayMs) }, 'Cannot write the status'),
     });
   }

@@ -5,9 +5,9 @@ import { someOf, timestamp, withInventory, withResult } from './status';
 import { ComponentStore } from './store';
 import { describeRef } from '../../kube';
 import { Hooks } from '../helm/hooks';
-import { HelmReleases } from '../helm/takeover';
+import { HelmReleases, isTakingOver } from '../helm/takeover';
 import { Connection } from '../identity/connections';
-import { historyOf, wasEverDeployed, withDeployed, withFailure } from '../release/history';
+import { historyOf, withDeployed, withFailure } from '../release/history';
 import { KeptRender } from '../release/kept-render';
 import { Result } from '../result';
 
@@ -48,7 +48,7 @@ export class Deployer {
 
   private async advance(pass: Pass, target: Connection, render: KeptRender): Promise<Result> {
     const { hooks, helmReleases } = this.parts;
-    const [{ state, operation, revision, startedAt }] = historyOf(pass.status);
+    const [{ state, operation, revision }] = historyOf(pass.status);
     if (state === 'Deployed') {
       return await this.apply(pass, target, render) ?? READY;
     }
@@ -56,8 +56,8 @@ export class Deployer {
     const unfinished = await hooks.run(pass, target, render, `pre-${operation}`, attempt)
       ?? await this.apply(pass, target, render)
       ?? await hooks.run(pass, target, render, `post-${operation}`, attempt);
-    const isTakeover = render.isChart && operation === 'upgrade' && startedAt && !wasEverDeployed(pass.status);
-    if (!unfinished && isTakeover) {
+    const isRetreat = operation === 'rollback' && !pass.component.spec.rollback?.toRevision;
+    if (!unfinished && isTakingOver(pass.status) && !isRetreat) {
       await helmReleases.retire(pass, target);
     }
     return unfinished ?? READY;

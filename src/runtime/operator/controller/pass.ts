@@ -13,6 +13,8 @@ export interface Pass {
   readonly owner: string;
   readonly turn: Turn;
   readonly intervals: Intervals;
+  /** When it began to wait for a worker, by `performance.now()`. Whatever was read since then is new enough for it. */
+  readonly queuedAt: number;
   readonly signal: AbortSignal;
   readonly log: Logger;
   /** Set when the interval has passed: everything is read again, whatever the watches say. */

@@ -55,14 +55,14 @@ export class Reconciler {
   }
 
   /** Throws only when the Component's own status cannot be written. */
-  public async reconcile(key: string, signal: AbortSignal): Promise<NextRun | undefined> {
+  public async reconcile(key: string, queuedAt: number, signal: AbortSignal): Promise<NextRun | undefined> {
     try {
       await this.saveLate(key, signal);
       const component = this.parts.store.get(key);
       if (component?.metadata.uid !== this.caches.get(key)?.uid) {
         this.forget(key);
       }
-      return component && await this.run(key, component, signal);
+      return component && await this.run(key, component, queuedAt, signal);
     } catch (error) {
       if (isStale(error)) {
         return { requeueAfterMs: RESTART_MS };
@@ -71,7 +71,7 @@ export class Reconciler {
     }
   }
 
-  private async run(key: string, component: Component, signal: AbortSignal): Promise<NextRun | undefined> {
+  private async run(key: string, component: Component, queuedAt: number, signal: AbortSignal): Promise<NextRun | undefined> {
     const { rollout, teardown, watches, metrics, log } = this.parts;
     const { uid, generation, deletionTimestamp } = component.metadata;
     const cache = this.caches.get(key) ?? { uid, generation, pacing: new Pacing() };
@@ -88,6 +88,7 @@ export class Reconciler {
       component,
       status: component.status ?? {},
       intervals,
+      queuedAt,
       signal,
       log: log.child({ component: key }),
       resync: cache.pacing.begin(intervals),

@@ -20,6 +20,11 @@ export class Slots {
     return [...this.tenants.values()].reduce((sum, { waiting }) => sum + waiting.length, 0);
   }
 
+  /** Whether any pass waits, or runs and is not stuck. */
+  public get isBusy(): boolean {
+    return this.fresh > 0 || this.depth > 0;
+  }
+
   public async run<T>(namespace: string, work: () => Promise<T>): Promise<T> {
     const tenant = this.tenants.get(namespace) ?? { running: 0, waiting: [] };
     this.tenants.set(namespace, tenant);

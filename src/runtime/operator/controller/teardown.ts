@@ -11,6 +11,7 @@ import { ApplyError, digestOf, identityOf } from '../../apply';
 import { KubeObject, describeRef, isUnauthorized, keyOf, refOf } from '../../kube';
 import { Connection } from '../identity/connections';
 import { Hooks } from '../helm/hooks';
+import { HelmReleases, isTakingOver } from '../helm/takeover';
 import { historyOf } from '../release/history';
 import { KeptRender } from '../release/kept-render';
 import { RenderStore } from '../release/render-store';
@@ -24,6 +25,7 @@ export interface TeardownParts {
   readonly events: Events;
   readonly metrics: Metrics;
   readonly hooks: Hooks;
+  readonly helmReleases: HelmReleases;
   readonly renders: RenderStore;
   readonly finalizer: string;
   /** For Components that set none. */
@@ -72,6 +74,13 @@ export class Teardown {
     const { access, hooks } = this.parts;
     const { metadata, spec } = pass.component;
     const connect = (): Promise<Connection> => access.target(pass, access.local(pass));
+    const helms = isTakingOver(pass.status) ? await this.parts.helmReleases.find(pass, await connect()) : undefined;
+    if (helms) {
+      // The takeover never succeeded, so the release goes back to Helm. Only what the Component added is deleted.
+      const theirs = new Set(helms.inventory.map(identityOf));
+      pass.status = withInventory(pass.status, inventoryOf(pass.status).filter((item) => !theirs.has(identityOf(item))));
+      return this.deleteObjects(pass, connect);
+    }
     const render = await this.lastRender(pass);
     const wasWritten = pass.status.lastAppliedAt !== undefined || inventoryOf(pass.status).some(({ phase }) => phase !== 'Unwritten');
     if (!render?.hooks.length || !wasWritten || (spec.deletePolicy ?? this.parts.deletePolicy) === 'Orphan') {

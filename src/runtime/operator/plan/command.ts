@@ -7,7 +7,7 @@ import { COMPONENT_API_VERSION } from '../../../contract/component';
 import { describeManifest, flattenManifests, manifestProblem } from '../../../contract/manifest';
 import { parseManifests } from '../../../contract/manifest-yaml';
 import { OPERATOR_NAME, divideMemory } from '../../../contract/operator';
-import { KubeClient, KubeObject, isForbidden, toJson } from '../../kube';
+import { ApiError, KubeClient, KubeObject, isForbidden, keyOf, toJson } from '../../kube';
 import { loadKubeConfig } from '../../kube/kubeconfig';
 import { addProgramOptions } from '../../program';
 import { Renderer } from '../generate';
@@ -15,28 +15,40 @@ import { Settings, addSettings, settingsOf } from '../settings';
 
 export interface PlanOptions {
   readonly file: string;
+  readonly context?: string;
   readonly namespace?: string;
   readonly operatorNamespace: string;
   readonly output: 'text' | 'json';
 }
 
-/** Returns what to print. `program` holds the operator's flags as the user gave them. */
-export async function runPlan(program: Command, options: PlanOptions, env: NodeJS.ProcessEnv): Promise<string> {
-  const { connection, namespace } = await loadKubeConfig({ path: program.opts().kubeconfig, env });
+export interface PlanOutput {
+  readonly text: string;
+  /** One for each Component that could not be planned. */
+  readonly errors: string[];
+}
+
+/** `program` holds the operator's flags as the user gave them. */
+export async function runPlan(program: Command, options: PlanOptions, env: NodeJS.ProcessEnv): Promise<PlanOutput> {
+  const { connection, namespace } = await loadKubeConfig({ path: program.opts().kubeconfig, context: options.context, env });
   const objects = readObjects(options.file, options.namespace ?? namespace);
   const client = new KubeClient({ ...connection, userAgent: `${OPERATOR_NAME}-plan` });
   let renderer: Renderer | undefined;
   try {
-    const settings = await settingsFor(program, client, options.operatorNamespace);
+    const settings = await settingsFor(program, client, options.operatorNamespace).catch((error: Error) => {
+      throw error instanceof ApiError ? new Error(`${connection.server}: ${error.message}. Check the credentials, or give --context.`) : error;
+    });
     renderer = new Renderer({ searchPath: env.PATH, timeoutMs: settings.renderTimeoutMs, memoryMiB: divideMemory(settings.memoryMiB).rendererMiB });
     const renderNamespace = settings.renderNamespace ?? settings.leaderElectionNamespace ?? options.operatorNamespace;
     const parts = { client, renderer, settings, renderNamespace, log: pino({ level: 'silent' }) };
     const planner = new Planner(parts, objects.filter(({ kind }) => kind === 'Blueprint'));
     const reports: Report[] = [];
+    const errors: string[] = [];
     for (const component of objects.filter(({ kind }) => kind === 'Component')) {
-      reports.push(reportOf(await planner.plan(component)));
+      await planner.plan(component)
+        .then((plan) => reports.push(reportOf(plan)), (error: Error) => errors.push(`Component ${keyOf(component)}: ${error.message}`));
     }
-    return reports.map((report) => options.output === 'json' ? `${toJson(report)}\n` : formatReport(report)).join('');
+    const lines = options.output === 'json' ? reports.map((report) => `${toJson(report)}\n`) : reports.map(formatReport);
+    return { text: lines.join(''), errors };
   } finally {
     await renderer?.close();
     client.close();

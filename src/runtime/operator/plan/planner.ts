@@ -1,6 +1,6 @@
 import { ComponentStatus, Operation } from '../../../contract/component';
 import { ANNOTATIONS, PlannedChange } from '../../apply';
-import { KubeClient, KubeObject, ObjectRef, isForbidden, refOf } from '../../kube';
+import { KubeClient, KubeObject, ObjectRef, isConflict, isForbidden, refOf } from '../../kube';
 import { Logger } from '../../program';
 import { Access } from '../controller/access';
 import { Component, intervalsOf } from '../controller/component';
@@ -124,6 +124,7 @@ export class Planner {
       component,
       status: component.status ?? {},
       intervals: intervalsOf(component.spec, settings.reapplyMs),
+      queuedAt: performance.now(),
       signal: this.signal,
       log,
       resync: true,
@@ -148,14 +149,14 @@ export class Planner {
     const live = await client.get(refOf(manifest));
     const annotations = { ...live?.metadata.annotations, ...manifest.metadata.annotations };
     const edits = [{ op: 'replace', path: '/spec', value: manifest.spec }, { op: 'add', path: '/metadata/annotations', value: annotations }];
-    try {
-      return await (live ? client.patch(refOf(live), edits, { type: 'json', dryRun: true }) : client.create(manifest, { dryRun: true }));
-    } catch (error) {
-      if (!isForbidden(error)) {
-        throw error;
-      }
-      return { ...manifest, metadata: { uid: 'new', generation: 1, ...live?.metadata, ...manifest.metadata, annotations }, status: live?.status };
-    }
+    // A creation names an unknown field before it finds the name taken. A strict patch would quote the whole object instead.
+    const unversioned = { ...manifest, metadata: { ...manifest.metadata, resourceVersion: undefined } };
+    const created = await client.create(unversioned, { dryRun: true, strict: true })
+      .catch((error: unknown) => isConflict(error) || isForbidden(error) ? undefined : Promise.reject(error));
+    const edited = live && await client.patch(refOf(live), edits, { type: 'json', dryRun: true })
+      .catch((error: unknown) => isForbidden(error) ? undefined : Promise.reject(error));
+    const metadata = { uid: 'new', generation: 1, ...live?.metadata, ...manifest.metadata, annotations };
+    return edited ?? created ?? { ...manifest, metadata, status: live?.status };
   }
 }
 

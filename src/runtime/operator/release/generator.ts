@@ -1,4 +1,3 @@
-import * as path from 'node:path';
 import { capabilitiesDigest, capabilitiesOf, serves, withCrds, withoutTypes } from './capabilities';
 import { KeptRender } from './kept-render';
 import { Layout, layoutOf } from './layout';
@@ -12,7 +11,7 @@ import { releaseOf } from '../controller/component';
 import { Inputs } from '../controller/inputs';
 import { Pass } from '../controller/pass';
 import { ObservedVersion } from '../controller/watches';
-import { Capabilities, Draws, RenderError, RenderOutput, RenderRequest, RenderedObject, Renderer, Source, Values, mergeValues } from '../generate';
+import { Capabilities, Draws, RenderOutput, RenderRequest, RenderedObject, Renderer, Source, Values, mergeValues } from '../generate';
 import { scalars } from '../generate/mask';
 import { failed } from '../result';
 
@@ -63,8 +62,7 @@ export class Generator {
     };
     const { output, crds } = await this.run(request, order).catch((error: unknown) => {
       pass.observed.push(...reader.observed);
-      const missed = [...decryption.leftOut].find(([name]) => error instanceof RenderError && error.message.includes(path.posix.basename(name)));
-      throw missed ? failed('DecryptionFailed', missed[1]) : error;
+      throw decryption.explain(error);
     });
     const { objects, hooks, draws, drawsShifted } = output;
     refuseCiphertext([...objects, ...hooks]);

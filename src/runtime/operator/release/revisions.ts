@@ -105,10 +105,18 @@ export class Revisions {
   /** A chart whose release Helm has installed goes on from there, as an upgrade. */
   private async first(pass: Pass, request: Request): Promise<KeptRender> {
     const { isChart } = await this.parts.generator.open(pass, request.inputs);
+    pass.turn.giveBack();
     const installed = isChart ? await this.parts.helmReleases.find(pass, request.target) : undefined;
     const render = await this.begin(pass, { ...request, revision: (installed?.revision ?? 0) + 1 });
     if (installed) {
       pass.status = withInventory(pass.status, [...inventoryOf(pass.status), ...installed.inventory]);
+    }
+    if (installed?.deployed) {
+      const { revision, render: helms } = installed.deployed;
+      await this.parts.renders.replace(pass, revision, helms);
+      const operation = revision > 1 ? 'upgrade' : 'install';
+      const record: RevisionRecord = { revision, operation, state: 'Deployed', sourceRevision: helms.artifact.revision, message: 'Made by Helm.' };
+      pass.status = { ...pass.status, history: [...historyOf(pass.status), record] };
     }
     return render;
   }

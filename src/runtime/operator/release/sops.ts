@@ -1,8 +1,10 @@
+import * as path from 'node:path';
 import { isWithin } from './layout';
 import { describeRef, refOf, toJson } from '../../kube';
 import { Access } from '../controller/access';
 import { Pass } from '../controller/pass';
 import { KmsKey, RenderError, RenderedObject, Renderer, Source, TaskRequest } from '../generate';
+import { mask } from '../generate/mask';
 import { AwsIdentity } from '../identity/aws';
 import { Connection } from '../identity/connections';
 import { failed } from '../result';
@@ -18,9 +20,9 @@ const TIMEOUT_MS = 20_000;
 export class Decryption {
   /** Every value that was encrypted. */
   public readonly secrets: string[] = [];
-  /** Why files outside the Component's folder were left out. It matters only if the render misses one. */
-  public readonly leftOut = new Map<string, string>();
 
+  /** What to say if a render fails on one of these files. The renderer's own message would mislead, or quote a secret. */
+  private readonly suspects = new Map<string, string>();
   private ageKeys?: string[];
   private readonly identities = new Map<string, AwsIdentity>();
 
@@ -49,15 +51,28 @@ export class Decryption {
     const files = new SourceFiles('The source');
     for (const [name, content] of all) {
       try {
-        files.add(name, isEncrypted(content) ? await this.decrypt(content, name, `The file ${name}`) : content);
+        const plain = isEncrypted(content) ? await this.decrypt(content, name, `The file ${name}`) : content;
+        files.add(name, plain);
+        if (plain !== content && plain.includes('{{') && !content.includes('{{')) {
+          this.suspects.set(name, `The file ${name} fails as a template, and a decrypted value in it holds {{. `
+            + 'Set spec.templating: false, or move the value to valuesFrom.');
+        }
       } catch (error) {
         if (isWithin(folder, name) || !((error as Error).cause instanceof RenderError)) {
           throw error;
         }
-        this.leftOut.set(name, (error as Error).message);
+        this.suspects.set(name, (error as Error).message);
       }
     }
     return files.source();
+  }
+
+  /** The better error for a render that failed on a file which was encrypted. */
+  public explain(error: unknown): unknown {
+    const isNamed = (name: string): boolean =>
+      error instanceof RenderError && [name, mask(name, this.secrets)].some((each) => error.message.includes(each));
+    const suspect = [...this.suspects].find(([name]) => isNamed(path.posix.basename(name)));
+    return suspect ? failed('DecryptionFailed', suspect[1]) : error;
   }
 
   private async decrypt(data: Buffer, name: string, origin: string): Promise<Buffer> {

@@ -11,15 +11,10 @@ import (
 
 // helmRelease is what a takeover needs of the record that Helm keeps of a release.
 type helmRelease struct {
-	Namespace string      `json:"namespace"`
-	Objects   []objectRef `json:"objects"`
-}
-
-type objectRef struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
+	Namespace string   `json:"namespace"`
+	Version   string   `json:"version"`
+	Objects   []object `json:"objects"`
+	Hooks     []object `json:"hooks"`
 }
 
 // A record holds the chart as well as its output.
@@ -33,17 +28,22 @@ func readHelmRelease(_ *job, data []byte) (any, error) {
 	if err != nil {
 		return nil, errNotRelease
 	}
-	var record struct{ Namespace, Manifest string }
+	var record struct {
+		Namespace, Manifest string
+		Hooks               []struct{ Manifest string }
+		Chart               struct{ Metadata struct{ Version string } }
+	}
 	if json.NewDecoder(io.LimitReader(unpacked, maxRecordBytes)).Decode(&record) != nil {
 		return nil, errNotRelease
 	}
-	objects, err := decodeManifests(map[string]string{"manifest": record.Manifest})
+	texts := []string{record.Manifest}
+	for _, hook := range record.Hooks {
+		texts = append(texts, hook.Manifest)
+	}
+	all, err := decodeManifests(map[string]string{"manifest": strings.Join(texts, "\n---\n")})
 	if err != nil {
 		return nil, errNotRelease
 	}
-	release := helmRelease{Namespace: record.Namespace, Objects: []objectRef{}}
-	for _, o := range objects {
-		release.Objects = append(release.Objects, objectRef{o.apiVersion(), o.kind(), text(o.metadata()["namespace"]), text(o.metadata()["name"])})
-	}
-	return release, nil
+	objects, hooks := splitHooks(all)
+	return helmRelease{record.Namespace, record.Chart.Metadata.Version, append([]object{}, objects...), append([]object{}, hooks...)}, nil
 }

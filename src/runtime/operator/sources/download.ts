@@ -99,7 +99,8 @@ export class Web {
         throw error;
       }
       const { code, message } = error as NodeJS.ErrnoException;
-      const why = timeout.aborted ? `it took more than ${this.limits.timeoutMs / 1000}s (--source-timeout)` : message || code;
+      const problem = code === 'EPROTO' ? 'the server does not speak TLS. Give an http URL, or for a registry insecure: true' : message || code;
+      const why = timeout.aborted ? `it took more than ${this.limits.timeoutMs / 1000}s (--source-timeout)` : problem;
       throw failed('SourceUnavailable', `Cannot fetch ${shownUrl(url)}: ${why}.`, { cause: error });
     }
   }

@@ -139,7 +139,8 @@ export class Sources {
       indexes: this.indexes,
       pin: digest && isContentDigest(digest) ? digest : undefined,
       aws: (region) => (identity ??= new AwsIdentity(local, region, roleArn)).credentials().catch((cause: Error) => {
-        throw failed('LoginFailed', `The source needs the Component's AWS identity: ${cause.message}.`, { cause });
+        const hint = 'syscall' in cause ? ' The operator needs a route to STS, such as a VPC endpoint.' : '';
+        throw failed('LoginFailed', `The source needs the Component's AWS identity: ${cause.message}.${hint}`, { cause });
       }),
       // Others may wait for the same index or archive, so it does not queue behind the tenant's templates.
       task: (request) => renderer.task({ ...request, tenant: `${namespace}/sources`, signal }),

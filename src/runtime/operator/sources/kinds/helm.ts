@@ -12,7 +12,7 @@ export const helmRepository: SourceKind<HelmRepository> = {
     const range = spec.version || '*';
     const fixed = isExactVersion(range);
     if (spec.url.startsWith('oci://')) {
-      return { ...await ociRepository.resolve(asOci(spec), context), fixed };
+      return { ...await ociRepository.resolve(asOci(spec), context).catch((error: Error) => Promise.reject(explained(error, spec))), fixed };
     }
     const { web, secret, indexes } = context;
     const repository = allowedUrl(spec.url, web.hosts);
@@ -50,4 +50,10 @@ export const helmRepository: SourceKind<HelmRepository> = {
 function asOci({ url, chart, version, ...login }: HelmRepository): OciRepository {
   const ref = version && isExactVersion(version) ? { tag: version } : { semver: version || '*' };
   return { ...login, url: `${url.replace(/\/+$/, '')}/${chart}`, ref };
+}
+
+/** `helm install` takes the URL with the chart's name at its end. */
+function explained(error: Error, { url, chart }: HelmRepository): Error {
+  const isRepeated = url.replace(/\/+$/, '').endsWith(`/${chart}`) && error.message.endsWith('answered 404.');
+  return isRepeated ? failed('SourceUnavailable', `${error.message} The chart's name is added to the URL, so leave it out there.`) : error;
 }
