@@ -139,7 +139,7 @@ export interface BucketSourceOptions extends S3SourceOptions {
 /** Options of `ComponentSource.fromAsset`. */
 export interface AssetSourceOptions extends S3SourceOptions {
   /**
-   * Glob patterns of files to leave out, beside `.git`.
+   * Glob patterns of files to leave out, beside `.git` and `*.agekey`.
    *
    * @default - none
    */

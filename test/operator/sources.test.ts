@@ -1,7 +1,10 @@
+import * as fs from 'node:fs';
+import * as os from 'node:os';
 import * as path from 'node:path';
-import { App, Aws, Stack } from 'aws-cdk-lib';
-import { Template } from 'aws-cdk-lib/assertions';
+import { App, Aws, Lazy, Stack } from 'aws-cdk-lib';
+import { Annotations, Match, Template } from 'aws-cdk-lib/assertions';
 import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
+import { Role } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { AccessManagedCluster, ComponentOperator, ComponentSource, FluxSourceKind } from '../../src';
 import { HostAllowList } from '../../src/runtime/operator/hosts';
@@ -92,7 +95,35 @@ test('an object in a bucket, and a chart in ECR, get a role that may read them',
   expect(allowed().join()).toContain('starport-layer-bucket');
 });
 
+const CHART = path.join(__dirname, '../../integ/upgrade/chart');
+const chart = (options) => () => operator.addHelmChart('A', { repository: 'https://example.test', chart: 'a', namespace: 'a', ...options });
+
+test('a spec may hold tokens of any type', () => {
+  const [text, list] = [Lazy.string({ produce: () => '5m' }), Lazy.any({ produce: () => [] })];
+  chart({ version: Aws.REGION, spec: { timeout: text, ignore: list, rollback: { toRevision: Lazy.number({ produce: () => 1 }) } } })();
+  expect(setNamed('ChartA').objects[0].spec).toHaveProperty('timeout');
+});
+
+test('a private key in a folder is warned of', () => {
+  const folder = fs.mkdtempSync(path.join(os.tmpdir(), 'source-'));
+  fs.writeFileSync(path.join(folder, 'keys.txt'), '# created\nAGE-SECRET-KEY-1EXAMPLE\n');
+  add(ComponentSource.fromFolder(folder));
+  fs.rmSync(folder, { recursive: true });
+  Annotations.fromStack(stack).hasWarning('*', Match.stringLikeRegexp('keys.txt holds a private age key'));
+});
+
 test.each([
+  [chart({ spec: { rollback: { onfailure: true } } }), /spec.rollback.onfailure is not a field.*onFailure/],
+  [chart({ spec: { crds: 'CreateReplace' } }), /Give one of Update, Create, Skip/],
+  [chart({ spec: { timeout: '5 minutes' } }), /spec.timeout is '5 minutes'/],
+  [chart({ spec: { ignore: [{ paths: ['spec.replicas'] }] } }), /spec.ignore\[0\].paths\[0\] is/],
+  [chart({ spec: { valuesFrom: [{ key: 'a' }] } }), /spec.valuesFrom\[0\].name is missing/],
+  [chart({ values: 'a: b' }), /spec.values is a string. Give a map/],
+  [chart({ version: 1.2 }), /version is a number. Give a string/],
+  [chart({ version: 'latest' }), /version is 'latest'/],
+  [chart({ chart: 'bitnami/redis' }), /the chart's name alone/],
+  [() => operator.addComponent('A', { namespace: 'a', name: 'a', source: ComponentSource.fromFolder(CHART), path: 'nope' }), /no such folder/],
+  [() => add(ComponentSource.fromAsset(path.join(CHART, 'Chart.yaml'), { role: Role.fromRoleName(stack, 'Role', 'a') })), /Give a folder, or a/],
   [() => add(ComponentSource.fromGitRepository('ssh://git@example.test/a.git')), /begins with https/],
   [() => add(ComponentSource.fromGitRepository('https://example.test/a.git', { branch: 'main', tag: 'v1' })), /has branch and tag. Give one/],
   [() => add(ComponentSource.fromGitRepository('https://example.test/a.git', { commit: 'abc123' })), /commit is 'abc123'/],

@@ -1,9 +1,11 @@
+import { posix } from 'node:path';
+import { Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { BoundSource, SourceUser } from './source-bindings';
-import { COMPONENT_API_VERSION } from '../../contract/component';
-import { componentCrds } from '../../contract/component-crds';
+import { specProblem } from './spec-check';
+import { BlueprintSpec, COMPONENT_API_VERSION } from '../../contract/component';
 import { checkName, checkNamespace } from '../../manifests/workload';
-import { fail } from '../../private/diagnostics';
+import { fail, warn } from '../../private/diagnostics';
 import { ComponentOptions } from '../component-operator-props';
 
 export interface DeclaredComponent extends Pick<BoundSource, 'hosts'> {
@@ -29,20 +31,25 @@ export function declareComponent(user: SourceUser, options: ComponentOptions): D
     ({ apiVersion: COMPONENT_API_VERSION, kind, metadata: { namespace, name: objectName }, spec: content });
   const { sourceRef, digest, blueprint, hosts } = options.source._bind(user);
   const own = Object.entries({ sourceRef, digest, path, values, serviceAccountName }).filter(([, value]) => value !== undefined);
-  checkSpec(scope, spec, own.map(([field]) => field));
-  const component = object('Component', name, { ...spec, ...Object.fromEntries(own) });
+  const taken = own.find(([field]) => field in spec);
+  const whole = { ...spec, ...Object.fromEntries(own) };
+  const problem = taken ? `spec.${taken[0]} is set by another option already. Remove it from spec.` : specProblem(whole);
+  if (problem) {
+    fail(scope, problem);
+  }
+  if (blueprint) {
+    checkFolder(scope, blueprint.spec, path ?? spec.path);
+  }
+  const component = object('Component', name, whole);
   return { manifests: blueprint ? [object('Blueprint', blueprint.name, blueprint.spec), component] : [component], hosts };
 }
 
-function checkSpec(scope: IConstruct, spec: object, taken: string[]): void {
-  const [{ spec: definition }] = componentCrds() as Record<string, any>[];
-  const known = Object.keys(definition.versions[0].schema.openAPIV3Schema.properties.spec.properties);
-  for (const field of Object.keys(spec)) {
-    if (taken.includes(field)) {
-      fail(scope, `spec.${field} is set by another option already. Remove it from spec.`);
-    }
-    if (!known.includes(field)) {
-      fail(scope, `spec.${field} is not a field that the operator implements. Give any of ${known.join(', ')}.`);
-    }
+function checkFolder(scope: IConstruct, { files = {}, binaryFiles = {} }: BlueprintSpec, folder: string = ''): void {
+  const prefix = posix.join('.', folder, '/').replace(/^\.\/$/, '');
+  if (!Token.isUnresolved(folder) && !Object.keys({ ...files, ...binaryFiles }).some((file) => file.startsWith(prefix))) {
+    fail(scope, `path is '${folder}', and the source has no such folder. Give a path within it.`);
+  }
+  for (const [file] of Object.entries(files).filter(([, text]) => /^AGE-SECRET-KEY-1/m.test(text))) {
+    warn(scope, 'privateKeyInSource', `The source's ${file} holds a private age key, which would be stored in the template. Move it out.`);
   }
 }

@@ -33,6 +33,7 @@ export interface BoundSource {
 export type SourceBinder = (user: SourceUser) => BoundSource;
 
 const WEB = ['https', 'http'];
+const NEVER_UPLOADED = ['.git', '*.agekey'];
 
 export const folderSource = (folder: string): SourceBinder => ({ scope, name: component }) => {
   const spec = readBlueprint(scope, folder);
@@ -50,7 +51,8 @@ export const urlSource = (url: string, given: options.UrlSourceOptions): SourceB
 
 export const helmSource = (url: string, given: options.HelmSourceOptions): SourceBinder => (user) => {
   const { chart, version, insecure } = given ?? {};
-  checkForm(user.scope, 'chart', chart ?? '', /^[^\s:@]+$/, "the chart's name, such as metrics-server");
+  checkForm(user.scope, 'chart', chart ?? '', url?.startsWith('oci://') ? /^[^\s:@]+$/ : /^[^\s:@/]+$/, "the chart's name alone, such as redis");
+  checkForm(user.scope, 'version', version, /^$|\d|^[*xX]$/, 'a version or a range, such as 1.2.3 or 1.x, or leave it out for the latest');
   const host = hostOf(user.scope, url, [...WEB, 'oci'], insecure);
   const { login, hosts } = registryAccess(user, `${url.replace(/\/+$/, '')}/${chart}`, given);
   const others = url.startsWith('oci://') ? hosts : GITHUB_RELEASE_HOSTS;
@@ -69,6 +71,9 @@ export const ociSource = (url: string, given: options.OciSourceOptions): SourceB
 
 export const gitSource = (url: string, given: options.GitSourceOptions): SourceBinder => ({ scope }) => {
   const { branch, tag, semver, commit } = given;
+  if (/^(ssh:|git@)/.test(url)) {
+    fail(scope, 'the URL of the source is for SSH. Give one that begins with https://, or let Flux fetch it and use fromFlux().');
+  }
   checkForm(scope, 'commit', commit, /^[0-9a-f]{40}$/, 'all 40 hex digits');
   const ref = atMostOne(scope, { branch, tag, semver, commit });
   return { sourceRef: { gitRepository: { url, ref, ...secretOf(scope, given) } }, hosts: hostsOf(hostOf(scope, url, WEB), given) };
@@ -84,7 +89,10 @@ export const bucketSource = (bucket: s3.IBucket, key: string, given: options.Buc
 
 export const assetSource = (path: string, given: options.AssetSourceOptions): SourceBinder => (user) => {
   const { exclude = [], role = user.createRole() } = given;
-  const asset = new Asset(user.scope, 'Source', { path, exclude: ['.git', ...exclude], followSymlinks: SymlinkFollowMode.ALWAYS });
+  const asset = new Asset(user.scope, 'Source', { path, exclude: [...NEVER_UPLOADED, ...exclude], followSymlinks: SymlinkFollowMode.ALWAYS });
+  if (asset.isFile) {
+    checkForm(user.scope, 'the path of the asset', path, /\.(zip|tgz|tar\.gz)$/i, 'a folder, or a .tar.gz, .tgz or .zip archive');
+  }
   // This one object: the bucket holds every asset of the account.
   grant(user, role, ['s3:GetObject'], asset.bucket.arnForObjects(asset.s3ObjectKey));
   return s3Source(asset.s3BucketName, asset.s3ObjectKey, Stack.of(user.scope).region, role);
