@@ -8,6 +8,7 @@ const ROOT = path.join(__dirname, '..', '..');
 /** The tools that only one benchmark needs, and that are built when it first runs. */
 const PEERS: Record<string, string | undefined> = {
   'gateway-peer': 'envoy-gateway',
+  'operator-flux': 'flux-peer',
 };
 
 const all = fs.readdirSync(__dirname).filter((file) => file.endsWith(SUFFIX)).map((file) => file.slice(0, -SUFFIX.length)).sort();

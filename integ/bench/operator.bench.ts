@@ -1,8 +1,8 @@
 /** The operator against `helm install` and against bare API calls; then its drift repair, its writes when idle and its memory. */
-import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cpuMs } from './gateway/rig';
 import { CONCURRENCY, Contest } from './operator/contest';
+import { family, peakMiB } from './operator/measure';
 import { inParallel } from './operator/workload';
 import { compare, percentile, runBenchmark, say, verdict } from './report';
 import { eventually } from '../bed/eventually';
@@ -49,7 +49,7 @@ runBenchmark(SIZES, async ({ apps, rounds, total, tenants, edits, idleMs }, own)
   say(`${apps} Helm Components of 4 objects in ${tenants} tenants, ${CONCURRENCY} at a time, from creation to Ready`);
   say(`  rounds (s): operator ${seconds(times.operator)}; bare ${seconds(times.bare)}; helm ${seconds([helm])}`);
   say(`  ${speedUp.toFixed(1)} times as fast as helm install (target: at least 3, ${speedUp >= 3 ? 'met' : 'MISSED'})`);
-  compare('against bare API calls', 's', [mean(times.operator) / 1000, mean(times.bare) / 1000], 1.5);
+  compare('against bare API calls', 's', [mean(times.operator) / 1000, mean(times.bare) / 1000], 1.4);
   say(`  CPU of the operator and its renderer: ${mean(times.cpu).toFixed(1)} ms for each Component`);
 
   await contest.operator(total - contest.components.length);
@@ -77,19 +77,8 @@ runBenchmark(SIZES, async ({ apps, rounds, total, tenants, edits, idleMs }, own)
   say(`  idle for ${idleMs / 1000} s, with a tenth of them checked every 2 s: `
     + `${after.passes - before.passes} passes, ${writes} writes${verdict(writes, 0)}`);
 
-  const [itself, ...renderers] = family(pid).map(peakMiB);
-  const rendering = renderers.reduce((sum, each) => sum + each, 0);
-  say(`  peak resident memory: ${itself.toFixed(0)} MiB + ${rendering.toFixed(0)} MiB for the renderer = `
-    + `${(itself + rendering).toFixed(0)} MiB${verdict(itself + rendering, 256)}`);
+  say(`  peak resident memory, with the renderer: ${peakMiB(pid).toFixed(0)} MiB${verdict(peakMiB(pid), 256)}`);
 });
-
-function family(pid: number): number[] {
-  return [pid, ...fs.readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').split(' ').filter(Boolean).map(Number)];
-}
-
-function peakMiB(pid: number): number {
-  return Number(/VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024;
-}
 
 async function counters(operator: RunningOperator): Promise<{ writes: number; passes: number }> {
   const lines = (await operator.get('/metrics')).text.split('\n');

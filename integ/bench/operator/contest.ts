@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { IncomingMessage } from 'node:http';
 import * as https from 'node:https';
 import * as path from 'node:path';
-import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
+import { GIVE_UP_MS, untilReady } from './measure';
 import { CHART, appObjects, inParallel } from './workload';
 import { COMPONENT_API_VERSION, COMPONENT_GROUP } from '../../../src/contract/component';
 import { componentCrds } from '../../../src/contract/component-crds';
@@ -17,7 +17,10 @@ export const CONCURRENCY = 16;
 /** A copy of the Component CRD that the operator does not see. */
 const BARE_GROUP = 'bare.example.com';
 const BARE_API_VERSION = COMPONENT_API_VERSION.replace(COMPONENT_GROUP, BARE_GROUP);
-const GIVE_UP_MS = 150_000;
+/** About the size of the app's kept render. */
+const RENDER = randomBytes(600).toString('base64');
+
+type Install = (tenant: Tenant, name: string) => Promise<unknown>;
 
 interface Tenant {
   readonly namespace: string;
@@ -44,7 +47,7 @@ export class Contest {
       const own = await plane.serviceAccountToken(namespace, 'deployer');
       tenants.push({ namespace, client: client.withToken(own), kubeconfig: plane.writeKubeconfig({ token: own }, namespace) });
     }
-    return new Contest(cluster, tenants, chart, client, token);
+    return new Contest(cluster, tenants, chart, client);
   }
 
   /** Every Component that the operator has been given. */
@@ -56,7 +59,6 @@ export class Contest {
     private readonly tenants: Tenant[],
     private readonly chart: string,
     private readonly client: KubeClient,
-    private readonly token: string,
   ) {}
 
   /** From the first Component's creation until a watch has seen the last one ready. */
@@ -67,13 +69,14 @@ export class Contest {
     });
   }
 
-  /** The floor: nothing is rendered, read or watched. An app is four applies at once, its Component's creation and two status writes. */
+  /** The floor: nothing is rendered, read or watched. An app is its Component, a render's Secret, four applies and two status writes. */
   public bare(count: number): Promise<number> {
     return this.untilReady(BARE_API_VERSION, count, async ({ namespace, client }, name) => {
       const created = await this.client.create(component(BARE_API_VERSION, namespace, name));
       const statusPath = `${await this.client.pathOf(created)}/status`;
       const objects = appObjects(namespace, name, name);
       const inventory = objects.map(({ apiVersion, kind }) => ({ apiVersion, kind, namespace, name }));
+      await this.client.post('/api/v1/namespaces/operator/secrets', { metadata: { name }, data: { render: RENDER } });
       const saved = await this.client.put(statusPath, { ...created, status: { state: 'Processing', inventory } });
       await Promise.all(objects.map((object) => client.apply(object)));
       await this.client.put(statusPath, { ...saved, status: { state: 'Ready', inventory } });
@@ -93,38 +96,15 @@ export class Contest {
     this.client.close();
   }
 
-  private async timed(count: number, install: (tenant: Tenant, name: string) => Promise<unknown>, finished?: Promise<void>): Promise<number> {
+  private async timed(count: number, install: Install): Promise<number> {
     const round = this.rounds++;
     const started = performance.now();
-    const each = (index: number): Promise<unknown> => install(this.tenants[index % this.tenants.length], `app-${round}-${index}`);
-    await Promise.all([inParallel(count, CONCURRENCY, each), finished]);
+    await inParallel(count, CONCURRENCY, (index) => install(this.tenants[index % this.tenants.length], `app-${round}-${index}`));
     return performance.now() - started;
   }
 
-  private async untilReady(apiVersion: string, count: number, install: (tenant: Tenant, name: string) => Promise<void>): Promise<number> {
-    const { server, ca } = this.cluster.plane;
-    const { metadata } = await this.client.get(`/apis/${apiVersion}/components?limit=1`);
-    const options = { ca, headers: { authorization: `Bearer ${this.token}` }, signal: AbortSignal.timeout(GIVE_UP_MS) };
-    const allReady = async (): Promise<void> => {
-      const ready = new Set<string>();
-      // A busy API server ends a watch that falls behind.
-      for (let { resourceVersion } = metadata; ready.size < count;) {
-        const url = `${server}/apis/${apiVersion}/components?watch=true&resourceVersion=${resourceVersion}`;
-        const stream = await new Promise<IncomingMessage>((resolve, reject) => https.get(url, options, resolve).on('error', reject));
-        for await (const line of createInterface({ input: stream })) {
-          const { object } = JSON.parse(line);
-          if (object.kind === 'Status') {
-            throw new Error(`The watch failed when ${ready.size} of ${count} Components were ready: ${object.message}`);
-          }
-          ({ resourceVersion } = object.metadata);
-          if (object.status?.state === 'Ready' && ready.add(object.metadata.uid).size === count) {
-            break;
-          }
-        }
-        stream.destroy();
-      }
-    };
-    return this.timed(count, install, allReady());
+  private untilReady(apiVersion: string, count: number, install: Install): Promise<number> {
+    return untilReady(this.cluster, `/apis/${apiVersion}/components`, count, () => this.timed(count, install));
   }
 }
 
