@@ -1,8 +1,8 @@
 import { RemovalPolicy, Size } from 'aws-cdk-lib';
 import { A, newCluster, newStack, properties, role } from './app';
+import { AccessPolicy, ComponentOperator, PodSecurityLevel, Team, TeamLevel, XdsGateway } from '../src';
 import { synth } from './cli/assembly';
 import { cli } from './cli/run';
-import { AccessPolicy, ComponentOperator, PodSecurityLevel, Team, TeamLevel, XdsGateway } from '../src';
 
 const app = (team?: object) => synth((stack) => {
   const main = stack('Main');

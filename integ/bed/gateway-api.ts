@@ -1,13 +1,13 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseAllDocuments } from 'yaml';
-import { TRAFFIC_POLICY_CRD } from '../../src/contract/traffic-policy-crd';
 import { ControlPlane } from './control-plane';
 import { eventually } from './eventually';
 import { KubeObject } from './kube-client';
 import { BedProcess, freePort } from './processes';
 import { REPOSITORY } from './tools/installer';
 import { gatewayApiCrds } from './tools/installers/gateway-api-crds';
+import { TRAFFIC_POLICY_CRD } from '../../src/contract/traffic-policy-crd';
 
 export const GATEWAY_API = '/apis/gateway.networking.k8s.io/v1';
 

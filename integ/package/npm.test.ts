@@ -36,6 +36,13 @@ describe.each(['packed', 'git'])('the %s package', (kind) => {
     expect(loaded).not.toMatch(/cdk-eks-access\/lib\/(gateway|operator|eksctl|review)\//);
   });
 
+  test('loads no YAML parser for inline manifests', () => {
+    installExample(app, 'integ/bench/footprint/ours.ts', 'inline.js');
+    const loaded = succeed(app, process.execPath, ['--print', "require('./inline.js'); Object.keys(require.cache).join('\\n')"], { CDK_OUTDIR: 'inline' });
+    expect(loaded).toContain('cdk-eks-access/lib/manifests/kubernetes-resources.js');
+    expect(loaded).not.toContain('cdk-eks-access/node_modules/yaml/');
+  });
+
   test('loads no Kubernetes or AWS client, and has a handler of at most 3 MB', () => {
     const { output } = run(app, process.execPath, ['--print', "Object.values(require('cdk-eks-access')); Object.keys(require.cache).join('\\n')"]);
     expect(output).toContain('cdk-eks-access/lib/index.js');

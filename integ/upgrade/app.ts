@@ -8,8 +8,8 @@ import * as iam from 'aws-cdk-lib/aws-iam';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type * as Library from '../../src';
 import { ACCOUNT, REGION } from '../bed/aws/service';
-import { builtRelease } from '../bed/tools/installers/releases';
 import { gatewayApiCrds } from '../bed/tools/installers/gateway-api-crds';
+import { builtRelease } from '../bed/tools/installers/releases';
 import { backend } from '../gateway/workloads';
 
 type Lib = typeof Library;

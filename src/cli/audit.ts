@@ -1,19 +1,19 @@
-import { count, inWords } from '../review/words';
 import { Command } from 'commander';
-import { apiModeObstacles } from '../review/checks/api-mode';
-import { Finding, adminFindings, driftFindings, healthFindings, undeclaredBindings } from '../review/checks/audit';
-import { principalKey } from '../contract/arn';
-import { withDeclared, withKnownRoles } from '../review/read/combine';
-import { SubjectFilter, passes } from '../review/report';
-import { allUnread } from '../review/rights/answers';
-import { isCalled, outsideSubject } from '../review/rights/subjects';
-import { Authorizer } from '../review/rights/authorizer';
-import { unreadLines } from './output/answers';
 import { CliError, EXIT } from './errors';
-import { sortedSet } from '../review/model/access';
 import { LiveOptions, addFilterOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
+import { principalKey } from '../contract/arn';
 import { Paint, painter } from './output/terminal';
 import { Mode } from '../contract/modes';
+import { apiModeObstacles } from '../review/checks/api-mode';
+import { Finding, adminFindings, driftFindings, healthFindings, undeclaredBindings } from '../review/checks/audit';
+import { sortedSet } from '../review/model/access';
+import { withDeclared, withKnownRoles } from '../review/read/combine';
+import { SubjectFilter, passes } from '../review/report';
+import { unreadLines } from './output/answers';
+import { allUnread } from '../review/rights/answers';
+import { Authorizer } from '../review/rights/authorizer';
+import { isCalled, outsideSubject } from '../review/rights/subjects';
+import { count, inWords } from '../review/words';
 
 /** What `audit --format json` prints. */
 interface Audit {

@@ -1,17 +1,17 @@
-import { ClusterAccess } from '../review/model/access';
-import { withoutStacks } from '../review/read/without-stacks';
-import { ClusterDiff, deploymentsBetween, describeDeployment } from '../review/diff';
-import { readAssembly } from './sources/assembly';
 import { Command, InvalidArgumentError } from 'commander';
-import { Deployment, predict } from '../review/checks/deployment';
-import { HAZARD_KINDS } from '../review/checks/hazards';
 import { CliError, EXIT } from './errors';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource } from './options';
-import { driftFindings } from '../review/checks/audit';
-import { count } from '../review/words';
-import { withDeclared, withKnownRoles } from '../review/read/combine';
 import { allChanges, diffMarkdown, diffText, risesToAdmin } from './output/diff';
 import { painter } from './output/terminal';
+import { driftFindings } from '../review/checks/audit';
+import { ClusterDiff, deploymentsBetween, describeDeployment } from '../review/diff';
+import { readAssembly } from './sources/assembly';
+import { Deployment, predict } from '../review/checks/deployment';
+import { HAZARD_KINDS } from '../review/checks/hazards';
+import { ClusterAccess } from '../review/model/access';
+import { withDeclared, withKnownRoles } from '../review/read/combine';
+import { withoutStacks } from '../review/read/without-stacks';
+import { count } from '../review/words';
 
 interface DiffOptions extends LiveOptions {
   readonly format: string;

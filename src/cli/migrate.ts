@@ -1,11 +1,11 @@
 import { Command } from 'commander';
-import { Plan, planMigration } from '../review/checks/migration';
 import { CliError, EXIT } from './errors';
-import { ClusterAccess, OWN_ACCOUNT, emptyCluster } from '../review/model/access';
 import { LiveOptions, addLiveOptions, asJson, formatOption, liveSource, principalArn } from './options';
 import { GRANT_FORMATS } from './output/grants';
 import { planRemarks } from './output/plan';
 import { say } from './output/terminal';
+import { Plan, planMigration } from '../review/checks/migration';
+import { ClusterAccess, OWN_ACCOUNT, emptyCluster } from '../review/model/access';
 import { awsAuthLists, readAwsAuthFile } from '../review/read/aws-auth';
 
 interface MigrateOptions extends LiveOptions {

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeUpdateCommand, UpdateClusterConfigCommand } from '@aws-sdk/client-eks';
 import { callAws } from './aws';
-import { apiModeObstacles, demotedByEks } from '../review/checks/api-mode';
 import { CliError, EXIT } from './errors';
-import { ClusterAccess } from '../review/model/access';
 import { say } from './output/terminal';
 import { readIamOrWarn } from './sources/iam';
 import { DescribedCluster, LiveSource, STACK_TAG } from './sources/live';
 import type { ModeOptions } from './update-authentication-mode';
 import { MANAGED_CLUSTER_TAG } from '../contract/assembly';
 import { MODES, Mode, modeChangeProblem } from '../contract/modes';
+import { apiModeObstacles, demotedByEks } from '../review/checks/api-mode';
+import { ClusterAccess } from '../review/model/access';
 
 const MAX_PAUSE_MS = 10_000;
 

@@ -1,16 +1,16 @@
-import { InputError } from '../review/errors';
 import { Command, CommanderError } from 'commander';
 import { addAudit } from './audit';
 import { addDiff } from './diff';
 import { CliError, EXIT } from './errors';
 import { addImport } from './import';
-import { addQuestions } from './questions';
 import { addMigrate } from './migrate';
 import { say } from './output/terminal';
+import { addQuestions } from './questions';
 import { addReport } from './report';
 import { addSynth } from './synth';
 import { addUpdateAuthenticationMode } from './update-authentication-mode';
 import { version } from '../../package.json';
+import { InputError } from '../review/errors';
 
 /** Runs one command line, and sets the process's exit code. */
 export async function run(args: string[]): Promise<void> {

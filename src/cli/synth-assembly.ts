@@ -7,8 +7,8 @@ import { importLiveCluster } from './synth-existing';
 import { AccessPrincipal } from '../access/principal';
 import { AccessMechanism } from '../cluster/modes';
 import { parsePrincipalArn } from '../contract/arn';
-import { EksctlCluster } from '../eksctl/eksctl-cluster';
 import { Findings, readClusterConfig } from '../eksctl/config';
+import { EksctlCluster } from '../eksctl/eksctl-cluster';
 import { ConstructError } from '../private/diagnostics';
 
 /** Writes the assembly of an eksctl file. It names a region and no account, and needs no lookup. */

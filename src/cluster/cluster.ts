@@ -19,8 +19,8 @@ import { addEksV2Contents, eksV2OidcProvider, withEksV2Defaults } from './privat
 import { lookUpCluster } from './private/lookup';
 import { chooseMechanism } from './private/mechanism';
 import { wrapCluster } from './private/wrapped-cluster';
-import { endpointSettings } from '../private/cdk-internals';
 import { atSynth } from '../private/at-synth';
+import { endpointSettings } from '../private/cdk-internals';
 import { fail, warn } from '../private/diagnostics';
 import { acknowledgeNag } from '../private/nag';
 

@@ -4,9 +4,9 @@ import { IConstruct } from 'constructs';
 import type { ClusterHandle } from './handle';
 import { NODE_RESOURCE_TYPES, NodeSource, autoModePools, clusterNameOf, computeConfigOf, nodeSourceOf } from './node-sources';
 import type { Registry } from '../access/registry';
+import type { OperatorState } from '../operator/operator-state';
 import { StableName, identifyCluster } from '../private/logical-ids';
 import { masked, referencedResource } from '../private/tokens';
-import type { OperatorState } from '../operator/operator-state';
 
 // Registered, so that two copies of this library in one app share what they know.
 const STATES = Symbol.for('cdk-eks-access.ClusterStates');

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import { EntryState } from './entry-state';
 import { Owner, ownerId } from './aws-auth/ownership';
+import { EntryState } from './entry-state';
 
 /** The record lives in the entry's own tags, so that it is found under any logical id and goes when the entry goes. */
 const RECORD_TAG = /^eks-access\.dev\/v(\d+)\/([^/]+)\/(\d+)$/;

@@ -1,8 +1,8 @@
 /** The TrafficPolicy: guards and other settings for a Gateway, a listener, a route or a rule. Users store it: add, never change. */
-import { LoadBalancer, hidesClientAddress } from './load-balancer';
 import { isIP } from 'node:net';
 import { UNKNOWN } from './arn';
 import { durationMillis } from './duration';
+import { LoadBalancer, hidesClientAddress } from './load-balancer';
 import { Check, fields, fieldsWith, flag, integer, listOf, oneOf, someOf, text, textLike } from './shape';
 
 export const POLICY_GROUP = 'gateway.eks-access.dev';

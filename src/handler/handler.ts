@@ -1,4 +1,3 @@
-import { CONSTRUCT_IDS } from '../contract/assembly';
 import { Aws, CfnResource, CustomResource, Duration, Names, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import * as iam from 'aws-cdk-lib/aws-iam';
@@ -8,16 +7,17 @@ import { createLogGroup } from './logs';
 import { handlerNetwork, networkStatement } from './network';
 import type { IAccessManagedCluster } from '../cluster/cluster-base';
 import { ClusterHandle } from '../cluster/handle';
+import { CONSTRUCT_IDS } from '../contract/assembly';
 import { CLUSTER_ADMIN_POLICY } from '../contract/entries';
 import { HANDLER_ENVIRONMENT, HANDLER_ROLE_PATH, REFRESH_CONTEXT, RESOURCE_FORMAT_VERSION, RESOURCE_TYPES } from '../contract/resources';
 import { assetPath } from '../private/assets';
 import { fail } from '../private/diagnostics';
+import { withSortedKeys } from '../private/key-order';
 import { byPath, logicalIdFor, topStack } from '../private/logical-ids';
 import { acknowledgeNag } from '../private/nag';
 import { ENTRY_ID_PREFIX, noteDeclaredBy } from '../private/own-entries';
 import { allow } from '../private/policies';
 import { identifyRole } from '../private/principals';
-import { withSortedKeys } from '../private/key-order';
 
 /** The function gives up, and says why, before CloudFormation stops waiting. */
 const FUNCTION_TIMEOUT = Duration.minutes(14);

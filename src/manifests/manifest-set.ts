@@ -5,7 +5,7 @@ import { Aspects, CustomResource, Duration, Lazy, Stack, Stage, Token } from 'aw
 import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import { Construct } from 'constructs';
 import { EncodedManifests, encodeManifests, snapshot } from './private/document';
-import { IAccessManagedCluster } from '../cluster/cluster-base';
+import type { IAccessManagedCluster } from '../cluster/cluster-base';
 import { clusterState } from '../cluster/handle';
 import { nodesDeployLater, nodesWaitFor } from '../cluster/node-order';
 import { readDirectives } from '../contract/apply';

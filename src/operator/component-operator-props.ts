@@ -1,9 +1,9 @@
 import { Duration, Size } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { ComponentSource } from './component-source';
-import { AdoptionPolicy, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy } from '../manifests/policies';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 import { PodOptions } from '../manifests/pod-options';
+import { AdoptionPolicy, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy } from '../manifests/policies';
 
 /** Lets the Components of a namespace act as a user or a group. */
 export interface AllowedIdentity {

@@ -1,5 +1,9 @@
 import { Construct } from 'constructs';
+import { OperatorComponent } from './component';
 import { ComponentOperatorProps, ComponentOptions, TenantOptions } from './component-operator-props';
+import { HelmChartOptions, OperatorHelmChart } from './helm-chart';
+import { ComponentOperatorAttributes, IComponentOperator } from './operator-interface';
+import { OperatorState, sweepOf } from './operator-state';
 import { flags, operatorFlags } from './private/operator-flags';
 import { Subject, accountImpersonation, confinedRights, operatorWorkload, unconfinedRights } from './private/operator-manifests';
 import { clusterState } from '../cluster/handle';
@@ -10,11 +14,7 @@ import { podSettings } from '../manifests/pod-settings';
 import { programImage } from '../manifests/program-image';
 import { RESTRICTED_NAMESPACE_LABELS, checkCount, checkName, checkNamespace, namespaceManifest } from '../manifests/workload';
 import { fail } from '../private/diagnostics';
-import { OperatorComponent } from './component';
-import { HelmChartOptions, OperatorHelmChart } from './helm-chart';
 import { metricsPolicy } from './private/metrics-policy';
-import { ComponentOperatorAttributes, IComponentOperator } from './operator-interface';
-import { OperatorState, sweepOf } from './operator-state';
 import { OperatorTenant } from './tenant';
 import { IAccessManagedCluster } from '../cluster/cluster-base';
 

@@ -4,10 +4,10 @@ import * as path from 'node:path';
 import { CfnParameter, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { Cluster, IpFamily, KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
-import { importedCluster, setsOf } from '../manifests/sets';
 import { AccessManagedCluster, AuthenticationMode, GatewayExposure, GatewayHttpRoute, GatewayInstance, LoadBalancerProvider, XdsGateway } from '../../src';
 import { resolveParameters } from '../../src/runtime/xds/model/parameters';
 import { xdsCommand } from '../../src/runtime/xds/options';
+import { importedCluster, setsOf } from '../manifests/sets';
 
 const ANNOTATION = 'service.beta.kubernetes.io/aws-load-balancer';
 const rules = [{ backends: [{ serviceName: 'app', port: 80 }] }];

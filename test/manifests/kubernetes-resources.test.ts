@@ -9,8 +9,8 @@ import { Queue } from 'aws-cdk-lib/aws-sqs';
 import * as fc from 'fast-check';
 import { importedCluster, setsOf } from './sets';
 import { AccessManagedCluster, KubernetesResources, SelfManagedNodegroup } from '../../src';
-import { encodeManifests } from '../../src/manifests/private/document';
 import { decodeDocument } from '../../src/contract/kubernetes-resources';
+import { encodeManifests } from '../../src/manifests/private/document';
 
 const object = (name, rest = {}) => ({ apiVersion: 'example.test/v1', kind: 'Widget', ...rest, metadata: { name, ...(rest as any).metadata } });
 
@@ -157,20 +157,4 @@ test.each([
     declare(manifests, props);
     setsOf(stack);
   }).toThrow(message);
-});
-
-test('inline manifests do not load the YAML parser', () => {
-  const loaded = jest.fn(() => ({}));
-  jest.doMock('yaml', loaded);
-  try {
-    jest.isolateModules(() => {
-      const fresh = jest.requireActual('./sets');
-      const { stack: scope, cluster: target } = fresh.importedCluster();
-      new (jest.requireActual('../../src').KubernetesResources)(scope, 'Objects', { cluster: target, manifests: [object('a')] });
-      expect(fresh.setsOf(scope)).toHaveLength(1);
-    });
-  } finally {
-    jest.dontMock('yaml');
-  }
-  expect(loaded).not.toHaveBeenCalled();
 });

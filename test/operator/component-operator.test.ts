@@ -6,7 +6,6 @@ import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { InstanceType } from 'aws-cdk-lib/aws-ec2';
 import { KubernetesVersion } from 'aws-cdk-lib/aws-eks-v2';
 import { Command } from 'commander';
-import { importedCluster, setsOf } from '../manifests/sets';
 import {
   AccessManagedCluster, AdoptionPolicy, ComponentOperator, ComponentSource, MissingNamespacesPolicy, ObjectDeletePolicy, ObjectUpdatePolicy,
   OperatorTenant, SelfManagedNodegroup, XdsGateway,
@@ -14,6 +13,7 @@ import {
 import { divideMemory } from '../../src/contract/operator';
 import { addSettings, settingsOf } from '../../src/runtime/operator/settings';
 import { addProgramOptions } from '../../src/runtime/program';
+import { importedCluster, setsOf } from '../manifests/sets';
 
 let stack;
 let cluster;

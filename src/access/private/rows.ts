@@ -1,12 +1,12 @@
 import { Lazy, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { ClusterHandle } from '../../cluster/handle';
 import { Declaration } from './declaration';
-import { ClusterHandler } from '../../handler/handler';
-import { logicalIdFor, topStack } from '../../private/logical-ids';
 import { MergedAccess, sortedSet } from './merge';
+import { ClusterHandle } from '../../cluster/handle';
 import { NODE_ROWS } from '../../contract/entries';
 import { AwsAuthRowProperties, CLUSTER_ADMINS_GROUP, RESOURCE_TYPES } from '../../contract/resources';
+import { ClusterHandler } from '../../handler/handler';
+import { logicalIdFor, topStack } from '../../private/logical-ids';
 import { compare, masked } from '../../private/tokens';
 
 /** An Update carries the old and the new properties, and must fit the 256 KB of an asynchronous Lambda event. */

@@ -2,11 +2,11 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { clusterFacts, namedGroups, remarksOn, through } from './report-text';
-import { assetPath } from '../../private/assets';
 import { printable } from './terminal';
+import { assetPath } from '../../private/assets';
 import { ClusterAccess, Policy, groupBy } from '../../review/model/access';
-import { ReportedCluster, ReportedPrincipal, ReportedSubject } from '../../review/report';
 import { appliesIn, includes, nodeWord, policyWord } from '../../review/model/levels';
+import { ReportedCluster, ReportedPrincipal, ReportedSubject } from '../../review/report';
 
 /** Beyond these, namespaces share one column, so that the page grows with the principals alone. */
 const MAX_COLUMNS = 30;

@@ -1,14 +1,14 @@
-import { readAssembly } from './assembly';
-import { inWords } from '../../review/words';
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand, paginateListStackResources } from '@aws-sdk/client-cloudformation';
+import { readAssembly } from './assembly';
 import { TEMPLATE_YAML, readYamlData } from '../../contract/yaml';
+import { ClusterAccess, emptyCluster, isKnown } from '../../review/model/access';
+import { clusterName } from '../../review/model/names';
 import { Declared, declaredAccess } from '../../review/read/declared';
 import { ResolvedApp } from '../../review/read/resolve';
 import { NESTED_STACK, StackSource, TemplateSource, checkTemplate } from '../../review/read/template';
+import { inWords } from '../../review/words';
 import { AwsOptions, callAws, clientConfig, collect, concurrently } from '../aws';
 import { CliError } from '../errors';
-import { ClusterAccess, emptyCluster, isKnown } from '../../review/model/access';
-import { clusterName } from '../../review/model/names';
 
 /**
  * What an assembly declares of a live cluster, and what the same stacks declare as they are deployed now.

@@ -1,9 +1,9 @@
 import { GetUserCommand, IAMClient, paginateListRoles } from '@aws-sdk/client-iam';
 import { parsePrincipalArn, principalKey } from '../../contract/arn';
-import { AwsOptions, callAws, clientConfig, collect, concurrently } from '../aws';
-import { CliError } from '../errors';
 import { ClusterAccess, isKnown, sortedSet } from '../../review/model/access';
 import { IamLookup, IamPrincipal, NO_IAM_LOOKUP } from '../../review/model/iam';
+import { AwsOptions, callAws, clientConfig, collect, concurrently } from '../aws';
+import { CliError } from '../errors';
 import { say } from '../output/terminal';
 
 /** Looks up the roles and users that a cluster's entries and rows name. IAM answers only for the caller's account, which is the cluster's. */

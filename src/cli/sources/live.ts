@@ -1,21 +1,21 @@
-import { CLUSTER_NAME } from '../../contract/cluster-name';
-import { ConfigMap, LiveAccess, LiveEntry } from '../../review/model/live';
-import { principalKey } from '../../contract/arn';
 import {
   Cluster, DescribeAccessEntryCommand, DescribeFargateProfileCommand, DescribeNodegroupCommand, EKSClient, paginateListAccessEntries,
   paginateListAssociatedAccessPolicies, paginateListFargateProfiles, paginateListNodegroups,
 } from '@aws-sdk/client-eks';
 import { STSClient } from '@aws-sdk/client-sts';
-import { awsAuthLists, readAwsAuthFile } from '../../review/read/aws-auth';
-import { policyName } from '../../contract/entries';
+import { Depth, readLiveObjects } from './live-objects';
+import { principalKey } from '../../contract/arn';
 import { AWS_AUTH, Owner, Ownership, readOwnership, stackName } from '../../contract/aws-auth';
+import { CLUSTER_NAME } from '../../contract/cluster-name';
+import { policyName } from '../../contract/entries';
+import { readEntryRecord } from '../../contract/entry-record';
+import { Origin, emptyCluster, sortedSet } from '../../review/model/access';
+import { ConfigMap, LiveAccess, LiveEntry } from '../../review/model/live';
+import { awsAuthLists, readAwsAuthFile } from '../../review/read/aws-auth';
 import { LiveCluster, connectToCluster, findCluster, ignoreMissing } from '../../runtime/eks';
 import { KubeClient, isForbidden, isUnauthorized } from '../../runtime/kube';
-import { Depth, readLiveObjects } from './live-objects';
-import { readEntryRecord } from '../../contract/entry-record';
 import { callAws, clientConfig, collect, concurrently, describeCluster } from '../aws';
 import { CliError, EXIT } from '../errors';
-import { Origin, emptyCluster, sortedSet } from '../../review/model/access';
 import type { LiveOptions } from '../options';
 import { progress } from '../output/terminal';
 

@@ -1,7 +1,7 @@
 import { Draft } from './draft';
-import { PrincipalRows } from './principal-rows';
 import { OWNERSHIP_ANNOTATION, Owner, Ownership, formatOwnership, ownerId, readOwnership } from './ownership';
 import { UnreadableList } from './parse';
+import { PrincipalRows } from './principal-rows';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 

@@ -1,8 +1,8 @@
 /** The objects that run the xDS control plane. */
 import { CA_SECRET_NAME, CONTROL_PLANE_NAME as NAME, HEALTH_PORT, PROXY_LABELS, XDS_PORT, metricsReaders } from '../../contract/gateway';
 import { GATEWAY_GROUP, ROUTE_KINDS } from '../../contract/gateway-api';
-import { POLICY_GROUP } from '../../contract/traffic-policy';
 import { CONTAINER_SECURITY_CONTEXT, POD_SECURITY_CONTEXT, PodSettings, PodTemplate, adjustPod, spread } from '../../contract/pods';
+import { POLICY_GROUP } from '../../contract/traffic-policy';
 import { ProgramImage } from '../../manifests/program-image';
 import { disruptionBudget } from '../../manifests/workload';
 

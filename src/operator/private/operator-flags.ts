@@ -1,10 +1,10 @@
 import { Duration, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
+import { isQualifiedName } from '../../contract/dns';
+import { escapeExpansion } from '../../contract/pods';
 import { checkCount, checkName, checkNamespace } from '../../manifests/workload';
 import { fail } from '../../private/diagnostics';
 import { AllowedIdentity, ComponentOperatorProps } from '../component-operator-props';
-import { escapeExpansion } from '../../contract/pods';
-import { isQualifiedName } from '../../contract/dns';
 
 export const METRICS_PORT = 8080;
 

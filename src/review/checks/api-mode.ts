@@ -1,9 +1,9 @@
-import { inWords } from '../words';
 import { ClusterAccess, byPrincipal } from '../model/access';
-import { IamLookup, withoutStale } from '../model/iam';
 import { effectiveAccess } from '../model/effective';
-import { accessName, readable } from '../model/names';
+import { IamLookup, withoutStale } from '../model/iam';
 import { rightsBeyond } from '../model/levels';
+import { accessName, readable } from '../model/names';
+import { inWords } from '../words';
 
 /** Why `API` mode would take access away from someone, as sentences. None means that it is safe. */
 export function apiModeObstacles(cluster: ClusterAccess, iam: IamLookup): string[] {

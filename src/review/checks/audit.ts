@@ -1,16 +1,16 @@
 import { principalKey } from '../../contract/arn';
-import { inWords } from '../words';
 import { POLICY_GROUP_PREFIX } from '../../contract/rbac';
 import { CLUSTER_ADMINS_GROUP, REFRESH_CONTEXT } from '../../contract/resources';
+import { ClusterAccess, byPrincipal, isKnown, sortedSet } from '../model/access';
+import { Access, effectiveAccess, entryAccess, isAdmin, isNode, rowAccess } from '../model/effective';
+import { IamLookup, isStale } from '../model/iam';
+import { rightsBeyond } from '../model/levels';
+import { originNames, principalName, readable, rowName } from '../model/names';
 import { ClusterObject, Role, objectName } from '../model/objects';
 import { Authorizer } from '../rights/authorizer';
 import { Paths } from '../rights/paths';
 import { isSharedName } from '../rights/subjects';
-import { ClusterAccess, byPrincipal, isKnown, sortedSet } from '../model/access';
-import { IamLookup, isStale } from '../model/iam';
-import { Access, effectiveAccess, entryAccess, isAdmin, isNode, rowAccess } from '../model/effective';
-import { originNames, principalName, readable, rowName } from '../model/names';
-import { rightsBeyond } from '../model/levels';
+import { inWords } from '../words';
 
 export interface Finding {
   readonly kind: 'drift' | 'undeclared' | 'principal-gone' | 'principal-recreated' | 'row-dead' | 'row-duplicated' | 'row-shadowed' | 'aws-auth'

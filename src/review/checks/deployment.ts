@@ -1,10 +1,10 @@
 /** Predicts what `cdk deploy --all` does to a cluster's access, stack by stack. */
-import { ObjectOutcome, predictObjects } from './objects';
-import { Declared } from '../read/declared';
-import { principalKey } from '../../contract/arn';
 import { isDeepStrictEqual } from 'node:util';
+import { ObjectOutcome, predictObjects } from './objects';
+import { principalKey } from '../../contract/arn';
 import { AccessEntry, AccessRow, ClusterAccess, Nodegroup, Origin, byPrincipal, emptyCluster, groupBy } from '../model/access';
 import { IamLookup, NO_IAM_LOOKUP } from '../model/iam';
+import { Declared } from '../read/declared';
 import { DeclaredPrincipal, declaredPrincipals } from '../read/principals';
 import { ResolvedApp } from '../read/resolve';
 

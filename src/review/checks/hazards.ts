@@ -1,20 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import { principalKey } from '../../contract/arn';
 import { inWords } from '../words';
-import { isDeepStrictEqual } from 'node:util';
 import { apiModeObstacles } from './api-mode';
+import { withoutPolicyGroups } from './changes';
 import { collisions } from './collisions';
 import { Deployment } from './deployment';
-import { withoutPolicyGroups } from './changes';
 import { exportsInUse } from './exports';
 import { modeHazards } from './mode-step';
 import { NodeChange, nodegroupHazards, versionHazards } from './nodes';
 import { accessGaps, accessThatRemains, deletedNamespaces } from './removals';
-import { Authorizer } from '../rights/authorizer';
 import { AccessEntry, ClusterAccess, byPrincipal, groupBy } from '../model/access';
-import { NO_IAM_LOOKUP, withoutStale } from '../model/iam';
 import { Access, effectiveAccess, isAdmin, isNode } from '../model/effective';
-import { accessName, isPerson, originNames, principalName, readable } from '../model/names';
+import { NO_IAM_LOOKUP, withoutStale } from '../model/iam';
 import { rightsBeyond } from '../model/levels';
+import { accessName, isPerson, originNames, principalName, readable } from '../model/names';
+import { Authorizer } from '../rights/authorizer';
 
 export const HAZARD_KINDS = [
   'last-admin', 'nodes-lose-access', 'mode-skipped', 'mode-reversed', 'mode-not-alone', 'mode-mismatch', 'api-lockout',

@@ -1,13 +1,13 @@
-import { Declared } from '../read/declared';
+import { isDeepStrictEqual } from 'node:util';
 import { CONSTRUCT_IDS } from '../../contract/assembly';
 import { inWords } from '../words';
-import { isDeepStrictEqual } from 'node:util';
 import { Deployment } from './deployment';
 import type { Hazard } from './hazards';
 import { NodeChange, nodeChangeInWords } from './nodes';
 import { MODES, modeChangeProblem } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT } from '../../contract/resources';
 import { sortedSet } from '../model/access';
+import { Declared } from '../read/declared';
 import { CLUSTER_TYPES, StackResource } from '../read/resolve';
 import { Json, NESTED_STACK } from '../read/template';
 

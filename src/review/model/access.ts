@@ -1,8 +1,8 @@
 /** The one model of a cluster's access. An assembly, an aws-auth file and a live cluster are all read into it. */
 import type { ClusterObject, IamLink, Unread } from './objects';
 import { principalKey } from '../../contract/arn';
-import { Mode } from '../../contract/modes';
 import type { AwsAuthProblem } from '../../contract/aws-auth';
+import { Mode } from '../../contract/modes';
 
 /** What declares something. All of it is absent for what was made by hand. */
 export interface Origin {

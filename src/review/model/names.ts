@@ -1,7 +1,7 @@
-import { CONSTRUCT_IDS } from '../../contract/assembly';
-import { HANDLER_ROLE_PATH } from '../../contract/resources';
 import { AccessRow, ClusterAccess, OWN_ACCOUNT, Origin, isKnown, sortedSet } from './access';
 import { Access } from './effective';
+import { CONSTRUCT_IDS } from '../../contract/assembly';
+import { HANDLER_ROLE_PATH } from '../../contract/resources';
 import { InputError } from '../errors';
 import { matchesGlob } from '../glob';
 import { inWords } from '../words';

@@ -1,8 +1,8 @@
+import { readAwsAuth } from '../../contract/aws-auth';
+import { parseManifests } from '../../contract/manifest-yaml';
+import { InputError } from '../errors';
 import { ConfigMap } from '../model/live';
 import { inWords } from '../words';
-import { InputError } from '../errors';
-import { parseManifests } from '../../contract/manifest-yaml';
-import { readAwsAuth } from '../../contract/aws-auth';
 import { readText, sourceName } from './files';
 import { ClusterAccess } from '../model/access';
 

@@ -1,19 +1,19 @@
 /** Reads the access that an app's templates declare, whether with this library, the CDK's EKS modules or plain resources. */
-import { CONSTRUCT_IDS } from '../../contract/assembly';
 import { principalKey } from '../../contract/arn';
 import { InputError } from '../errors';
 import { IamReader } from './iam-links';
 import { OBJECT_READERS, withDefaultAccounts } from './manifests';
 import { NodeReader, autoModeNodes, fargateProfile, withNodeClasses } from './nodes';
-import { CLUSTER_TYPES, ResolvedApp, StackResource, Scope } from './resolve';
 import { declaredPrincipals } from './principals';
+import { CLUSTER_TYPES, ResolvedApp, StackResource, Scope } from './resolve';
 import { Json, list } from './template';
+import { CONSTRUCT_IDS } from '../../contract/assembly';
 import { CLUSTER_ADMIN_POLICY, policyName } from '../../contract/entries';
 import { Mode, isMode } from '../../contract/modes';
 import { HANDLER_ENVIRONMENT, RESOURCE_TYPES } from '../../contract/resources';
-import { UNDECLARED } from '../model/objects';
 import { ClusterAccess, Nodegroup, byPrincipal, emptyCluster, groupBy } from '../model/access';
 import { principalName } from '../model/names';
+import { UNDECLARED } from '../model/objects';
 
 type MutableCluster = { -readonly [Key in keyof ClusterAccess]: ClusterAccess[Key] };
 

@@ -1,6 +1,6 @@
-import { InputError } from '../errors';
 import * as fs from 'node:fs';
 import { decodeText } from '../../contract/text';
+import { InputError } from '../errors';
 
 const REASONS: Record<string, string> = {
   ENOENT: 'it does not exist',

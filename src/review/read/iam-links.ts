@@ -110,7 +110,8 @@ export class IamReader {
   public trustedAccounts({ account }: ClusterAccess): ServiceAccount[] {
     return this.roles.filter(({ arn }) => arn.split(':')[4] === account).flatMap(({ arn, trust }) => trust
       .filter(({ json }) => json.Effect === 'Allow' && json.Principal?.Federated)
-      .flatMap(({ json, origin }) => [json.Condition?.StringEquals, json.Condition?.StringLike].flatMap((each) => Object.values<Json>(each ?? {}).flat())
+      .flatMap(({ json, origin }) => [json.Condition?.StringEquals, json.Condition?.StringLike]
+        .flatMap((each) => Object.values<Json>(each ?? {}).flat())
         .map((value) => /^system:serviceaccount:([^:*]+):(.+)$/.exec(value))
         .flatMap((found) => (found ? [{ ...origin, kind: 'IrsaTrust' as const, namespace: found[1], name: found[2], roleArn: arn }] : []))));
   }

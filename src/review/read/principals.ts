@@ -1,5 +1,5 @@
-import { principalKey } from '../../contract/arn';
 import { ResolvedApp } from './resolve';
+import { principalKey } from '../../contract/arn';
 import { Origin } from '../model/access';
 
 export interface DeclaredPrincipal extends Required<Origin> {

@@ -1,6 +1,6 @@
 /** Works out a template's values as far as is possible before a deployment. What is left becomes a placeholder. */
-import { InputError } from '../errors';
 import { createHash } from 'node:crypto';
+import { InputError } from '../errors';
 import { Json, NESTED_STACK, StackSource, TemplateResource, TemplateSource } from './template';
 import { RESOURCE_TYPES } from '../../contract/resources';
 import { OWN_ACCOUNT, OWN_REGION, Origin, placeholder } from '../model/access';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { InputError } from '../errors';
 import { DeclaredBy } from '../../contract/assembly';
+import { InputError } from '../errors';
 
 export const NESTED_STACK = 'AWS::CloudFormation::Stack';
 

@@ -1,11 +1,11 @@
-import { LiveAccess } from '../model/live';
-import { principalKey } from '../../contract/arn';
 import { awsAuthLists } from './aws-auth';
-import { policyName } from '../../contract/entries';
+import { principalKey } from '../../contract/arn';
 import { editAwsAuth, stackName } from '../../contract/aws-auth';
-import { unite } from '../../contract/entry-state';
+import { policyName } from '../../contract/entries';
 import { readEntryRecord } from '../../contract/entry-record';
+import { unite } from '../../contract/entry-state';
 import { AccessEntry, ClusterAccess, byPrincipal } from '../model/access';
+import { LiveAccess } from '../model/live';
 
 /**
  * What a live cluster would be left with if the given stacks gave up all that they hold, by the handler's own rules and records.

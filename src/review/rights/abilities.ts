@@ -1,9 +1,9 @@
 /** What some permits allow beyond others, in a reviewer's words and as exact rules. */
 import { Permit, covers } from './authorizer';
 import { Request, allows } from './request';
-import { plural, typeOf } from '../../contract/resource-types';
 import { NODE_AUTHORIZER, RuleSet } from './roles';
 import { Rule } from '../../contract/rbac';
+import { plural, typeOf } from '../../contract/resource-types';
 import { groupBy, sortedSet } from '../model/access';
 import { compareText, inWords } from '../words';
 

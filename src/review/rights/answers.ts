@@ -1,11 +1,11 @@
 /** The answers to `can` and `who-can`, each with its path from the subject to the rule. These are also their JSON. */
 import { Authorizer, Match, Permit, covers } from './authorizer';
 import { Request, allows, allowsEverything } from './request';
-import { typeOf } from '../../contract/resource-types';
 import { NODE_AUTHORIZER, RuleSet } from './roles';
 import { Subject, SubjectKind, isCalled } from './subjects';
 import { principalKey } from '../../contract/arn';
 import { Rule } from '../../contract/rbac';
+import { typeOf } from '../../contract/resource-types';
 import { InputError } from '../errors';
 import { matchesGlob } from '../glob';
 import { AccessRow, ClusterAccess, Origin, isKnown, sortedSet } from '../model/access';

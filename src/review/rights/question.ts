@@ -1,8 +1,8 @@
 /** Reads a question that is written as for `kubectl auth can-i`. */
 import { Request } from './request';
-import { KNOWN_TYPES, plural, typeOf } from '../../contract/resource-types';
 import { isDnsLabel } from '../../contract/dns';
 import { Rule } from '../../contract/rbac';
+import { KNOWN_TYPES, plural, typeOf } from '../../contract/resource-types';
 import { InputError } from '../errors';
 import { sortedSet } from '../model/access';
 import { inWords } from '../words';

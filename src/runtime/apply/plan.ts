@@ -1,11 +1,11 @@
 /** Turns manifests into what a pass works from, and refuses a bad set before anything is written. */
+import { setImmediate } from 'node:timers/promises';
 import { digestOf } from './digest';
 import { ApplyError } from './errors';
 import { groupKind, holds, identityOf, isApiService, isCrd, isNamespace, isOfType, typeDefinedBy } from './kinds';
 import { ANNOTATIONS, Directives, HELM_RESOURCE_POLICY, ManagedType, OWNER_LABEL, Policies, readDirectives } from '../../contract/apply';
 import { MAX_OBJECTS, describeManifest, flattenManifests, manifestProblem } from '../../contract/manifest';
 import { Discovery, KubeObject, ObjectRef, UnknownKindError, describeRef, refOf } from '../kube';
-import { setImmediate } from 'node:timers/promises';
 
 export interface Desired extends Directives {
   readonly id: string;

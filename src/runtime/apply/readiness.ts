@@ -1,8 +1,8 @@
 /** The rules of kstatus, with a Job ready only once it is complete, and with hints for resources whose status comes late. */
+import type { V1Condition } from '@kubernetes/client-node';
 import { groupKind } from './kinds';
 import { StatusHints } from '../../contract/apply';
 import { KubeObject, Wire } from '../kube';
-import type { V1Condition } from '@kubernetes/client-node';
 
 export interface Obstacle {
   readonly message: string;

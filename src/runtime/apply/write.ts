@@ -1,17 +1,17 @@
 /** Brings one object to its manifest, with as few requests as that allows. */
 import { ownerHash } from './digest';
 import { ApplyError } from './errors';
-import { groupKind } from './kinds';
 import { stepsOf, valueAt, withValueAt, withoutUnwanted } from './field-sets';
+import { groupKind } from './kinds';
 import { FieldClaim, fieldsOf, fingerprint, folded, setByOthers } from './managed-fields';
 import { creatingNamespace } from './namespaces';
 import { ObjectChange, ApplyPass } from './pass';
 import { Desired } from './plan';
 import { Obstacle, obstacleTo } from './readiness';
+import { strategyPatch, withRemedy } from './stubborn-fields';
 import { ANNOTATIONS, InventoryItem, OWNER_LABEL } from '../../contract/apply';
 import { ApiError, KubeObject, ObjectRef, UnknownKindError, isNotFound, isTransient } from '../kube';
 import type { ApplyInput } from './rollout';
-import { strategyPatch, withRemedy } from './stubborn-fields';
 
 export interface Marks {
   readonly labels: Record<string, string>;

@@ -11,9 +11,9 @@ import { loadManifests } from './manifest-source';
 import { OwnerChange, ownerChange } from './owner';
 import { abandon, inOrder } from './request-log';
 import { Context, ResourceContext, ResourceHandler, Superseded } from './resource';
+import { ownerId } from '../../contract/aws-auth';
 import { KubernetesResourcesProperties, SweepProperties } from '../../contract/kubernetes-resources';
 import { ApplyEngine, InventoryItem, ObjectChange, PassResult, digestOf, identityOf, refOfItem } from '../apply';
-import { ownerId } from '../../contract/aws-auth';
 import { KubeClient, describeRef } from '../kube';
 
 const ENGINE = new ApplyEngine({ name: 'eks-access', updatePolicy: 'SsaMerge', keepAdopted: true });

@@ -3,8 +3,8 @@ import {
   AssociateAccessPolicyCommand, CreateAccessEntryCommand, DeleteAccessEntryCommand, DescribeAccessEntryCommand, DisassociateAccessPolicyCommand,
   EKSClient, ListAssociatedAccessPoliciesCommand, TagResourceCommand, UntagResourceCommand, UpdateAccessEntryCommand,
 } from '@aws-sdk/client-eks';
-import { EntryState, sameRights, unite, united } from '../../contract/entry-state';
 import { Context } from './resource';
+import { EntryState, sameRights, unite, united } from '../../contract/entry-state';
 import { ignoreMissing } from '../eks';
 import { sleep } from '../kube';
 

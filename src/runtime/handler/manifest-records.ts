@@ -1,9 +1,9 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { digest } from './owner';
 import { Context } from './resource';
+import { Owner, ownerId } from '../../contract/aws-auth';
 import { KubernetesResourcesProperties } from '../../contract/kubernetes-resources';
 import { InventoryItem } from '../apply';
-import { Owner, ownerId } from '../../contract/aws-auth';
 import { KubeClient, KubeObject, ObjectRef } from '../kube';
 
 /** One revision of one set of manifests, from before its first write until CloudFormation has deleted it. */

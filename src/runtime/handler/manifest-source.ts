@@ -3,8 +3,8 @@ import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { Context } from './resource';
 import { KubernetesResourcesProperties, decodeDocument } from '../../contract/kubernetes-resources';
 import { MAX_MANIFEST_BYTES, parseManifests } from '../../contract/manifest-yaml';
-import { ConnectionError } from '../kube';
 import { MAX_REDIRECTS, readAtMost, redirectOf, send } from '../http';
+import { ConnectionError } from '../kube';
 
 /** The manifests that a set's properties stand for. Whatever comes from elsewhere is checked against its hash. */
 export async function loadManifests(properties: KubernetesResourcesProperties, context: Context): Promise<unknown[]> {

@@ -1,7 +1,7 @@
+import type { V1APIGroup, V1APIResourceList, VersionInfo } from '@kubernetes/client-node';
 import { UnknownKindError, isNotFound } from './errors';
 import { ObjectType } from './objects';
 import { Request } from './transport';
-import type { V1APIGroup, V1APIResourceList, VersionInfo } from '@kubernetes/client-node';
 
 export interface ApiResource extends ObjectType {
   readonly plural: string;

@@ -1,5 +1,5 @@
-import { ObjectType } from './objects';
 import type { V1Status, V1StatusDetails } from '@kubernetes/client-node';
+import { ObjectType } from './objects';
 
 /** `kind` is the resource's plural, for most errors. */
 export type StatusDetails = Pick<V1StatusDetails, 'name' | 'group' | 'kind' | 'causes'>;

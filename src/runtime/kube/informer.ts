@@ -1,9 +1,9 @@
+import { pipeline } from 'node:stream';
+import split from 'split2';
 import { KubeClient, Selection, withType } from './client';
 import { ApiError, ConnectionError, apiError } from './errors';
 import { KubeObject, ObjectType, keyOf } from './objects';
 import { backoffDelay, sleep } from './timing';
-import { pipeline } from 'node:stream';
-import split from 'split2';
 
 export interface Change<T> {
   readonly type: 'added' | 'modified' | 'deleted';

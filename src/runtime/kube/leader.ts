@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
+import type { V1LeaseSpec } from '@kubernetes/client-node';
 import { KubeClient } from './client';
 import { isConflict } from './errors';
-import type { V1LeaseSpec } from '@kubernetes/client-node';
 import { ObjectHeader, Wire } from './objects';
 import { sleep } from './timing';
 

@@ -1,5 +1,5 @@
-import { MAX_TIMER_MS, backoffDelay } from './timing';
 import { once } from 'node:events';
+import { MAX_TIMER_MS, backoffDelay } from './timing';
 
 export interface NextRun {
   readonly requeueAfterMs?: number;

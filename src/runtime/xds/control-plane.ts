@@ -1,5 +1,5 @@
-import { aborted } from 'node:util';
 import * as os from 'node:os';
+import { aborted } from 'node:util';
 import { Gauge } from 'prom-client';
 import { ADS_DEFINITION, AdsService } from './ads/service';
 import { Gate } from './auth/gate';

@@ -1,5 +1,5 @@
-import { readKeySet } from './model/jwt';
 import type { Inputs } from './model/inputs';
+import { readKeySet } from './model/jwt';
 import type { KeySet, KeySource } from './model/types';
 import { MAX_KEY_SET_BYTES } from '../../contract/traffic-policy';
 import { readAtMost, send } from '../http';

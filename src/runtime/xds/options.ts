@@ -1,11 +1,11 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { DEFAULT_MAX_REQUEST_BYTES } from './server/xds-server';
+import { isDnsSubdomain } from '../../contract/dns';
 import {
   CA_SECRET_NAME, CONTROL_PLANE_NAME, DEFAULT_PROXY_IMAGE, DEFAULT_ROUTE_BUDGET, DEFAULT_TOKEN_LIFETIME_SECONDS, REQUEST_BYTES_RANGE,
   ROUTE_BUDGET_RANGE, XDS_PORT, audienceProblem, tokenLifetimeProblem,
 } from '../../contract/gateway';
 import { type ListenAddress, type ProgramOptions, addProgramOptions, parseListenAddress } from '../program';
-import { isDnsSubdomain } from '../../contract/dns';
 
 export interface XdsOptions extends ProgramOptions {
   readonly namespace?: string;

@@ -1,9 +1,9 @@
+import type { CloudFormation } from '..';
 import { ChangeSets } from './change-sets';
 import { Operations } from './operations';
 import { stackReads } from './reads';
 import { Action, Request, unflatten } from './request';
 import { StackIndex } from './stack-index';
-import type { CloudFormation } from '..';
 import type { Aws } from '../../aws';
 import { Session } from '../../aws/iam';
 import { HttpRequest, NotModelled, Operation, arnIn, onlyKnown, queryParameters, queryResult } from '../../aws/service';

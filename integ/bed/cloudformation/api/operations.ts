@@ -1,6 +1,6 @@
+import { CloudFormation, DeployOptions, DeploymentError, StackInput } from '..';
 import { Action, Request, mapOf, templateIn } from './request';
 import { StackIndex } from './stack-index';
-import { CloudFormation, DeployOptions, DeploymentError, StackInput } from '..';
 import type { Aws } from '../../aws';
 import { AwsError, NotModelled } from '../../aws/service';
 import { ResourceChange, changesTo } from '../changes';

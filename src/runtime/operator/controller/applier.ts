@@ -1,5 +1,5 @@
-import { Events } from './events';
 import { applyInput, passInput } from './engine-input';
+import { Events } from './events';
 import { Metrics } from './metrics';
 import { Pass } from './pass';
 import { inventoryOf, someOf, withInventory } from './status';
@@ -8,8 +8,8 @@ import { InventoryItem } from '../../../contract/apply';
 import { ApplyEngine, OWNER_LABEL, PassResult, identityOf } from '../../apply';
 import { ObjectRef, describeRef } from '../../kube';
 import { mask, maskedError } from '../generate/mask';
-import { KeptRender } from '../release/kept-render';
 import { Connection } from '../identity/connections';
+import { KeptRender } from '../release/kept-render';
 
 const MAX_NAMED = 5;
 

@@ -1,9 +1,9 @@
 import { Component, permitted, resolved } from './component';
 import { References, referenceKey } from './references';
 import { isReady } from './status';
+import { Artifact } from '../../../contract/component';
 import { keyOf } from '../../kube';
 import { failed, pending } from '../result';
-import { Artifact } from '../../../contract/component';
 import { sourceKey } from '../sources/sources';
 
 /** The order among Components: dependencies are applied first and deleted last. */

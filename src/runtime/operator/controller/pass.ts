@@ -1,10 +1,10 @@
 import { Component, Intervals } from './component';
 import { Turn } from './turn';
 import { ObservedVersion } from './watches';
+import { ComponentStatus } from '../../../contract/component';
 import { KubeObject, ObjectRef } from '../../kube';
 import { Logger } from '../../program';
 import { Connection } from '../identity/connections';
-import { ComponentStatus } from '../../../contract/component';
 
 /** One look at one Component. */
 export interface Pass {

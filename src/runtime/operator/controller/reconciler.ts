@@ -1,9 +1,9 @@
 import { Component, intervalsOf } from './component';
 import { Events } from './events';
+import { resultOf } from './failure';
 import { Metrics } from './metrics';
 import { Pacing } from './pacing';
 import { Pass, timeLeft } from './pass';
-import { resultOf } from './failure';
 import { Rollout } from './rollout';
 import { readyCondition, someOf, withResult } from './status';
 import { ComponentStore } from './store';

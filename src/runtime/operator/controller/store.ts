@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { COMPONENT_TYPE, Component } from './component';
 import { Pass } from './pass';
 import { compareVersions } from './resource-version';
+import { ComponentStatus } from '../../../contract/component';
 import { ApplyEngine } from '../../apply';
 import { Change, Informer, KubeClient, ObjectHeader, isConflict, isNotFound, keyOf, refOf } from '../../kube';
 import { ReconcileError, stale } from '../result';
-import { ComponentStatus } from '../../../contract/component';
 
 const MAX_CONFLICTS = 5;
 

@@ -1,9 +1,9 @@
 import { ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { createInterface } from 'node:readline';
 import { EXIT_OUT_OF_MEMORY, Message, PROTOCOL_VERSION } from './protocol';
 import { RenderError } from './types';
-import { createInterface } from 'node:readline';
 
 const PROGRAM = 'eks-access-render';
 

@@ -1,7 +1,7 @@
-import { isDnsLabel, isDnsSubdomain } from '../../../contract/dns';
 import { ComponentSpec } from '../../../contract/component';
-import { failed } from '../result';
+import { isDnsLabel, isDnsSubdomain } from '../../../contract/dns';
 import { Impersonation } from '../../kube';
+import { failed } from '../result';
 
 /** Lets the Components of one namespace, or of every namespace (`*`), act as a user or a group. */
 export interface IdentityGrant {

@@ -1,7 +1,7 @@
+import { CLUSTER_NAME } from '../../../contract/cluster-name';
 import { KUBECONFIG_YAML, YamlError, YamlNode, plainData, readYaml } from '../../../contract/yaml';
 import { HostAllowList } from '../hosts';
 import { failed } from '../result';
-import { CLUSTER_NAME } from '../../../contract/cluster-name';
 
 /** What `aws eks get-token` would be asked for. The command itself is never run. */
 export interface EksLogin {

@@ -1,8 +1,8 @@
 import { type Metadata, ServerInterceptingCall, type ServerInterceptingCallInterface, type ServerInterceptor, status } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { Counter, Gauge, type Registry } from 'prom-client';
-import type { ProxyIdentity } from './owner-chain';
 import { AuthError } from './auth-error';
+import type { ProxyIdentity } from './owner-chain';
 import { type PodToken, type TokenVerifier, expiredToken } from './token';
 import type { Connection } from '../server/acceptor';
 

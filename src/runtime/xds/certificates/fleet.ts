@@ -1,8 +1,8 @@
 import type { Fleet } from './trust';
 import { proxyName } from '../../../contract/gateway';
 import { type KubeObject, keyOf } from '../../kube';
-import { type OwnerChain, hasFinished } from '../auth/owner-chain';
 import { AuthError } from '../auth/auth-error';
+import { type OwnerChain, hasFinished } from '../auth/owner-chain';
 import type { GatewayController } from '../controller';
 import { ROOTS_FILE } from '../deployer/bootstrap';
 import type { ProxyObjects } from '../proxy-objects';

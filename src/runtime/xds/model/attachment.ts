@@ -1,7 +1,7 @@
 import { namesIn } from './headers';
+import { ANY_HOST, intersect } from './hostnames';
 import { trustedHeaders, unenforceable } from './policies';
 import { admits } from './references';
-import { ANY_HOST, intersect } from './hostnames';
 import type { GatewayModel, Listener, Lookup, Policy, Problem, RouteModel } from './types';
 import type { ParentReference, Route } from '../api/route';
 

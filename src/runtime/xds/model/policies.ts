@@ -1,9 +1,9 @@
 /** TrafficPolicies add up: every one that reaches a request applies, so none can lift another. */
-import { UNKNOWN } from '../../../contract/arn';
 import { resolveBackend } from './backends';
 import { resolveJwt } from './jwt';
 import { byCreation, keyOf, versionOf } from './references';
 import type { Authorizer, Lookup, Policy, Problem } from './types';
+import { UNKNOWN } from '../../../contract/arn';
 import { durationMillis } from '../../../contract/duration';
 import type { LoadBalancer } from '../../../contract/load-balancer';
 import { AuthorizerSpec, enforcementProblem, trafficPolicyProblems } from '../../../contract/traffic-policy';

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { SignJWT, UnsecuredJWT } from 'jose';
-import { JwtVerifier } from '../../../../src/runtime/xds/auth/jwt-verifier';
 import { AuthError } from '../../../../src/runtime/xds/auth/auth-error';
+import { JwtVerifier } from '../../../../src/runtime/xds/auth/jwt-verifier';
 import { TokenReviewVerifier } from '../../../../src/runtime/xds/auth/token-review-verifier';
 
 const START = 1_800_000_000;
