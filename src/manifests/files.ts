@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { IConstruct } from 'constructs';
 import { BlueprintSpec } from '../contract/component';
 import { describeManifest, flattenManifests, manifestProblem } from '../contract/manifest';
-import type * as manifestYaml from '../contract/manifest-yaml';
+import { MAX_MANIFEST_BYTES, parseManifests } from '../contract/manifest-yaml';
 import { fail } from '../private/diagnostics';
 
 /** etcd takes 1.5 MiB, and the server adds its own bookkeeping for each file. */
@@ -63,9 +63,6 @@ export function readBlueprint(scope: IConstruct, folder: string): BlueprintSpec 
 }
 
 function readFile(scope: IConstruct, file: string): unknown[] {
-  // Loaded on first use, so that an app with inline manifests alone does not pay for a YAML parser at each synth.
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  const { MAX_MANIFEST_BYTES, parseManifests }: typeof manifestYaml = require('../contract/manifest-yaml');
   const { size } = fs.statSync(file, { throwIfNoEntry: false }) ?? fail(scope, `'${file}' is a link to nothing. Remove it.`);
   if (size > MAX_MANIFEST_BYTES) {
     fail(scope, `${file} has ${size} bytes, and the most is ${MAX_MANIFEST_BYTES / 2 ** 20} MiB. Split it.`);
