@@ -5,11 +5,16 @@ import * as os from 'node:os';
 import * as path from 'node:path';
 import { parseArgs } from 'node:util';
 import { buildSync } from 'esbuild';
+import { verdict } from './report';
+import { builtRelease } from '../bed/tools/installers/releases';
+import { RELEASES } from '../upgrade/releases';
 
 interface Contender {
   readonly name: string;
   readonly script: string;
   readonly env?: Record<string, string>;
+  /** The most CPU time that it may take, as a multiple of other contenders', by their names. */
+  readonly targets?: Record<string, number>;
 }
 
 interface Usage {
@@ -67,6 +72,21 @@ function print(title: string, contenders: Contender[], peerOf: (index: number) =
     'MiB': Math.round(usages[index].mebibytes),
     'MiB ratio': round(usages[index].mebibytes / usages[peerOf(index)].mebibytes),
   }])));
+  const cpuOf = (name: string): number => usages[contenders.findIndex((each) => each.name === name)].cpuSeconds;
+  for (const { name, targets = {} } of contenders) {
+    for (const [peer, most] of Object.entries(targets)) {
+      const ratio = round(cpuOf(name) / cpuOf(peer));
+      console.log(`CPU of ${name} against ${peer}: ${ratio}x${verdict(ratio, most)}`);
+    }
+  }
+}
+
+/** The variables with which an app loads the latest release in place of the checkout. */
+function withRelease(): Record<string, string> {
+  const modules = path.join(scratch, 'release');
+  fs.mkdirSync(modules);
+  fs.symlinkSync(builtRelease(RELEASES.at(-1)!).root, path.join(modules, 'cdk-eks-access'));
+  return { NODE_PATH: [path.join(ROOT, 'node_modules'), modules].join(path.delimiter) };
 }
 
 function round(value: number): number {
@@ -97,7 +117,8 @@ try {
   print('The reference app, against aws-eks-v2', [
     { name: 'aws-eks-v2', script: peer, env: { PEER: 'aws-eks-v2' } },
     { name: 'aws-eks', script: peer, env: { PEER: 'aws-eks' } },
-    { name: 'cdk-eks-access', script: ours },
+    { name: 'cdk-eks-access', script: ours, targets: { 'aws-eks-v2': 0.8, 'the latest release': 1 } },
+    { name: 'the latest release', script: ours, env: withRelease() },
     { name: 'without the manifest', script: ours, env: { NO_MANIFEST: '1' } },
     { name: 'an empty app', script: app('empty') },
   ], () => 0, footprint);
@@ -107,7 +128,7 @@ try {
   ], () => 0, (contender) => ({ ...footprint(contender), lines: '' }));
   print("Grants over five stacks, against as many of aws-eks-v2's AccessEntry", ['200', '1000', '2000'].flatMap((count) => [
     { name: `aws-eks-v2, ${count}`, script: grants, env: { GRANTS: count, PEER: '1' } },
-    { name: `cdk-eks-access, ${count}`, script: grants, env: { GRANTS: count } },
+    { name: `cdk-eks-access, ${count}`, script: grants, env: { GRANTS: count }, targets: count === '2000' ? { 'aws-eks-v2, 2000': 1 } : {} },
   ] as Contender[]), (index) => index - (index % 2));
   print("Starting Node.js and loading the handler, against the SDK's EKS client alone", [
     { name: '@aws-sdk/client-eks', script: '@aws-sdk/client-eks' },
