@@ -72,7 +72,7 @@ export const KEPT: Record<string, Record<string, string>> = {
     'VirtualHost': 'name domains routes retry_policy rate_limits typed_per_filter_config',
     'Route': 'name match route redirect direct_response stat_prefix typed_per_filter_config '
       + 'request_headers_to_add request_headers_to_remove response_headers_to_add response_headers_to_remove',
-    'RouteMatch': 'prefix path safe_regex path_separated_prefix headers query_parameters',
+    'RouteMatch': 'prefix path safe_regex path_separated_prefix case_sensitive headers query_parameters',
     'HeaderMatcher': 'name string_match present_match',
     'QueryParameterMatcher': 'name string_match',
     'RouteAction': 'cluster weighted_clusters cluster_not_found_response_code prefix_rewrite regex_rewrite host_rewrite_literal '

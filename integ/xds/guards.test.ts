@@ -92,13 +92,54 @@ describe('on rules', () => {
       .toEqual([200, 200, 403, 403, 403, 403]);
   });
 
-  test("a claim's header is the token's in every spelling, and other routes keep a header of that name", async () => {
+  test("a claim's header is the token's in every spelling, and a route to another Service keeps a header of that name", async () => {
     await guard('who', jwt({ claimHeaders: [{ claim: 'sub', header: 'X-User' }, { claim: 'cognito:username', header: 'x-user-name' }] }));
     const forged = { 'x-user': 'root', 'X_User': 'root', 'x-user-name': 'root', 'x_user-name': 'root', 'x-eks-access-claim-x-user-name': 'root' };
     const named = (headers) => Object.fromEntries(Object.entries(headers).filter(([name]) => /user/.test(name)));
     expect(named(await headersAt(edge, '/who', await bearer({}, OWN, forged)))).toEqual({ 'x-user': 'ann' });
     expect(named(await headersAt(edge, '/who', await bearer({ 'cognito:username': 'a' }, OWN, forged)))).toEqual({ 'x-user': 'ann', 'x-user-name': 'a' });
     expect((await headersAt(edge, '/', { headers: { 'x-user': 'mine' } }))['x-user']).toBe('mine');
+  });
+
+  test('no open rule passes a client\'s header to a Service that trusts it, even while the guard is broken', async () => {
+    const seen = async (url) => Object.keys(await headersAt(edge, url, { headers: { 'x-boss': 'root', 'x_boss': 'root' } })).filter((name) => /boss/.test(name));
+    await edge.apply(route('beside', [rule('/beside', 'a')]));
+    await eventually(async () => expect(await seen('/beside')).toEqual(['x-boss', 'x_boss']));
+    const claimHeaders = [{ claim: 'sub', header: 'x-boss' }];
+    await guard('boss', jwt({ claimHeaders }));
+    expect([await seen('/beside'), await seen('/')]).toEqual([[], ['x-boss', 'x_boss']]);
+    await edge.apply(policy('boss', jwt({ claimHeaders, issuer: undefined })));
+    await edge.answers('/boss', 500);
+    expect(await seen('/beside')).toEqual([]);
+    await edge.apply(route('boss', [rule('/boss', 'a')]));
+    await eventually(async () => expect(await seen('/beside')).toEqual(['x-boss', 'x_boss']));
+  });
+
+  test('no other form of a guarded match reaches an open rule, and rules that name such a form keep it', async () => {
+    const exact = (value) => ({ path: { type: 'Exact', value } });
+    const matches = [
+      exact('/secret'), exact('/both'), exact('/both/'), exact('/folder/'),
+      { path: { type: 'RegularExpression', value: '/item/[0-9]+' } },
+      { ...exact('/ask'), queryParams: [{ name: 'admin', value: 'a+1' }] },
+      { ...exact('/find'), queryParams: [{ type: 'RegularExpression', name: 'role', value: 'root|admin' }] },
+      { ...exact('/mode'), headers: [{ name: 'x-mode', value: 'admin' }] },
+      { ...exact(`/${'long:'.repeat(40)}`), queryParams: [{ name: 'n'.repeat(200), value: 'é:'.repeat(300) }] },
+    ];
+    await edge.apply(policy('forms', jwt()));
+    await edge.apply(route('forms', [rule('/', 'a', { ...guardedBy('forms'), matches }), rule('/', 'b', { matches: [exact('/Secret'), exact('/ask')] })]));
+    await edge.answers('/secret', 401);
+    const expected = {
+      '/secret/': 403, '/SECRET': 403, '/Secret': 200, '/secrets': 200, '/secret/x': 200,
+      '/both': 401, '/both/': 401, '/folder': 403, '/CLOSED/x': 403, '/ITEM/1': 403, '/item/x': 200,
+      '/ask?admin=a+1': 401, '/ask?admin=a%20%31': 403, '/ask?%61dmin=a+1': 403, '/ask?admin=0&admin=a+1&x': 403, '/ASK/?admin=a+1': 403,
+      '/ask?admin=a+10': 200, '/ask?notadmin=a+1': 200, '/ask': 200,
+      '/find?role=root': 401, '/FIND?role=root': 403, '/find?role=r%6Fot': 403, '/find?r%6fle=root': 403, '/find?role=x&y=1&role=root': 403,
+      '/find?role&role=root': 403, '/find?role=guest&q=a%20b': 200,
+    };
+    const answers = await Promise.all(Object.keys(expected).map(async (url) => [url, await statusAt(edge, url)]));
+    expect(Object.fromEntries(answers)).toEqual(expected);
+    const inMode = (value) => statusAt(edge, '/mode', { headers: { 'x-mode': value } });
+    expect([await inMode('admin'), await inMode(['user', 'admin']), await inMode('administrator')]).toEqual([401, 403, 200]);
   });
 
   test('a guarded path with punctuation reaches no open rule under another spelling', async () => {
@@ -311,6 +352,26 @@ describe('on a Gateway and its listeners', () => {
       answers.push(await statusAt(edge, '/', { ...from(last), headers: { host } }));
     }
     expect(answers).toEqual([403, 403, 200, 200, 429]);
+  });
+
+  test("an open listener passes no client's header to a Service that trusts another listener's guard", async () => {
+    const edge = await site((port) => [{ name: 'staff', port, protocol: 'HTTP', hostname: 'staff.test' }, { name: 'all', port, protocol: 'HTTP' }]);
+    await edge.apply(policy('login', jwt({ claimHeaders: [{ claim: 'sub', header: 'x-user' }] }), 'Gateway/edge/staff'));
+    await edge.apply(route('web', [rule('/', 'a')]));
+    await edge.proxy();
+    await edge.reaches('/', 'a');
+    const userOn = async (host) => (await headersAt(edge, '/', await bearer({}, OWN, { host, 'x-user': 'root' })))['x-user'];
+    expect([await userOn('staff.test'), await userOn('www.test')]).toEqual(['ann', undefined]);
+  });
+
+  test("an address list knows an IPv4 address in IPv6's form", async () => {
+    const edge = await site(undefined, { clientAddress: { proxyProtocol: true } });
+    await edge.apply(policy('ban', { addresses: { deny: ['203.0.113.0/24'] } }, 'Gateway/edge'));
+    await edge.apply(route('web', [rule('/', 'a')]));
+    await edge.proxy();
+    const ask = (source: string) => sendRaw(edge.port, `PROXY TCP6 ${source} 2001:db8::1 1000 80\r\nGET / HTTP/1.1\r\nHost: a\r\n\r\n`);
+    await eventually(async () => expect(await ask('::ffff:198.51.100.7')).toMatch(/^HTTP\/1.1 200/));
+    expect(await ask('::ffff:203.0.113.7')).toMatch(/^HTTP\/1.1 403/);
   });
 
   test("an open listener's connection cannot carry a request for a guarded one, nor the other way round", async () => {

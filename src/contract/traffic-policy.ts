@@ -80,10 +80,7 @@ const word = textLike('text of 1 to 1,024 printable characters', (value) => /^[^
 const cookie = textLike("a cookie's name", (value) => /^[\w.-]{1,128}$/.test(value));
 const cidr = textLike('an address or a CIDR range, such as 203.0.113.0/24', (value) => parseCidr(value) !== undefined);
 const url = textLike('an https URL with no password', (value) => /^https:\/\/[^\s/@]+(\/\S*)?$/.test(value) && URL.canParse(value));
-const header = textLike("a header's name of at most 9 words with hyphens between them, and none that HTTP itself uses", (value) => {
-  const name = value.toLowerCase();
-  return /^[a-z0-9]{1,64}(-[a-z0-9]{1,64}){0,8}$/.test(name) && !FRAMING_HEADERS.includes(name) && !name.startsWith(RESERVED_HEADER_PREFIX);
-});
+const header = textLike("a header's name of at most 9 words with hyphens between them, and none that HTTP itself uses", isGuardHeader);
 const duration = (form: string, stepMs: number, mostMs: number): Check => textLike(form, (value) => {
   const millis = durationMillis(value) ?? 0;
   return millis >= stepMs && millis <= mostMs && millis % stepMs === 0;
@@ -97,6 +94,12 @@ const publicKeySet: Check = (value, path) => {
   return typeof value === 'string' && (value.includes(UNKNOWN) || hasKeys(value)) ? []
     : [`${path} must be the text of a JSON Web Key Set, such as '{"keys":[...]}'`];
 };
+
+/** Whether a guard may write a header of this name. */
+export function isGuardHeader(value: string): boolean {
+  const name = value.toLowerCase();
+  return /^[a-z0-9]{1,64}(-[a-z0-9]{1,64}){0,8}$/.test(name) && !FRAMING_HEADERS.includes(name) && !name.startsWith(RESERVED_HEADER_PREFIX);
+}
 
 function hasKeys(json: string): boolean {
   try {

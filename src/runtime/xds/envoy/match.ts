@@ -4,8 +4,6 @@ import type { StringMatcherSchema } from '../gen/envoy/type/matcher/v3/string_pb
 import { ANY_HOST } from '../model/hostnames';
 import type { Match, PathChange, ValueMatch } from '../model/types';
 
-const MAX_SPELT_CHARACTERS = 100;
-
 export type PathSpecifier = NonNullable<Init<typeof RouteMatchSchema>['pathSpecifier']>;
 export type HeaderMatcher = Init<typeof HeaderMatcherSchema>;
 
@@ -30,27 +28,11 @@ export function pathCases({ type, value }: Match['path'], change: PathChange | u
   return [{ specifier: { case: 'pathSeparatedPrefix', value }, prefixRewrite: replacement }];
 }
 
-/**
- * Matches a path however its punctuation is escaped, if it has any that Envoy leaves as the client wrote it. A backend reads
- * `/users:delete` and `/users%3adelete` alike. Only the start of a long path is compared, since Envoy limits an expression's size.
- */
-export function everySpelling({ type, value }: Match['path']): PathSpecifier | undefined {
-  if (type === 'regex' || /^[\w./~-]*$/.test(value)) {
-    return undefined;
-  }
-  const characters = value.match(/%[0-9a-f]{2}|./gi)!;
-  const spellings = characters.slice(0, MAX_SPELT_CHARACTERS).map((character) => {
-    const code = character.length > 1 ? parseInt(character.slice(1), 16) : character.charCodeAt(0);
-    const hex = code.toString(16).padStart(2, '0');
-    return /^[a-z0-9/]$/i.test(character) ? character : `(?:\\x{${hex}}|%(?i:${hex}))`;
-  });
-  const rest = characters.length > MAX_SPELT_CHARACTERS ? '\\C*' : type === 'prefix' ? '(?:/\\C*)?' : '';
-  return { case: 'safeRegex', value: { regex: spellings.join('') + rest } };
-}
-
-export function routeMatch(pathSpecifier: PathSpecifier, { method, headers, query }: Match, more: HeaderMatcher[]): Init<typeof RouteMatchSchema> {
+export function routeMatch(pathSpecifier: PathSpecifier, match: Match, more: HeaderMatcher[]): Init<typeof RouteMatchSchema> {
+  const { path, method, headers, query } = match;
   return {
     pathSpecifier,
+    caseSensitive: path.ignoreCase ? false : undefined,
     headers: [
       ...more,
       ...method ? [headerIs(':method', method)] : [],

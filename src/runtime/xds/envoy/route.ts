@@ -2,7 +2,7 @@ import { filterSettings } from './filters';
 import { rateLimits } from './filters/rate-limit';
 import { forwardAction } from './forward';
 import { headerFields } from './headers';
-import { everySpelling, hostCases, pathCases, preflightMatch, routeMatch } from './match';
+import { hostCases, pathCases, preflightMatch, routeMatch } from './match';
 import { Origin, redirectAction } from './redirect';
 import type { Init } from './values';
 import { encode } from '../ads/protobuf';
@@ -15,8 +15,6 @@ export interface RouteContext extends Origin {
   /** Whether each rule has statistics of its own. */
   readonly measured: boolean;
 }
-
-const FORBIDDEN = { case: 'directResponse', value: { status: 403 } } as const;
 
 const plain = new WeakMap<RouteEntry, Uint8Array>();
 /** For entries whose bytes depend on where they are used. */
@@ -48,7 +46,7 @@ function encodeEntry(entry: RouteEntry, context: RouteContext, hostname: string)
   const shared = {
     name,
     statPrefix: context.measured ? statName(name) : undefined,
-    typedPerFilterConfig: filterSettings({ level: 'rule', policies: rule.policies ?? [], cors: rule.cors }),
+    typedPerFilterConfig: filterSettings({ level: 'rule', policies: rule.policies ?? [], cors: rule.cors, forgeable: rule.forgeable }),
     ...headerFields(rule),
   };
   const matches = rule.cors && (match.method || match.headers.length > 0) ? [match, preflightMatch(match)] : [match];
@@ -56,10 +54,7 @@ function encodeEntry(entry: RouteEntry, context: RouteContext, hostname: string)
   const routes = hostCases(hostname).flatMap((host) => matches.flatMap((each) => paths.map(({ specifier, prefixRewrite }) => ({
     ...shared, match: routeMatch(specifier, each, host), action: action(entry, prefixRewrite, context),
   }))));
-  // What is left of a guarded path's spellings would go to a wider rule.
-  const evasive = rule.guarded ? everySpelling(match.path) : undefined;
-  const refusals = evasive ? hostCases(hostname).map((host) => ({ name, match: routeMatch(evasive, match, host), action: FORBIDDEN })) : [];
-  return encode(VirtualHostSchema, { routes: [...routes, ...refusals] });
+  return encode(VirtualHostSchema, { routes });
 }
 
 function action({ route, rule }: RouteEntry, prefixRewrite: string | undefined, origin: Origin): Init<typeof RouteSchema>['action'] {
@@ -67,6 +62,6 @@ function action({ route, rule }: RouteEntry, prefixRewrite: string | undefined, 
   switch (rule.action.type) {
     case 'forward': return { case: 'route', value: { ...forwardAction(rule.action, prefixRewrite, grpc), rateLimits: rateLimits(rule.policies) } };
     case 'redirect': return { case: 'redirect', value: redirectAction(rule.action, prefixRewrite, origin) };
-    case 'fail': return { case: 'directResponse', value: { status: grpc ? 503 : 500 } };
+    case 'fail': return { case: 'directResponse', value: { status: rule.action.status ?? (grpc ? 503 : 500) } };
   }
 }

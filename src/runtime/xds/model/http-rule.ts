@@ -36,6 +36,7 @@ function guardedRule(name: string, matches: Match[], spec: RouteRule, use: Backe
   };
   const filters = spec.filters ?? [];
   const policies = references.policies(spec.name, filters.filter(namesPolicy).map(({ extensionRef }) => extensionRef!.name));
+  references.trust(spec.backendRefs ?? [], policies);
   const others = [...filters.filter((filter) => !namesPolicy(filter)), ...(spec.backendRefs ?? []).flatMap((ref) => ref.filters ?? [])];
   const unknown = others.find(({ type }) => GUARD_FILTERS.includes(type));
   if (unknown) {

@@ -6,7 +6,7 @@ import type { Authorizer, Lookup, Policy, Problem } from './types';
 import { UNKNOWN } from '../../../contract/arn';
 import { durationMillis } from '../../../contract/duration';
 import type { LoadBalancer } from '../../../contract/load-balancer';
-import { AuthorizerSpec, enforcementProblem, trafficPolicyProblems } from '../../../contract/traffic-policy';
+import { AuthorizerSpec, enforcementProblem, isGuardHeader, trafficPolicyProblems } from '../../../contract/traffic-policy';
 import type { Namespaced } from '../api/meta';
 import type { TrafficPolicy } from '../api/policy';
 
@@ -28,7 +28,7 @@ export function policiesOn(targets: readonly Namespaced<string>[], sectionName: 
 
 export function resolvePolicy(object: TrafficPolicy, lookup: Lookup): Policy {
   const { spec } = object;
-  const base = { key: keyOf(object), version: versionOf(object) };
+  const base = { key: keyOf(object), version: versionOf(object), headers: headersSetBy(spec) };
   const problems = trafficPolicyProblems(spec, 'spec');
   if (JSON.stringify(spec).includes(JSON.stringify(UNKNOWN).slice(1, -1))) {
     problems.push('spec holds a placeholder where a value belongs');
@@ -50,6 +50,11 @@ export function resolvePolicy(object: TrafficPolicy, lookup: Lookup): Policy {
   }
   const { addresses, rateLimit, sessionAffinity, compression, maxRequestBodyBytes } = spec;
   return { ...base, jwt, authorizer, addresses, rateLimit, sessionAffinity, compression, maxRequestBodyBytes };
+}
+
+function headersSetBy({ jwt, authorizer }: TrafficPolicy['spec']): string[] {
+  const names = [...jwt?.claimHeaders?.map(({ header }) => header) ?? [], ...authorizer?.headersToBackend ?? []];
+  return names.filter(isGuardHeader).map((name) => name.toLowerCase());
 }
 
 function resolveAuthorizer(policy: TrafficPolicy, spec: AuthorizerSpec, lookup: Lookup): Authorizer | Problem {
@@ -86,7 +91,7 @@ export function isGuard({ problem, jwt, addresses, authorizer, rateLimit, maxReq
 
 /** The headers whose values a backend may trust, since these policies alone write them. */
 export function trustedHeaders(policies: readonly Policy[]): string[] {
-  return policies.flatMap(({ jwt, authorizer }) => [...jwt?.claimHeaders.map(({ header }) => header) ?? [], ...authorizer?.headers ?? []]);
+  return policies.flatMap(({ headers = [] }) => headers);
 }
 
 /** Why requests or connections must all fail, although these policies are valid. */

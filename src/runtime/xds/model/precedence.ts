@@ -30,7 +30,8 @@ export function byPrecedence(a: RouteEntry, b: RouteEntry): number {
       return difference;
     }
   }
-  return byAge(a.route, b.route) || a.position - b.position;
+  const realFirst = Number(a.match.evasive ?? false) - Number(b.match.evasive ?? false);
+  return realFirst || byAge(a.route, b.route) || a.position - b.position;
 }
 
 /** The oldest first, then by `namespace/name`. */

@@ -1,13 +1,14 @@
 import { resolveBackend } from './backends';
 import { ruleBytes } from './budget';
+import { evasionsOf } from './evasions';
 import { grpcRule, httpRule } from './http-rule';
 import { InvalidRule } from './invalid-rule';
-import { policiesOn, resolvePolicy } from './policies';
-import { keyOf, versionOf } from './references';
+import { policiesOn, resolvePolicy, trustedHeaders } from './policies';
+import { grantProblem, keyOf, versionOf } from './references';
 import { tcpRule, tlsRule, udpRule } from './stream-rule';
-import type { Backend, Lookup, Policy, Problem, References, RouteModel, Rule } from './types';
+import type { Backend, Lookup, Policy, Problem, References, RouteModel, Rule, Trust } from './types';
 import type { RouteKind } from '../../../contract/gateway-api';
-import type { Route, RouteRule } from '../api/route';
+import type { BackendReference, Route, RouteRule } from '../api/route';
 
 const RULE_READERS: Record<RouteKind, (name: string, spec: RouteRule, references: References) => Rule> = {
   HTTPRoute: httpRule,
@@ -21,18 +22,22 @@ export function resolveRoute(route: Route, lookup: Lookup): RouteModel {
   const rules: Rule[] = [];
   const dropped: Problem[] = [];
   const unresolved: Problem[] = [];
+  const trusts: Trust[] = [];
   const references: References = {
     backend: (ref, use) => {
       const result = resolveBackend(route, ref, use, lookup);
       return 'reason' in result ? void unresolved.push(result) : result;
     },
     policies: (ruleName, named) => policiesOfRule(route, ruleName, named, lookup),
+    trust: (refs, policies) => trusts.push(...trustedHeaders(policies).flatMap((header) => refs.flatMap((ref) => trustOf(route, ref, header, lookup)))),
     unresolved: (problem) => unresolved.push(problem),
   };
   route.spec.rules?.forEach((spec, index) => {
     const ruleName = spec.name ?? String(index);
     try {
-      rules.push(RULE_READERS[route.kind](ruleName, spec, references));
+      const rule = RULE_READERS[route.kind](ruleName, spec, references);
+      const evasions = evasionsOf(rule, route.kind === 'GRPCRoute');
+      rules.push(rule, ...evasions ? [evasions] : []);
     } catch (error) {
       // Whatever goes wrong with one rule, the others are served.
       const reason = error instanceof InvalidRule ? error.reason : 'UnsupportedValue';
@@ -49,7 +54,15 @@ export function resolveRoute(route: Route, lookup: Lookup): RouteModel {
     backends: backendsOf(rules),
     dropped,
     unresolved,
+    trusts: trusts.length > 0 ? trusts : undefined,
   };
+}
+
+function trustOf(route: Route, ref: BackendReference, header: string, lookup: Lookup): Trust[] {
+  const own = route.metadata.namespace;
+  const { kind = 'Service', namespace = own, name } = ref;
+  const trust = { service: `${kind}/${namespace}/${name}`, header, namespace: namespace === own ? undefined : own };
+  return grantProblem(route, { kind, namespace, name }, lookup) ? [] : [trust];
 }
 
 /** A policy that a rule names closes it for as long as it is missing. */

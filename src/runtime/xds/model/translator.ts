@@ -10,6 +10,7 @@ import { trustedHeaders } from './policies';
 import { keyOf } from './references';
 import { standInFor } from './refused-route';
 import { resolveRoute } from './route';
+import { Entrance, TrustedHeaders } from './trusted-headers';
 import type { GatewayModel, Listener, Problem, RouteModel } from './types';
 import { CONTROLLER_NAME, DEFAULT_ROUTE_BUDGET } from '../../../contract/gateway';
 import { GATEWAY_GROUP, isRouteKind } from '../../../contract/gateway-api';
@@ -79,6 +80,9 @@ export class Translator {
   private readonly pool = new BackendPool<GatewayState>(this.inputs, (gateway, name) => {
     this.changes.backends.set(gateway, (this.changes.backends.get(gateway) ?? new Set<string>()).add(name));
   });
+  private readonly trusted = new TrustedHeaders((service) => {
+    [...this.inputs.readersOf(service)].filter((reader) => isRouteKind(kindOf(reader))).forEach((route) => this.stale.routes.add(route));
+  });
   private readonly classProblems = new Map<string, Problem | undefined>();
   private readonly budget: RouteBudget;
   private readonly stale = { services: new Set<string>(), classes: new Set<string>(), gateways: new Set<string>(), routes: new Set<string>() };
@@ -143,7 +147,7 @@ export class Translator {
 
   private invalidate(key: string): void {
     for (const each of [key, ...this.inputs.readersOf(key)]) {
-      const kind = each.slice(0, each.indexOf('/'));
+      const kind = kindOf(each);
       switch (kind) {
         case 'GatewayClass': this.stale.classes.add(each); break;
         case 'Gateway': this.stale.gateways.add(each); break;
@@ -198,6 +202,9 @@ export class Translator {
   private evaluateRoute(key: string): RouteState | undefined {
     const object = this.inputs.peek<Route>(key);
     const state = object && this.attachRoute(object, this.routeStates.get(key)?.model);
+    if (!state) {
+      this.trusted.declare(key, undefined, []);
+    }
     const copies = [...state?.places.values() ?? []].reduce((sum, { hostnames, refusal }) => sum + (refusal ? 0 : hostnames.length), 0);
     this.budget.claim(key, state?.model, copies);
     return state;
@@ -218,18 +225,22 @@ export class Translator {
       return undefined;
     }
     const resolved = resolveRoute(route, this.inputs);
-    // Later stages cache by the model's identity.
-    const model = previous?.version === resolved.version && isDeepStrictEqual(previous, resolved) ? previous : resolved;
     const places = new Map<ListenerRoutes, Place>();
+    const entrances: Entrance[] = [];
     const parents = named.map(({ ref, parent, gateway }): ParentState => {
-      const result = attach(route, model, ref, parent, gateway.model, this.inputs);
+      const result = attach(route, resolved, ref, parent, gateway.model, this.inputs);
       if ('reason' in result) {
         return { ref, gateway, problem: result };
       }
       const { refusal } = result;
       result.hostnames.forEach((hostnames, id) => places.set(gateway.routes.get(id)!, { hostnames, refusal }));
+      entrances.push({ gatewayKey: gateway.key, listeners: gateway.model.listeners.filter(({ id }) => result.hostnames.has(id)) });
       return { ref, gateway, problem: refusal };
     });
+    this.trusted.declare(resolved.key, resolved, entrances);
+    const latest = this.trusted.protect(resolved, route.metadata.namespace, entrances);
+    // Later stages cache by the model's identity.
+    const model = previous?.version === latest.version && isDeepStrictEqual(previous, latest) ? previous : latest;
     return { model, parents, places };
   }
 
@@ -273,6 +284,10 @@ function attachmentTerms(key: string, model: GatewayModel | undefined): Map<stri
   const terms = new Map<string, unknown[]>(parents.map((parent) => [parent, [model.uid, hidesClientAddress(model.loadBalancer, true)]]));
   model.listeners.forEach((listener) => terms.get(listener.owner)!.push(termsOf(listener)));
   return terms;
+}
+
+function kindOf(key: string): string {
+  return key.slice(0, key.indexOf('/'));
 }
 
 function noChanges(): Changes {

@@ -49,6 +49,8 @@ export interface References {
   backend(ref: BackendReference, use: BackendUse): Backend | undefined;
   /** Those on the route, those on the rule of that name, and those that the rule names itself. */
   policies(ruleName: string | undefined, named: readonly string[]): Policy[];
+  /** Notes that these backends take the headers of these policies as true. */
+  trust(refs: readonly BackendReference[], policies: readonly Policy[]): void;
   unresolved(problem: Problem): void;
 }
 
@@ -133,6 +135,8 @@ export interface TlsTermination {
 /** A TrafficPolicy. One that has a problem sets nothing, and closes whatever it reaches. */
 export interface Policy extends ObjectVersion, Omit<TrafficPolicySpec, 'targetRefs' | 'jwt' | 'authorizer'> {
   readonly problem?: Problem;
+  /** Those that it alone may write. It has them even with a problem, since backends go on trusting them. */
+  readonly headers?: readonly string[];
   readonly jwt?: Jwt;
   readonly authorizer?: Authorizer;
 }
@@ -178,8 +182,18 @@ export interface RouteModel extends ObjectVersion {
   /** One for each rule that is left out. */
   readonly dropped: readonly Problem[];
   readonly unresolved: readonly Problem[];
+  readonly trusts?: readonly Trust[];
   /** Set on the stand-in for a route that is not accepted, which only makes the requests for its guarded rules fail. */
   readonly refused?: boolean;
+}
+
+/** A Service takes a header as a guard's word. */
+export interface Trust {
+  /** `Service/namespace/name` */
+  readonly service: string;
+  readonly header: string;
+  /** Set if this holds only for one namespace's routes: a guest of a Service must not change what its owner's routes send. */
+  readonly namespace?: string;
 }
 
 export interface HeaderEdits {
@@ -195,17 +209,21 @@ export interface Rule extends HeaderEdits {
   readonly policies?: readonly Policy[];
   /** Whether some of its requests must not get past it. */
   readonly guarded?: boolean;
-  readonly action: Forward | Redirect | { readonly type: 'fail' };
+  /** Headers that its backends trust because of other rules' guards, in every spelling. */
+  readonly forgeable?: readonly string[];
+  readonly action: Forward | Redirect | { readonly type: 'fail'; readonly status?: number };
 }
 
 export interface Match {
   /** A prefix matches whole segments, and has no trailing slash unless it is `/`. */
-  readonly path: { readonly type: 'exact' | 'prefix' | 'regex'; readonly value: string };
+  readonly path: { readonly type: 'exact' | 'prefix' | 'regex'; readonly value: string; readonly ignoreCase?: boolean };
   readonly method?: string;
   readonly headers: readonly ValueMatch[];
   readonly query: readonly ValueMatch[];
   /** Compared from the left; the higher wins. */
   readonly rank: readonly number[];
+  /** It catches other forms of a guarded match, and so comes after every real match of its rank. */
+  readonly evasive?: boolean;
 }
 
 export interface ValueMatch {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { selfSigned } from './key-pairs';
-import { gateway, gatewayClass, httpsListener, route, rule, service, slice, tlsSecret } from './objects';
+import { gateway, gatewayClass, httpsListener, policy, route, rule, service, slice, tlsSecret } from './objects';
 import { World } from './world';
 import { routeStatus } from '../../../../src/runtime/xds/status/route';
 
@@ -19,6 +19,8 @@ function outputs({ translator, configs }: World) {
 }
 
 const inNamespace = (namespace: string, object, more = {}) => ({ ...object, metadata: { ...object.metadata, namespace, ...more } });
+
+const authorizer = (header: string) => ({ authorizer: { protocol: 'HTTP', backendRef: { name: 'a', port: 80 }, headersToBackend: [header] } });
 
 test('any history of changes gives what translating the final objects afresh gives', () => {
   const pairs = [selfSigned(), selfSigned()];
@@ -44,6 +46,11 @@ test('any history of changes gives what translating the final objects afresh giv
     { weight: 2, arbitrary: fc.tuple(namespace, backend).map(([home, name]) => inNamespace(home, service(name))) },
     fc.tuple(namespace, backend, backend, fc.subarray(['10.0.0.1', '10.0.0.2']))
       .map(([home, name, owner, addresses]) => inNamespace(home, slice(owner, addresses), { name })),
+    {
+      weight: 2,
+      arbitrary: fc.tuple(namespace, pick('x-user', 'x-role'), pick('HTTPRoute/r1', 'HTTPRoute/r2', 'Gateway/edge/one'))
+        .map(([home, header, target]) => inNamespace(home, policy('login', authorizer(header), target))),
+    },
     fc.tuple(namespace, pick('yes', 'no')).map(([name, open]) => ({ kind: 'Namespace', metadata: { name, labels: { open } } })),
     fc.tuple(namespace, namespace).map(([home, source]) => inNamespace(home, {
       kind: 'ReferenceGrant',
@@ -77,6 +84,23 @@ test('any history of changes gives what translating the final objects afresh giv
     fresh.put(...[...world.translator.inputs.keys()].reverse().map((key) => world.translator.inputs.peek(key)));
     expect(outputs(world)).toEqual(outputs(fresh));
   }), { seed: 20_260_101, numRuns: 60 });
+});
+
+test("a guest of a Service decides what its own routes remove, and the Service's owner what everyone's do", () => {
+  const world = new World();
+  const toShared = (name: string) => route(name, [rule(`/${name}`, 'a', { backendRefs: [{ name: 'a', namespace: 'default', port: 80 }] })], {
+    parentRefs: [{ name: 'edge', namespace: 'default' }],
+  });
+  const from = [{ group: 'gateway.networking.k8s.io', kind: 'HTTPRoute', namespace: 'guest' }];
+  world.put(
+    gateway('edge', [{ name: 'http', port: 80, protocol: 'HTTP', allowedRoutes: { namespaces: { from: 'All' } } }]),
+    service('a'),
+    { kind: 'ReferenceGrant', metadata: { name: 'grant' }, spec: { from, to: [{ group: '', kind: 'Service' }] } },
+    ...['default', 'guest'].flatMap((home) => [toShared('open'), toShared('shut'), policy('login', authorizer(home), 'HTTPRoute/shut')]
+      .map((object) => inNamespace(home, object))),
+  );
+  const removed = (home: string) => world.translator.routes.get(`HTTPRoute/${home}/open`)!.model.rules[0].forgeable;
+  expect([removed('default'), removed('guest')]).toEqual([['default'], ['default', 'guest']]);
 });
 
 describe('the work for a change', () => {

@@ -20,6 +20,7 @@ export interface Scope {
   readonly level: Level;
   readonly policies: readonly Policy[];
   readonly cors?: Cors;
+  readonly forgeable?: readonly string[];
 }
 
 export interface HttpFilter {

@@ -8,7 +8,7 @@ import { jwtFilters } from './jwt';
 import { PATH_FILTERS } from './paths';
 import { RATE_LIMIT_FILTER } from './rate-limit';
 import { SESSION_FILTER } from './session';
-import { trustedHeaderFilter } from './trusted-headers';
+import { FORGEABLE_HEADER_FILTER, trustedHeaderFilter } from './trusted-headers';
 
 const LEVELS: readonly Level[] = ['listener', 'rule'];
 
@@ -18,6 +18,7 @@ export const HTTP_FILTERS: readonly HttpFilter[] = [
   ...LEVELS.map(addressFilter),
   CORS_FILTER,
   RATE_LIMIT_FILTER,
+  FORGEABLE_HEADER_FILTER,
   ...LEVELS.flatMap((level) => [...jwtFilters(level), trustedHeaderFilter(level), ...authorizerFilters(level)]),
   ...LEVELS.map(bodyLimitFilter),
   ...COMPRESSION_FILTERS,
@@ -26,7 +27,7 @@ export const HTTP_FILTERS: readonly HttpFilter[] = [
 
 /** The `typed_per_filter_config` of a scope. */
 export function filterSettings(scope: Scope): Record<string, Packed> {
-  if (scope.policies.length === 0 && !scope.cors) {
+  if (scope.policies.length === 0 && !scope.cors && !scope.forgeable) {
     return {};
   }
   return Object.fromEntries(HTTP_FILTERS.flatMap((filter) => {

@@ -8,6 +8,13 @@ import { Init, pack } from '../values';
 
 type Mutation = Init<typeof MutationSchema>;
 
+/** Removes what the backend would take as the word of another rule's guard. It runs before any guard writes. */
+export const FORGEABLE_HEADER_FILTER: HttpFilter = {
+  name: 'forgeable-headers',
+  define: () => pack(HeaderMutationSchema, {}),
+  configure: ({ forgeable }) => forgeable && pack(HeaderMutationPerRouteSchema, { mutations: { requestMutations: forgeable.map(remove) } }),
+};
+
 /** Removes what a client has sent under the names that guards write, in every spelling, and then puts the claims there. */
 export function trustedHeaderFilter(level: Level): HttpFilter {
   return {

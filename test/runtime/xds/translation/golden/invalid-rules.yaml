@@ -17,6 +17,12 @@ Gateway/default/edge:
               status: 500
             name: HTTPRoute/default/guarded/0
           - match:
+              case_sensitive: false
+              path_separated_prefix: /guarded
+            direct_response:
+              status: 403
+            name: HTTPRoute/default/guarded/0
+          - match:
               path_separated_prefix: /good
             route:
               cluster: default/a/80

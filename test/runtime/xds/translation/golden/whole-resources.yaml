@@ -91,6 +91,10 @@ Gateway/default/edge:
                       type_urls:
                         - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
                     disabled: true
+                  - name: forgeable-headers
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    disabled: true
                   - name: jwt.listener
                     config_discovery:
                       config_source:
@@ -322,6 +326,10 @@ Gateway/default/edge:
                             resource_api_version: V3
                           type_urls:
                             - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+                        disabled: true
+                      - name: forgeable-headers
+                        typed_config:
+                          "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
                         disabled: true
                       - name: jwt.listener
                         config_discovery:
@@ -540,6 +548,10 @@ Gateway/default/edge:
                       type_urls:
                         - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
                     disabled: true
+                  - name: forgeable-headers
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
+                    disabled: true
                   - name: jwt.listener
                     config_discovery:
                       config_source:
@@ -771,6 +783,10 @@ Gateway/default/edge:
                             resource_api_version: V3
                           type_urls:
                             - type.googleapis.com/envoy.extensions.filters.http.local_ratelimit.v3.LocalRateLimit
+                        disabled: true
+                      - name: forgeable-headers
+                        typed_config:
+                          "@type": type.googleapis.com/envoy.extensions.filters.http.header_mutation.v3.HeaderMutation
                         disabled: true
                       - name: jwt.listener
                         config_discovery:
