@@ -128,7 +128,7 @@ export interface AccessManagedClusterProps extends AccessOptions {
   readonly clusterName?: string;
 
   /**
-   * The VPC.
+   * The VPC. Tag the subnets of your own for load balancers yourself.
    *
    * @default - a new one, with public and private subnets that are tagged for load balancers, and a NAT gateway in each zone
    */
@@ -156,7 +156,7 @@ export interface AccessManagedClusterProps extends AccessOptions {
   readonly endpointAccess?: eks.EndpointAccess;
 
   /**
-   * The address family of pods and Services. A change replaces the cluster.
+   * The address family of pods and Services. IPv6 makes a VPC that the cluster creates dual-stack. A change replaces the cluster.
    *
    * @default IpFamily.IP_V4
    */
