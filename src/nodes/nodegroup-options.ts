@@ -295,7 +295,7 @@ export interface NodegroupOptions {
   readonly clusterDns?: string;
 
   /**
-   * Scripts that run after `preBootstrapCommands`, each by itself, whatever became of the one before. For Amazon Linux only.
+   * Scripts that run after `preBootstrapCommands`, each by itself, even if the one before has failed. For Amazon Linux only.
    *
    * @default - none
    */
