@@ -137,3 +137,28 @@ test("a policy may use CloudFormation's functions", () => {
   const stack = read(`iam: {withOIDC: true, serviceAccounts: [{metadata: {name: a}, attachPolicy: ${policy}}]}`);
   expect(JSON.stringify([resources(stack, 'AWS::IAM::Role'), resources(stack, 'AWS::IAM::Policy')])).toContain(JSON.stringify({ Resource }).slice(1, -1));
 });
+
+describe('with subnets and no VPC id', () => {
+  const SUBNETS = 'subnets: {public: {eu-west-1a: {id: subnet-a}, eu-west-1b: {id: subnet-b}}}';
+  const SSH_GROUPS = 'nodeGroups: [{name: a, ssh: {publicKeyName: k}}]\nmanagedNodeGroups: [{name: b, ssh: {publicKeyName: k}}]';
+  const vpcIds = (stack: Stack): unknown[] => properties(stack, 'AWS::EC2::SecurityGroup').map((group) => group.VpcId);
+
+  test('the groups for SSH read the id from one network interface', () => {
+    const stack = read(`vpc: {${SUBNETS}}\n${SSH_GROUPS}`);
+    const source = only(stack, 'AWS::EC2::NetworkInterface');
+    const vpcId = { 'Fn::GetAtt': [source.id, 'VpcId'] };
+    expect(source.Properties.SubnetId).toBe('subnet-a');
+    expect(vpcIds(stack)).toEqual([vpcId, vpcId]);
+  });
+
+  test('giving the id takes the interface away', () => {
+    const stack = read(`vpc: {id: vpc-a, ${SUBNETS}}\n${SSH_GROUPS}`);
+    expect(resources(stack, 'AWS::EC2::NetworkInterface')).toEqual({});
+    expect(vpcIds(stack)).toEqual(['vpc-a', 'vpc-a']);
+  });
+
+  test('EFA asks for the id', () => {
+    const stack = read(`vpc: {${SUBNETS}}\nmanagedNodeGroups: [{name: a, instanceType: c5n.18xlarge, efaEnabled: true, subnets: [subnet-a]}]`);
+    expect(warnings(stack)).toContainEqual(expect.stringMatching(/efaEnabled: .* Give vpc.id/));
+  });
+});

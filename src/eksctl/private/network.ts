@@ -5,6 +5,7 @@ import { Findings } from './findings';
 import { localSubnet, newVpc } from './new-vpc';
 import { ClusterConfig } from './schema';
 import { CommonNodeConfig } from './schema-nodes';
+import { IAccessManagedCluster } from '../../cluster/cluster-base';
 import { fail } from '../../private/diagnostics';
 
 export interface ExistingSubnet {
@@ -71,6 +72,27 @@ export function importVpc(scope: Construct, vpcId: string, vpcCidrBlock: string 
     (isPublic ? vpc.publicSubnets : vpc.privateSubnets).push(subnet);
   }
   return vpc;
+}
+
+/** A new security group, also in a VPC of which the file gives only subnets. */
+export function newSecurityGroup(scope: Construct, id: string, cluster: IAccessManagedCluster, description: string): ec2.SecurityGroup {
+  const group = new ec2.SecurityGroup(scope, id, { vpc: cluster.vpc, description });
+  if (cluster.vpc.vpcId === UNKNOWN_VPC_ID) {
+    (group.node.defaultChild as ec2.CfnSecurityGroup).vpcId = vpcIdAtDeployTime(cluster);
+  }
+  return group;
+}
+
+/** A network interface needs only a subnet, and tells CloudFormation its VPC with no lookup and no function. */
+function vpcIdAtDeployTime({ vpc, clusterSecurityGroupId }: IAccessManagedCluster): string {
+  const existing = vpc.node.tryFindChild('IdSource') as ec2.CfnNetworkInterface | undefined;
+  const source = existing ?? new ec2.CfnNetworkInterface(vpc, 'IdSource', {
+    description: "Never attached. It gives CloudFormation the VPC's id.",
+    subnetId: allSubnets(vpc)[0].subnetId,
+    // The default group of a shared VPC is for its owner only.
+    groupSet: [clusterSecurityGroupId],
+  });
+  return source.attrVpcId;
 }
 
 export function allSubnets(vpc: ec2.IVpc): ec2.ISubnet[] {

@@ -5,7 +5,7 @@ import * as kms from 'aws-cdk-lib/aws-kms';
 import { Construct } from 'constructs';
 import { FileContext } from './context';
 import { selectInstanceTypes } from './instance-selector';
-import { nodeSubnets } from './network';
+import { UNKNOWN_VPC_ID, nodeSubnets } from './network';
 import { commandsOf, imageOf } from './node-image';
 import { nodeRoleOf } from './node-role';
 import { CommonNodeConfig } from './schema-nodes';
@@ -57,6 +57,9 @@ export function templateSettings(
   scope: Construct, group: CommonNodeConfig, context: FileContext, { image, labels }: NodegroupOptions,
 ): Partial<NodegroupOptions> {
   const ssh = sshAccess(scope, group, context, image!._family === 'Windows');
+  if (group.efaEnabled && context.cluster.vpc.vpcId === UNKNOWN_VPC_ID) {
+    context.findings.note(group.where('efaEnabled'), "EFA's security group needs the VPC's id, and the deployment fails without it. Give vpc.id.");
+  }
   const prefix = group.instancePrefix ? `${group.instancePrefix}-` : '';
   const attached = [...new Set(group.securityGroups?.attachIDs)].map((id) => ec2.SecurityGroup.fromSecurityGroupId(scope, id, id));
   return {

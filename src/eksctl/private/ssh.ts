@@ -3,7 +3,7 @@ import * as os from 'node:os';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
 import { FileContext } from './context';
-import { UNKNOWN_VPC_ID } from './network';
+import { newSecurityGroup } from './network';
 import { CommonNodeConfig } from './schema-nodes';
 import { attribute } from '../../private/attribute';
 import { fail } from '../../private/diagnostics';
@@ -16,7 +16,7 @@ export interface SshAccess {
   readonly groups: ec2.ISecurityGroup[];
 }
 
-export function sshAccess(scope: Construct, group: CommonNodeConfig, { cluster: { vpc }, findings }: FileContext, windows: boolean): SshAccess {
+export function sshAccess(scope: Construct, group: CommonNodeConfig, { cluster, findings }: FileContext, windows: boolean): SshAccess {
   const { ssh } = group;
   const keys = [ssh?.publicKeyName, ssh?.publicKey, ssh?.publicKeyPath].filter(Boolean);
   // As in eksctl, a key alone allows SSH.
@@ -32,11 +32,9 @@ export function sshAccess(scope: Construct, group: CommonNodeConfig, { cluster: 
     findings.unsupported(ssh.at, `there is no SSH key in ${path}. Put one there, or give a publicKey or the publicKeyName of an EC2 key pair.`);
     return { groups: [] };
   }
-  if (vpc.vpcId === UNKNOWN_VPC_ID) {
-    fail(scope, "ssh needs a new security group, and so the VPC's id. Give vpc.id.");
-  }
-  const securityGroup = new ec2.SecurityGroup(scope, 'Ssh', { vpc, description: `Remote access to the nodes of ${group.name}` });
-  const insideVpc = (): string => attribute(() => vpc.vpcCidrBlock) ?? fail(scope, "ssh to private nodes is opened to the VPC's range. Give vpc.cidr.");
+  const securityGroup = newSecurityGroup(scope, 'Ssh', cluster, `Remote access to the nodes of ${group.name}`);
+  const insideVpc = (): string => attribute(() => cluster.vpc.vpcCidrBlock)
+    ?? fail(scope, "ssh to private nodes is opened to the VPC's range. Give vpc.cidr.");
   const peers = ssh.sourceSecurityGroupIds?.length
     ? ssh.sourceSecurityGroupIds.map((id) => ec2.Peer.securityGroupId(id))
     : [group.privateNetworking ? ec2.Peer.ipv4(insideVpc()) : ec2.Peer.anyIpv4()];
