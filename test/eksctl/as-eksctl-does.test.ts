@@ -162,3 +162,8 @@ describe('with subnets and no VPC id', () => {
     expect(warnings(stack)).toContainEqual(expect.stringMatching(/efaEnabled: .* Give vpc.id/));
   });
 });
+
+test('withShared: false asks nothing of a managed group', () => {
+  const template = (body: string): unknown => only(read(body), 'AWS::EC2::LaunchTemplate');
+  expect(template('managedNodeGroups: [{name: main, securityGroups: {withShared: false, withLocal: false}}]')).toEqual(template(MAIN));
+});

@@ -42,6 +42,13 @@ const volumeFields = {
   volumeKmsKeyID: text,
 };
 
+const securityGroupFields = {
+  attachIDs: list(securityGroupId),
+  withShared: always(true, "every node is in the cluster's security group"),
+  // No group gets a security group of its own, and none needs one.
+  withLocal: flag,
+};
+
 const nodeFields = {
   ...volumeFields,
   name: matching(/^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/, 'up to 63 letters and digits, with -_. inside'),
@@ -87,12 +94,7 @@ const nodeFields = {
   updateConfig: section({ maxUnavailable: whole, maxUnavailablePercentage: whole }),
   outpostARN: unsupported(OUTPOSTS),
   bottlerocket: section({ enableAdminContainer: flag, settings: freeForm }),
-  securityGroups: section({
-    attachIDs: list(securityGroupId),
-    withShared: always(true, "every node is in the cluster's security group"),
-    // No group gets a security group of its own, and none needs one.
-    withLocal: flag,
-  }),
+  securityGroups: section(securityGroupFields),
   ssh: section({
     allow: flag,
     publicKeyName: text,
@@ -154,6 +156,8 @@ export const managedNodeGroup = section({
   ...nodeFields,
   instanceTypes: strings,
   spot: flag,
+  // eksctl never puts managed nodes in its shared group, so false asks for nothing.
+  securityGroups: section({ ...securityGroupFields, withShared: flag }),
   releaseVersion: text,
   launchTemplate: section({ id: text, version: text }, 'id'),
   asgSuspendProcesses: unsupported("EKS owns a managed nodegroup's Auto Scaling group. Use: aws autoscaling suspend-processes"),
