@@ -167,3 +167,27 @@ test('withShared: false asks nothing of a managed group', () => {
   const template = (body: string): unknown => only(read(body), 'AWS::EC2::LaunchTemplate');
   expect(template('managedNodeGroups: [{name: main, securityGroups: {withShared: false, withLocal: false}}]')).toEqual(template(MAIN));
 });
+
+test("an add-on without a role gets advice in the file's terms only", () => {
+  const said = warnings(read(`addons: [{name: aws-ebs-csi-driver}]\n${MAIN}`)).join('\n');
+  expect(said).toContain('useDefaultPodIdentityAssociations');
+  expect(said).not.toContain('addIdentity');
+});
+
+const FARGATE = 'fargateProfiles: [{name: a, selectors: [{namespace: kube-system}]}]\n';
+const ebsAccount = (roleOnly: boolean): string => `addons: [{name: aws-ebs-csi-driver}]
+iam:
+  withOIDC: true
+  serviceAccounts:
+  - {metadata: {name: ebs-csi-controller-sa, namespace: kube-system}, wellKnownPolicies: {ebsCSIController: true}, roleOnly: ${roleOnly}}
+${MAIN}`;
+const sshGroup = (withLocal: boolean): string => `nodeGroups: [{name: a, ssh: {publicKeyName: k}, securityGroups: {withLocal: ${withLocal}}}]`;
+
+test.each([
+  ['CoreDNS with only Fargate to run on', FARGATE, FARGATE + MAIN, 'rollout restart deployment coredns'],
+  ['an account that an add-on creates too', ebsAccount(false), ebsAccount(true), 'creates this service account too'],
+  ['a port that eksctl would leave closed', sshGroup(false), sshGroup(true), 'eksctl leaves closed'],
+])('%s gets a warning', (_, differing, alike, message) => {
+  expect(warnings(read(differing)).join('\n')).toContain(message);
+  expect(warnings(read(alike)).join('\n')).not.toContain(message);
+});

@@ -11,6 +11,7 @@ import { AccessManagedCluster } from '../../cluster/cluster';
 import { VpcCniOptions } from '../../cluster/cluster-props';
 import { addCniPolicy } from '../../cluster/cni-policy';
 import { ADDON_VALUES_YAML, readYamlData } from '../../contract/yaml';
+import { atSynth } from '../../private/at-synth';
 import { fail } from '../../private/diagnostics';
 import { WorkloadIdentityType } from '../../workloads/workload-identity-props';
 
@@ -77,16 +78,32 @@ export function createAddons(scope: Construct, context: FileContext, nodeRoles: 
         namespace: addon.namespaceConfig?.namespace,
         configurationValues: configuration(addon, findings),
       });
-      acknowledge(created, 'addonWithoutIdentity');
+      // The add-on warns at synth, and on the construct that warns an acknowledgement only removes what is there already.
+      atSynth(created, () => acknowledge(created, 'addonWithoutIdentity'));
       created.resource.resolveConflicts = (addon.resolveConflicts ?? 'overwrite').toUpperCase();
       Object.entries(addon.tags ?? {}).forEach(([key, value]) => created.resource.tags.setTag(key, value, 101));
       acknowledge(created, 'importedRoleTrust');
       addRoles(created, addon, context);
+      noteSharedAccount(addon, context);
     });
   }
   if (context.cniHasRole) {
     // Deployed nodes keep the CNI's policy until the CNI has its own.
     nodeRoles.forEach((role) => role.node.defaultChild?.node.addDependency(cluster.vpcCniAddon!.resource));
+  }
+}
+
+/** eksctl creates the file's account first, and the add-on takes it over. Here nothing orders the two. */
+function noteSharedAccount(addon: AddonConfig, { config, findings }: FileContext): void {
+  const known = KNOWN.get(addon.name);
+  if (!known || addon.name === CNI) {
+    return;
+  }
+  const namespace = addon.namespaceConfig?.namespace ?? known.namespace;
+  const account = config.iam?.serviceAccounts?.find(({ metadata }) => metadata.namespace === namespace && metadata.name === known.serviceAccountName);
+  if (account && !account.roleOnly) {
+    findings.note(account.at, `the add-on ${addon.name} creates this service account too, and the deployment fails if it does so first. `
+      + 'For a new cluster, remove this item and give its policies to the add-on.');
   }
 }
 

@@ -4,7 +4,7 @@ import { FileAccess, checkEntriesEnabled } from './access';
 import { cniHasRole, createAddons } from './addons';
 import { createCluster, hasVersion } from './cluster';
 import { FileContext, createEach } from './context';
-import { createCapabilities, createFargateProfiles, createHybridRole, createIdentityProviders, createKarpenter } from './features';
+import { createCapabilities, createFargateProfiles, createHybridRole, createIdentityProviders, createKarpenter, noteCoreDnsOnFargate } from './features';
 import { Findings } from './findings';
 import { createIdentities } from './identities';
 import { createNetwork } from './network';
@@ -88,6 +88,7 @@ function createParts(scope: Construct, isNew: boolean, context: FileContext): Co
   new FileAccess(scope, context).add();
   if (isNew) {
     ClusterHandle.of(scope, cluster).adminAdvice = ADMIN_ADVICE;
+    noteCoreDnsOnFargate(context);
     createAddons(scope, context, [...selfManaged, ...managed].map(([, { role }]) => role));
     [createIdentities, createIdentityProviders, createCapabilities, createHybridRole, createKarpenter].forEach((create) => create(scope, context));
   }

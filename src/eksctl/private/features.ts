@@ -34,6 +34,16 @@ export function createFargateProfiles(scope: Construct, { config, cluster, findi
   });
 }
 
+/** eksctl restarts CoreDNS once a profile selects it, since Fargate takes only the pods that are created after their profile. */
+export function noteCoreDnsOnFargate({ config, findings }: FileContext): void {
+  const hasNodes = config.nodeGroups?.length || config.managedNodeGroups?.length || config.autoModeConfig?.enabled;
+  const profile = config.fargateProfiles?.find(({ selectors }) => selectors.some(({ namespace }) => namespace === 'kube-system'));
+  if (profile && !hasNodes && !config.addonsConfig?.disableDefaultAddons) {
+    findings.note(profile.at, "CoreDNS's first pods are older than this profile, and may stay Pending. After the first deployment, run: "
+      + 'kubectl -n kube-system rollout restart deployment coredns');
+  }
+}
+
 export function createIdentityProviders(scope: Construct, { config, cluster, findings }: FileContext): void {
   createEach(scope, findings, config.identityProviders, ({ name }) => `IdentityProvider-${name}`, (holder, provider) => {
     const { name: providerName, issuerURL: issuerUrl, clientID: clientId, tags, type: _, ...claims } = fieldsOf(provider);

@@ -53,6 +53,10 @@ export function createSelfManaged(scope: Construct, group: NodeGroupConfig, cont
     'CreditSpecification.CpuCredits': group.cpuCredits,
     'EnclaveOptions.Enabled': group.enclaveEnabled || undefined,
   });
+  if (template.keyPair && group.securityGroups?.withLocal === false) {
+    context.findings.note(group.where('ssh'), 'a new security group opens the port for remote access, which eksctl leaves closed when withLocal is false. '
+      + 'To limit who can connect, give ssh.sourceSecurityGroupIds.');
+  }
   if (!group.ami?.startsWith('ami-')) {
     context.findings.note(group.at, 'the latest image is read at each deployment, so any deployment may replace these nodes. To pin one, give ami.');
   }
