@@ -252,6 +252,18 @@ describe('taking over', () => {
     expect(await cluster.data(namespace, 'app')).toEqual({ v: '1' });
   });
 
+  test.concurrent.each([
+    ['ObjectFailed', 'app:fail', { key: 'value' }],
+    ['Ready', 'app:1', undefined],
+  ])("Flux's objects go with the Component only if it was ever ready: %s", async (reason, image, left) => {
+    const namespace = await tenant();
+    await cluster.admin.apply(configMap('a', { key: 'value' }, { namespace }), 'kustomize-controller');
+    await cluster.deploy(namespace, 'app', { 'a.yaml': configMap('a'), 'added.yaml': configMap('added'), 'job.yaml': job('job', image) });
+    await cluster.reaches(namespace, 'app', reason);
+    await cluster.remove(namespace, 'app');
+    expect([await cluster.data(namespace, 'a'), await cluster.data(namespace, 'added')]).toEqual([left, undefined]);
+  });
+
   test.concurrent("another release's object is refused", async () => {
     const namespace = await tenant();
     await (await helmIn(cluster, namespace))('install', 'theirs', writeFiles(cluster.plane.folder, writtenChart('adopt')));

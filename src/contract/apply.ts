@@ -72,6 +72,8 @@ export interface InventoryItem {
   /** Whether the object's own annotation gave `deletePolicy`, so that nothing overrides it. */
   ownDeletePolicy?: boolean;
   deleteOrder?: number;
+  /** Whether Helm or Flux had written it before us. */
+  takenOver?: boolean;
   /** The type that a CRD or an APIService brings. */
   defines?: ManagedType;
 }

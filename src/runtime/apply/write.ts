@@ -151,6 +151,9 @@ export class ObjectWriter {
     }
     const hadIt = annotations[ANNOTATIONS.owner] === owner || item.uid === uid;
     const adopted = !hadIt || annotations[ANNOTATIONS.adopted] !== undefined;
+    if (!hadIt && live.metadata.managedFields?.some(({ manager }) => this.settings.predecessors.includes(manager ?? ''))) {
+      item.takenOver = true;
+    }
     const written = await this.firstWrite(() => this.overwrite(live, adopted)).catch((error: unknown) => {
       throw withRemedy(error, desired.ref);
     });

@@ -12,7 +12,7 @@ import { KubeObject, describeRef, isUnauthorized, keyOf, refOf } from '../../kub
 import { Hooks } from '../helm/hooks';
 import { HelmReleases, isTakingOver } from '../helm/takeover';
 import { Connection } from '../identity/connections';
-import { historyOf } from '../release/history';
+import { historyOf, wasEverDeployed } from '../release/history';
 import { KeptRender } from '../release/kept-render';
 import { RenderStore } from '../release/render-store';
 import { DELETED, ReconcileError, Result, isStale } from '../result';
@@ -79,6 +79,11 @@ export class Teardown {
       // The takeover never succeeded, so the release goes back to Helm. Only what the Component added is deleted.
       const theirs = new Set(helms.inventory.map(identityOf));
       pass.status = withInventory(pass.status, inventoryOf(pass.status).filter((item) => !theirs.has(identityOf(item))));
+      return this.deleteObjects(pass, connect);
+    }
+    if (!wasEverDeployed(pass.status) && inventoryOf(pass.status).some(({ takenOver }) => takenOver)) {
+      // Likewise for Flux's objects, of which there is no release to read.
+      pass.status = withInventory(pass.status, inventoryOf(pass.status).filter(({ takenOver }) => !takenOver));
       return this.deleteObjects(pass, connect);
     }
     const render = await this.lastRender(pass);
