@@ -1,6 +1,6 @@
 import { Construct, IConstruct } from 'constructs';
 import { GatewayClientValidation, GatewayInstanceOptions, GatewayListener } from './gateway-options';
-import { checkListeners, checkedLoadBalancer, requestedAddresses } from './private/exposure';
+import { checkListeners, checkedLoadBalancer, requestedAddresses, warnOfIdleSettings } from './private/exposure';
 import { Listeners, namespaceSet, shortName } from './private/listeners';
 import { policySpec } from './private/policies';
 import { RouteParent } from './private/route-set';
@@ -17,6 +17,7 @@ import { GATEWAY_API } from '../contract/gateway-api';
 import { TrafficPolicySpec } from '../contract/traffic-policy';
 import { ManifestSet } from '../manifests/manifest-set';
 import { checkName, checkNamespace } from '../manifests/workload';
+import { atSynth } from '../private/at-synth';
 import { fail } from '../private/diagnostics';
 
 const DEFAULT_NAMESPACE = 'eks-access-gateway';
@@ -103,6 +104,7 @@ export class GatewayInstance extends Construct implements IGatewayInstance {
     set.node.addDependency(controlPlane._controlPlane);
     this._parent = { listeners, loadBalancer, set };
     (props.listeners ?? [{ name: 'http' }]).forEach((listener) => this.addListener(listener));
+    atSynth(this, () => warnOfIdleSettings(this, this.cluster, loadBalancer, this.listenerSetNamespaces.size > 0 ? undefined : listeners.all));
 
     const parametersRef = { group: '', kind: 'ConfigMap', name: `gateway-parameters-${shortName(name)}` };
     if (parameters) {

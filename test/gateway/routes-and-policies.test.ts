@@ -1,4 +1,4 @@
-import { CfnParameter, Duration, Size } from 'aws-cdk-lib';
+import { App, CfnParameter, Duration, Size, Stack } from 'aws-cdk-lib';
 import { Certificate } from 'aws-cdk-lib/aws-certificatemanager';
 import { UserPool, UserPoolClient } from 'aws-cdk-lib/aws-cognito';
 import {
@@ -6,6 +6,7 @@ import {
   GatewayTlsRoute, JwtGuard, KubernetesResources, LoadBalancerProvider, XdsGateway,
 } from '../../src';
 import { resolveParameters } from '../../src/runtime/xds/model/parameters';
+import { warningIds } from '../app';
 import { importedCluster, setsOf } from '../manifests/sets';
 
 const ARN = 'arn:aws:acm:us-east-1:111122223333:certificate/1';
@@ -90,6 +91,28 @@ test.each([
   const { issuer, keys, ...rest } = ofKind('TrafficPolicy')[0].spec.jwt;
   expect(issuer).toMatch(/^https:\/\/cognito-idp\.eu-west-1\..*\/eu-west-1_abc$/);
   expect([keys, rest]).toEqual([{ url: `${issuer}/.well-known/jwks.json` }, expected]);
+});
+
+describe('a setting that would not do as it says', () => {
+  const secure = { listeners: [{ name: 'secure', port: 443 }] };
+  const sourceRanges = ['203.0.113.0/24'];
+
+  test.each([
+    ['us-east-1', true, {}, secure, []],
+    ['eu-west-1', true, {}, secure, ['certificateRegion']],
+    [undefined, true, {}, secure, []],
+    ['us-east-1', true, {}, {}, ['noTlsListener']],
+    ['us-east-1', true, { tlsPorts: [80] }, {}, []],
+    ['us-east-1', true, {}, { listenerSetNamespaces: ['team'] }, []],
+    ['us-east-1', true, { exposure: GatewayExposure.CLUSTER }, secure, ['noLoadBalancer']],
+    ['us-east-1', false, { exposure: GatewayExposure.CLUSTER, sourceRanges }, {}, ['noLoadBalancer']],
+    ['us-east-1', false, { trustedHops: 1 }, {}, ['openTrustedHops']],
+    ['us-east-1', false, { trustedHops: 1, sourceRanges }, {}, []],
+  ])('gets a warning (%#)', (region, hasCertificate, service, defaultGateway, expected) => {
+    ({ stack, cluster } = importedCluster(new Stack(new App(), 'Stack', { env: { region } })));
+    create({ service: { ...service, certificates: hasCertificate ? certificates() : undefined }, defaultGateway });
+    expect(warningIds(stack)).toEqual(expected);
+  });
 });
 
 test('durations and names in a policy may be known only at deploy time', () => {
