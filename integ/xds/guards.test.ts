@@ -129,12 +129,32 @@ describe('on rules', () => {
     await edge.apply(route('forms', [rule('/', 'a', { ...guardedBy('forms'), matches }), rule('/', 'b', { matches: [exact('/Secret'), exact('/ask')] })]));
     await edge.answers('/secret', 401);
     const expected = {
-      '/secret/': 403, '/SECRET': 403, '/Secret': 200, '/secrets': 200, '/secret/x': 200,
-      '/both': 401, '/both/': 401, '/folder': 403, '/CLOSED/x': 403, '/ITEM/1': 403, '/item/x': 200,
-      '/ask?admin=a+1': 401, '/ask?admin=a%20%31': 403, '/ask?%61dmin=a+1': 403, '/ask?admin=0&admin=a+1&x': 403, '/ASK/?admin=a+1': 403,
-      '/ask?admin=a+10': 200, '/ask?notadmin=a+1': 200, '/ask': 200,
-      '/find?role=root': 401, '/FIND?role=root': 403, '/find?role=r%6Fot': 403, '/find?r%6fle=root': 403, '/find?role=x&y=1&role=root': 403,
-      '/find?role&role=root': 403, '/find?role=guest&q=a%20b': 200,
+      '/secret/': 403,
+      '/SECRET': 403,
+      '/Secret': 200,
+      '/secrets': 200,
+      '/secret/x': 200,
+      '/both': 401,
+      '/both/': 401,
+      '/folder': 403,
+      '/CLOSED/x': 403,
+      '/ITEM/1': 403,
+      '/item/x': 200,
+      '/ask?admin=a+1': 401,
+      '/ask?admin=a%20%31': 403,
+      '/ask?%61dmin=a+1': 403,
+      '/ask?admin=0&admin=a+1&x': 403,
+      '/ASK/?admin=a+1': 403,
+      '/ask?admin=a+10': 200,
+      '/ask?notadmin=a+1': 200,
+      '/ask': 200,
+      '/find?role=root': 401,
+      '/FIND?role=root': 403,
+      '/find?role=r%6Fot': 403,
+      '/find?r%6fle=root': 403,
+      '/find?role=x&y=1&role=root': 403,
+      '/find?role&role=root': 403,
+      '/find?role=guest&q=a%20b': 200,
     };
     const answers = await Promise.all(Object.keys(expected).map(async (url) => [url, await statusAt(edge, url)]));
     expect(Object.fromEntries(answers)).toEqual(expected);

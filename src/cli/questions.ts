@@ -11,12 +11,12 @@ import { chooseClusters, headingOf } from '../review/model/names';
 import {
   allUnread, can, findSubject, isNamed, placesFinder, similarPrincipals, unreadInWords, whoCan, whoCanByListing, whoCanSomewhere,
 } from '../review/rights/answers';
-import { isCalled } from '../review/rights/subjects';
-import { inWords } from '../review/words';
 import { Authorizer } from '../review/rights/authorizer';
 import { Paths } from '../review/rights/paths';
 import { parseQuestion, requestInWords } from '../review/rights/question';
 import { Request } from '../review/rights/request';
+import { isCalled } from '../review/rights/subjects';
+import { inWords } from '../review/words';
 
 interface QuestionOptions extends LiveOptions {
   readonly format: string;

@@ -40,7 +40,7 @@ const KINDS: Record<string, [namespaced: string, clusterWide?: string]> = {
   'storage.k8s.io': ['CSIStorageCapacity', 'CSIDriver CSINode StorageClass:sc VolumeAttachment VolumeAttributesClass:vac'],
 };
 
-/** What the API server asks about when someone impersonates, and the kinds of this library's companions. */
+/** What the API server asks about when someone impersonates, and the kinds of the operator and the gateway. */
 const UNSERVED_KINDS: typeof KINDS = {
   '': ['', 'Group User'],
   'components.eks-access.dev': ['Blueprint Component'],

@@ -41,7 +41,8 @@ export interface KubernetesResourcesProps {
   readonly waitForReady?: boolean;
 
   /**
-   * The time limit for applying, and for deleting. From 30 seconds to 15 minutes.
+   * The time limit for applying, and for deleting. From 30 seconds to 15 minutes. The function itself stops after 14, to leave time
+   * for its answer.
    *
    * @default Duration.minutes(15)
    */

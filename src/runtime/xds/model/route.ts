@@ -29,7 +29,9 @@ export function resolveRoute(route: Route, lookup: Lookup): RouteModel {
       return 'reason' in result ? void unresolved.push(result) : result;
     },
     policies: (ruleName, named) => policiesOfRule(route, ruleName, named, lookup),
-    trust: (refs, policies) => trusts.push(...trustedHeaders(policies).flatMap((header) => refs.flatMap((ref) => trustOf(route, ref, header, lookup)))),
+    trust: (refs, policies) => trusts.push(
+      ...trustedHeaders(policies).flatMap((header) => refs.flatMap((ref) => trustOf(route, ref, header, lookup))),
+    ),
     unresolved: (problem) => unresolved.push(problem),
   };
   route.spec.rules?.forEach((spec, index) => {

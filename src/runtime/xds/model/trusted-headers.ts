@@ -52,7 +52,8 @@ export class TrustedHeaders {
 
   private forgeable({ action, policies = [] }: Rule, namespace: string, { gatewayKey, listeners }: Entrance): string[] {
     const users = action.type === 'forward' ? [...action.targets, ...action.mirrors] : [];
-    const isRemoved = (header: string): boolean => listeners.every((listener) => trustedHeaders([...listener.policies, ...policies]).includes(header));
+    const isRemoved = (header: string): boolean => listeners
+      .every((listener) => trustedHeaders([...listener.policies, ...policies]).includes(header));
     return servicesOf(users.flatMap(({ backend }) => backend ?? []))
       .flatMap((service) => [...this.byService.get(service)])
       .filter((trust) => trust.gatewayKey === gatewayKey && (trust.namespace ?? namespace) === namespace)
@@ -86,7 +87,9 @@ function idOf({ gatewayKey, service, header, namespace }: GatewayTrust): string 
 function trustsOf(route: RouteModel, { gatewayKey, listeners }: Entrance): GatewayTrust[] {
   const ofListeners = trustedHeaders(listeners.flatMap(({ policies }) => policies))
     .flatMap((header) => servicesOf(route.backends).map((service) => ({ service, header })));
-  return [...route.trusts ?? [], ...ofListeners].filter(({ header }) => !CREDENTIAL_HEADERS.includes(header)).map((trust) => ({ ...trust, gatewayKey }));
+  return [...route.trusts ?? [], ...ofListeners]
+    .filter(({ header }) => !CREDENTIAL_HEADERS.includes(header))
+    .map((trust) => ({ ...trust, gatewayKey }));
 }
 
 function servicesOf(backends: readonly Backend[]): string[] {
