@@ -27,7 +27,7 @@ function addJest(project: awscdk.AwsCdkConstructLibrary): void {
     moduleNameMapper: { '^cdk-eks-access$': '<rootDir>/src/index.ts' },
     setupFiles: ['<rootDir>/test/environment.ts'],
   };
-  Object.assign(project.jest!.config, shared, { roots: ['<rootDir>/src', '<rootDir>/test'], testTimeout: 60_000 });
+  Object.assign(project.jest!.config, shared, { roots: ['<rootDir>/src', '<rootDir>/test'], testTimeout: 60_000, maxWorkers: '100%' });
   new JsonFile(project, 'integ/jest.config.json', {
     marker: false,
     obj: {
