@@ -58,6 +58,8 @@ export class Envoy {
           },
         }],
       },
+      // As in the bootstrap of a deployed proxy.
+      layered_runtime: { layers: [{ name: 'static', static_layer: { 're2.max_program_size.error_level': 1000 } }] },
     };
     const args = ['--config-yaml', JSON.stringify(bootstrap), '--concurrency', '1', '--disable-hot-restart', '--log-level', 'warn', ...FLUSH];
     return new Envoy(plane.run(`envoy-${adminPort}`, tool('envoy'), args), adminPort);

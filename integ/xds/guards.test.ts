@@ -122,6 +122,7 @@ describe('on rules', () => {
       { path: { type: 'RegularExpression', value: '/item/[0-9]+' } },
       { ...exact('/ask'), queryParams: [{ name: 'admin', value: 'a+1' }] },
       { ...exact('/find'), queryParams: [{ type: 'RegularExpression', name: 'role', value: 'root|admin' }] },
+      { ...exact('/city'), queryParams: [{ name: 'name', value: '東京' }] },
       { ...exact('/mode'), headers: [{ name: 'x-mode', value: 'admin' }] },
       { ...exact(`/${'long:'.repeat(40)}`), queryParams: [{ name: 'n'.repeat(200), value: 'é:'.repeat(300) }] },
     ];
@@ -148,6 +149,7 @@ describe('on rules', () => {
       '/ask?admin=a+10': 200,
       '/ask?notadmin=a+1': 200,
       '/ask': 200,
+      '/city?name=%E6%9D%b1%E4%BA%AC': 403,
       '/find?role=root': 401,
       '/FIND?role=root': 403,
       '/find?role=r%6Fot': 403,
@@ -159,7 +161,7 @@ describe('on rules', () => {
     const answers = await Promise.all(Object.keys(expected).map(async (url) => [url, await statusAt(edge, url)]));
     expect(Object.fromEntries(answers)).toEqual(expected);
     const inMode = (value) => statusAt(edge, '/mode', { headers: { 'x-mode': value } });
-    expect([await inMode('admin'), await inMode(['user', 'admin']), await inMode('administrator')]).toEqual([401, 403, 200]);
+    expect(await Promise.all(['admin', ['user', 'admin'], 'user, admin', 'administrator'].map(inMode))).toEqual([401, 401, 403, 200]);
   });
 
   test('a guarded path with punctuation reaches no open rule under another spelling', async () => {

@@ -13,7 +13,7 @@ import { freePort } from '../bed/processes';
 
 const API_TYPES: ApiType[] = ['DELTA_GRPC', 'GRPC'];
 /** Valid RE2, which Envoy alone finds too large. */
-const HUGE_REGEX = '/\\pL{50}';
+const HUGE_REGEX = '/\\pL{500}';
 
 /** Requests on four connections until it is ended. It counts each outcome as `path status backend`. */
 function traffic(port: number, paths: string[]) {

@@ -60,7 +60,7 @@ function looseConditions({ headers, query }: Match): Conditions[] {
   ];
 }
 
-/** Envoy joins a repeated header with commas, and a backend may take any one of the values. */
+/** A header may list values between commas, and a backend may take any one of them. */
 function anyOccurrence(header: ValueMatch): ValueMatch {
   if (header.regex) {
     return header;
@@ -100,11 +100,13 @@ function inQuery(character: string): string {
 
 function escapable(character: string): string {
   const isEscape = character.length === 3;
-  const plain = isEscape ? String.fromCharCode(parseInt(character.slice(1), 16)) : character;
+  const plain = isEscape ? `\\x{${character.slice(1).toLowerCase()}}` : literal(character);
   const escaped = isEscape ? character : Buffer.from(character).toString('hex').replace(/../g, '%$&');
-  return `(?:${literal(plain)}|(?i:${escaped}))`;
+  return `(?:${plain}|(?i:${escaped}))`;
 }
 
+/** Envoy's expressions work on bytes, so a character beyond ASCII has no escape. It needs none. */
 function literal(character: string): string {
-  return `\\x{${character.codePointAt(0)!.toString(16)}}`;
+  const code = character.codePointAt(0)!;
+  return code < 0x80 ? `\\x{${code.toString(16)}}` : character;
 }
