@@ -4,6 +4,7 @@ import { parseAllDocuments } from 'yaml';
 import { ControlPlane } from './control-plane';
 import { eventually } from './eventually';
 import { KubeObject } from './kube-client';
+import { nodeFlagsOf } from './node/dockerfile';
 import { BedProcess, freePort } from './processes';
 import { REPOSITORY } from './tools/installer';
 import { gatewayApiCrds } from './tools/installers/gateway-api-crds';
@@ -59,7 +60,7 @@ export async function installPolicyCrd(plane: ControlPlane): Promise<void> {
 /** Runs one more replica of a control plane, as the admin. Proxies are still told to dial the first. */
 export async function runXdsReplica(plane: ControlPlane, { namespace, address: advertised }: XdsProcess): Promise<XdsProcess> {
   const address = `127.0.0.1:${await freePort()}`;
-  const args = [XDS_BUNDLE, '--namespace', namespace, '--listen', address, '--advertise', advertised];
+  const args = [...nodeFlagsOf('xds'), XDS_BUNDLE, '--namespace', namespace, '--listen', address, '--advertise', advertised];
   return { process: plane.run('xds-replica', process.execPath, args, { KUBECONFIG: plane.kubeconfig }), namespace, address };
 }
 
@@ -67,7 +68,7 @@ export async function runXdsReplica(plane: ControlPlane, { namespace, address: a
 export async function runXds(plane: ControlPlane, options: XdsProcessOptions): Promise<XdsProcess> {
   const namespace = await plane.namespace('xds');
   const address = `${options.host}:${await freePort()}`;
-  const args = [...options.nodeFlags ?? [], XDS_BUNDLE, '--namespace', namespace, '--listen', address];
+  const args = [...nodeFlagsOf('xds'), ...options.nodeFlags ?? [], XDS_BUNDLE, '--namespace', namespace, '--listen', address];
   const started = plane.run('xds', process.execPath, args, { KUBECONFIG: options.kubeconfig ?? plane.kubeconfig });
   await plane.admin.post(`/api/v1/namespaces/${namespace}/configmaps`, {
     metadata: { name: 'proxies', labels: { 'eks-access.dev/proxy-parameters': '1' } },

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as os from 'node:os';
 import * as path from 'node:path';
+import { nodeFlagsOf } from '../bed/node/dockerfile';
 import { REPOSITORY, tool } from '../bed/tools/installer';
 
 const RENDERER = 'eks-access-render';
@@ -58,11 +59,12 @@ test.each([['operator', [RENDERER, 'node']], ['xds', ['node']]])('the last stage
   buildah('build', '--pull=never', '--build-context', `build=${stage}`, '--tag', program, '--output', `type=local,dest=${root}`, context);
 
   const { config } = JSON.parse(buildah('inspect', '--type', 'image', program)).OCIv1;
-  expect([config.User, config.Entrypoint, config.Cmd]).toEqual(['65532:65532', ['node', '/app/index.js'], undefined]);
+  const nodeFlags = nodeFlagsOf(program as 'operator' | 'xds');
+  expect([config.User, config.Entrypoint, config.Cmd]).toEqual(['65532:65532', ['node', ...nodeFlags, '/app/index.js'], undefined]);
   expect(fs.readdirSync(path.join(root, 'usr/local/bin'))).toEqual(commands);
   for (const file of ['app', 'app/index.js', ...commands.map((command) => `usr/local/bin/${command}`)]) {
     expect([file, fs.statSync(path.join(root, file)).mode.toString(8)]).toEqual([file, expect.stringMatching(/5$/)]);
   }
-  expect(execFileSync(path.join(root, 'usr/local/bin/node'), [path.join(root, 'app/index.js'), '--help'], { encoding: 'utf8' }))
+  expect(execFileSync(path.join(root, 'usr/local/bin/node'), [...nodeFlags, path.join(root, 'app/index.js'), '--help'], { encoding: 'utf8' }))
     .toContain(`Usage: eks-access-${program}`);
 });

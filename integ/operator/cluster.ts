@@ -8,6 +8,7 @@ import { OperatorRule, operatorClusterRules, operatorOwnRules, operatorTenantRul
 import { ControlPlane, ControlPlaneOptions } from '../bed/control-plane';
 import { eventually } from '../bed/eventually';
 import { KubeClient, KubeObject } from '../bed/kube-client';
+import { nodeFlagsOf } from '../bed/node/dockerfile';
 import { BedProcess, freePort } from '../bed/processes';
 import { tool } from '../bed/tools/installer';
 
@@ -78,7 +79,8 @@ export class Cluster {
   /** Starts the bundle, and does not wait for it. */
   public async launch(kubeconfig: string, flags: string[], env: Record<string, string> = {}): Promise<RunningOperator> {
     const address = `127.0.0.1:${await freePort()}`;
-    const started = this.plane.run(`operator-${this.names++}`, process.execPath, [BUNDLE, '--metrics-address', address, ...flags], {
+    const args = [...nodeFlagsOf('operator'), BUNDLE, '--metrics-address', address, ...flags];
+    const started = this.plane.run(`operator-${this.names++}`, process.execPath, args, {
       PATH: path.dirname(tool('eks-access-render')),
       KUBECONFIG: kubeconfig,
       AWS_EC2_METADATA_DISABLED: 'true',

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Image } from './images';
-import { tool } from '../tools/installer';
+import { REPOSITORY, tool } from '../tools/installer';
 
 const WITHOUT_EFFECT = ['EXPOSE', 'LABEL', 'HEALTHCHECK'];
 
@@ -57,6 +57,12 @@ export function imageFromDockerfile(
     }
   }
   return image;
+}
+
+/** The flags with which a program's image starts Node, for a suite that runs the bundle without the image. */
+export function nodeFlagsOf(program: 'operator' | 'xds'): string[] {
+  const instructions = parse(fs.readFileSync(path.join(REPOSITORY, 'src', 'runtime', program, 'Dockerfile'), 'utf8'));
+  return command(instructions.find(({ keyword }) => keyword === 'ENTRYPOINT')!.rest).slice(1, -1);
 }
 
 function copies(operands: string[], workdir: string, locate: (source: string) => string): Record<string, string> {
