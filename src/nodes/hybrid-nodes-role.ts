@@ -34,8 +34,9 @@ export class HybridNodesRole extends Construct {
   /** The ARN of the profile, with Roles Anywhere. */
   public readonly profileArn?: string;
 
-  constructor(scope: Construct, id: string, { cluster, certificateAuthority }: HybridNodesRoleProps) {
+  constructor(scope: Construct, id: string, props: HybridNodesRoleProps) {
     super(scope, id);
+    const { cluster, certificateAuthority } = props;
     const handle = ClusterHandle.reachedBy(this, cluster);
     if (handle.state.resource && 'remoteNetworkConfig' in handle.state.resource && !handle.state.resource.remoteNetworkConfig) {
       fail(this, 'hybrid nodes cannot join a cluster that does not know their networks. Give it remoteNetworks.');
