@@ -28,3 +28,8 @@ test('the table of warnings has exactly the ids that the constructs raise', () =
   const raised = filesIn('src', '.ts').flatMap((file) => captured(read(file), /\bwarn\([\w.]+, '(\w+)',/g));
   expect(captured(read('docs/guides/troubleshooting.md').split('## Warnings')[1], /^\| `(\w+)`/gm).sort()).toEqual([...new Set(raised)].sort());
 });
+
+// jsii calls a destructured parameter __0, __1 and so on, from which no Java can be compiled.
+test('every parameter in the API reference has a name', () => {
+  expect(captured(read('API.md'), /id="([\w.-]+\.parameter\.__\d+)"/g)).toEqual([]);
+});
